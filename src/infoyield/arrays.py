@@ -1,0 +1,60 @@
+"""Array types and the few array helpers that every layer uses."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+BLOCK = 1 << 16
+"""Elements worked on at a time: this bounds memory, and keeps temporaries in the cache."""
+
+
+def blocks(length: int, width: int, size: int = BLOCK) -> Iterator[slice]:
+    """Cut `length` items of `width` elements each into slices of about `size` elements."""
+    step = max(1, size // max(1, width))
+    for start in range(0, length, step):
+        yield slice(start, min(start + step, length))
+
+
+def log(x: Array | float) -> Array:
+    """The natural logarithm, with log(0) = -inf and no warning."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.log(x))
+
+
+def log_sum(terms: Array, axis: int = -1) -> Array:
+    """log(sum(exp(terms))), several times faster than SciPy's on small arrays."""
+    top = np.max(terms, axis=axis, keepdims=True)
+    top = np.where(np.isfinite(top), top, 0)
+    return log(np.exp(terms - top).sum(axis=axis)) + np.squeeze(top, axis)
+
+
+def normalised(log_weights: Array, axis: int = -1) -> Array:
+    """Weights that sum to 1 along `axis`; all zero where every weight is."""
+    top = np.max(log_weights, axis=axis, keepdims=True)
+    weights = np.exp(log_weights - np.where(np.isfinite(top), top, 0))
+    return weights / np.maximum(weights.sum(axis=axis, keepdims=True), 1)
+
+
+def times(count: Array, log_value: Array) -> Array:
+    """count * log_value, where 0 * -inf is 0."""
+    with np.errstate(invalid="ignore"):
+        return np.where(count == 0, 0.0, count * log_value)
+
+
+def row_codes(columns: list[Array], length: int) -> tuple[Array, Array]:
+    """Number the distinct rows of some columns, in sorted order.
+
+    Returns the first row of each kind, and each row's number. NaNs are equal to one another.
+    """
+    codes = np.zeros(length, dtype=np.int64)
+    first = np.arange(min(length, 1))
+    for column in columns:
+        values, inverse = np.unique(column, return_inverse=True)
+        _, first, codes = np.unique(
+            codes * len(values) + inverse, return_index=True, return_inverse=True
+        )
+    return first, codes
