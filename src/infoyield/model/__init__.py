@@ -1,0 +1,1 @@
+"""Formulas, distributions, factors and hypotheses, which make a validated, frozen `Model`."""

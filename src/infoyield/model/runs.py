@@ -52,6 +52,10 @@ class Runs:
             for name, v in values.items()
         }
 
+    def describe(self, row: int) -> str:
+        """One row's settings, for a message."""
+        return describe(self.setting(row)) or "the study's one experiment"
+
     def source(self, row: int) -> str:
         return f"{self.files[row]}, line {self.lines[row]}"
 
@@ -80,3 +84,11 @@ class Runs:
 
 def _joined(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def describe(values: Mapping[str, Setting]) -> str:
+    """Named values as `S = 2, strain = wild`."""
+    return ", ".join(
+        f"{name} = {value if isinstance(value, str) else format(value, '.6g')}"
+        for name, value in values.items()
+    )

@@ -1,0 +1,55 @@
+"""Probability distributions with array arguments. A new family is one class and one entry here."""
+
+from infoyield.model.distributions.base import Chance, Distribution
+from infoyield.model.distributions.compound import Dirichlet, Mixture
+from infoyield.model.distributions.continuous import (
+    Beta,
+    Exponential,
+    Gamma,
+    HalfNormal,
+    LogNormal,
+    LogUniform,
+    Normal,
+    StudentT,
+    Uniform,
+)
+from infoyield.model.distributions.discrete import (
+    Bernoulli,
+    BetaBinomial,
+    Binomial,
+    Categorical,
+    NegativeBinomial,
+    Poisson,
+)
+
+FAMILIES: dict[str, type[Distribution]] = {
+    "normal": Normal,
+    "lognormal": LogNormal,
+    "student_t": StudentT,
+    "halfnormal": HalfNormal,
+    "uniform": Uniform,
+    "loguniform": LogUniform,
+    "exponential": Exponential,
+    "gamma": Gamma,
+    "beta": Beta,
+    "bernoulli": Bernoulli,
+    "binomial": Binomial,
+    "beta_binomial": BetaBinomial,
+    "poisson": Poisson,
+    "negative_binomial": NegativeBinomial,
+}
+"""The families whose arguments are their fields."""
+
+NAMES = (*FAMILIES, "categorical", "mixture", "dirichlet")
+
+__all__ = [
+    "FAMILIES",
+    "NAMES",
+    "Categorical",
+    "Chance",
+    "Dirichlet",
+    "Distribution",
+    "LogNormal",
+    "Mixture",
+    "Normal",
+]

@@ -1,0 +1,126 @@
+"""The one interface that serves priors, outcomes and their tails."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, log
+from infoyield.model.outcomes import Kind
+
+ROUNDING = 1e-9
+"""How far arithmetic may push a probability outside 0..1."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    """A probability as the logarithms of itself and its complement, so that both tails survive."""
+
+    log_yes: Array
+    log_no: Array
+
+    @staticmethod
+    def of(p: Array) -> "Chance":
+        """NaN where `p` is not a probability."""
+        p = np.where(np.abs(p - 0.5) <= 0.5 + ROUNDING, np.clip(p, 0, 1), np.nan)
+        with np.errstate(divide="ignore"):
+            return Chance(np.log(p), np.log1p(-p))
+
+    @property
+    def yes(self) -> Array:
+        return np.exp(self.log_yes)
+
+    @property
+    def no(self) -> Array:
+        return np.exp(self.log_no)
+
+    def valid(self) -> Array:
+        return (self.log_yes <= 0) & (self.log_no <= 0)
+
+
+@dataclass(frozen=True)
+class Distribution(ABC):
+    """A family with array arguments, which broadcast against each other and against values.
+
+    The fields are the arguments, under the names that a study file uses. Results are meaningful
+    only where `valid()` holds. Logarithms are natural.
+    """
+
+    requires: ClassVar[str]
+    """What `valid` checks, in words."""
+
+    @property
+    @abstractmethod
+    def kind(self) -> Kind: ...
+
+    @abstractmethod
+    def valid(self) -> Array:
+        """Where the arguments define a distribution."""
+
+    @abstractmethod
+    def support(self) -> tuple[Array | float, Array | float]:
+        """The least and the greatest possible value."""
+
+    @abstractmethod
+    def log_density(self, x: Array) -> Array:
+        """The density, or the probability of a discrete value; -inf outside the support."""
+
+    @abstractmethod
+    def cdf(self, x: Array) -> Array:
+        """P(X <= x)."""
+
+    @abstractmethod
+    def tail(self, x: Array) -> Array:
+        """P(X > x), accurate where it is small."""
+
+    @abstractmethod
+    def quantile(self, z: Array) -> Array:
+        """The quantile at the standard normal score `z`, which keeps both tails precise."""
+
+    def log_cdf(self, x: Array) -> Array:
+        return log(self.cdf(x))
+
+    def log_tail(self, x: Array) -> Array:
+        return log(self.tail(x))
+
+    def entropy(self) -> Array:
+        """The entropy of a continuous family, in nats."""
+        return -self.expect(self.log_density)
+
+    def expect(self, function: Callable[[Array], Array]) -> Array:
+        """The mean of a smooth function of a continuous value, by Gauss-Hermite quadrature."""
+        nodes, weights = special.roots_hermitenorm(16)
+        terms = (w * function(self.quantile(z)) for z, w in zip(nodes, weights, strict=True))
+        return np.asarray(sum(terms) / weights.sum())
+
+    def reaches(self, x: Array, z: Array) -> Array:
+        """Whether `x` is at or above the quantile at the normal score `z`."""
+        return np.where(z > 0, self.tail(x) <= special.ndtr(-z), self.cdf(x) >= special.ndtr(z))
+
+    def map(self, change: Callable[[Array], Array]) -> Self:
+        """The same family with `change` applied to every array in it."""
+        return _mapped(self, change)
+
+
+def _mapped(value: Any, change: Callable[[Array], Array]) -> Any:
+    if isinstance(value, Distribution | Chance):
+        parts = {f.name: _mapped(getattr(value, f.name), change) for f in fields(value)}
+        return replace(value, **parts)
+    if isinstance(value, tuple):
+        return tuple(_mapped(item, change) for item in value)
+    return value if isinstance(value, str) else change(np.asarray(value))
+
+
+def positive(*arguments: Array) -> Array:
+    """Where every argument is finite and above zero."""
+    holds = np.asarray(True)
+    for argument in arguments:
+        holds = holds & (argument > 0) & (argument < np.inf)
+    return holds
+
+
+def sum_to_one(chances: tuple[Chance, ...]) -> Array:
+    return np.asarray(np.abs(sum(chance.yes for chance in chances) - 1) <= 1e-6)

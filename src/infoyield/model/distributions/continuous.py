@@ -1,0 +1,308 @@
+"""Families of real values."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, log
+from infoyield.model.distributions.base import Distribution, positive
+from infoyield.model.outcomes import Kind
+
+LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+TINY = np.finfo(float).tiny
+
+
+class Continuous(Distribution):
+    @property
+    def kind(self) -> Kind:
+        return "real"
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return -np.inf, np.inf
+
+
+class Positive(Continuous):
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, np.inf
+
+
+@dataclass(frozen=True)
+class Normal(Continuous):
+    mean: Array
+    sd: Array
+    requires: ClassVar = "a finite mean and an sd above 0"
+
+    def valid(self) -> Array:
+        return np.isfinite(self.mean) & positive(self.sd)
+
+    def log_density(self, x: Array) -> Array:
+        squares = (x - self.mean) * (math.sqrt(0.5) / self.sd)
+        squares *= squares
+        return -(log(self.sd) + LOG_ROOT_2PI) - squares
+
+    def cdf(self, x: Array) -> Array:
+        return special.ndtr((x - self.mean) / self.sd)
+
+    def tail(self, x: Array) -> Array:
+        return special.ndtr((self.mean - x) / self.sd)
+
+    def log_cdf(self, x: Array) -> Array:
+        return special.log_ndtr((x - self.mean) / self.sd)
+
+    def log_tail(self, x: Array) -> Array:
+        return special.log_ndtr((self.mean - x) / self.sd)
+
+    def quantile(self, z: Array) -> Array:
+        return self.mean + self.sd * z
+
+    def entropy(self) -> Array:
+        return log(self.sd) + LOG_ROOT_2PI + 0.5
+
+
+@dataclass(frozen=True)
+class StudentT(Continuous):
+    mean: Array
+    scale: Array
+    df: Array
+    requires: ClassVar = "a finite mean, and a scale and df above 0"
+
+    def valid(self) -> Array:
+        return np.isfinite(self.mean) & positive(self.scale, self.df)
+
+    def _log_width(self) -> Array:
+        return log(self.scale) + 0.5 * log(self.df) + special.betaln(self.df / 2, 0.5)
+
+    def log_density(self, x: Array) -> Array:
+        squares = ((x - self.mean) / self.scale) ** 2
+        return -self._log_width() - (self.df + 1) / 2 * np.log1p(squares / self.df)
+
+    def cdf(self, x: Array) -> Array:
+        return special.stdtr(self.df, (x - self.mean) / self.scale)
+
+    def tail(self, x: Array) -> Array:
+        return special.stdtr(self.df, (self.mean - x) / self.scale)
+
+    def quantile(self, z: Array) -> Array:
+        lower = special.stdtrit(self.df, special.ndtr(-np.abs(z)))
+        return self.mean + self.scale * np.copysign(lower, z)
+
+    def entropy(self) -> Array:
+        half = (self.df + 1) / 2
+        return self._log_width() + half * (special.digamma(half) - special.digamma(self.df / 2))
+
+
+@dataclass(frozen=True)
+class HalfNormal(Positive):
+    sd: Array
+    requires: ClassVar = "an sd above 0"
+
+    def valid(self) -> Array:
+        return positive(self.sd)
+
+    def log_density(self, x: Array) -> Array:
+        return np.where(x < 0, -np.inf, -0.5 * (x / self.sd) ** 2 - log(self.sd / 2) - LOG_ROOT_2PI)
+
+    def cdf(self, x: Array) -> Array:
+        return special.erf(np.maximum(x, 0) / self.sd / math.sqrt(2))
+
+    def tail(self, x: Array) -> Array:
+        return special.erfc(np.maximum(x, 0) / self.sd / math.sqrt(2))
+
+    def quantile(self, z: Array) -> Array:
+        return self.sd * math.sqrt(2) * _by_tail(z, special.erfinv, special.erfcinv)
+
+    def entropy(self) -> Array:
+        return log(self.sd / 2) + LOG_ROOT_2PI + 0.5
+
+
+@dataclass(frozen=True)
+class Uniform(Continuous):
+    low: Array
+    high: Array
+    requires: ClassVar = "finite ends, with low below high"
+
+    def valid(self) -> Array:
+        return positive(self.high - self.low)
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return self.low, self.high
+
+    def log_density(self, x: Array) -> Array:
+        return np.where((x >= self.low) & (x <= self.high), -self.entropy(), -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return np.clip((x - self.low) / (self.high - self.low), 0, 1)
+
+    def tail(self, x: Array) -> Array:
+        return np.clip((self.high - x) / (self.high - self.low), 0, 1)
+
+    def quantile(self, z: Array) -> Array:
+        inward = (self.high - self.low) * special.ndtr(-np.abs(z))
+        return np.where(z > 0, self.high - inward, self.low + inward)
+
+    def entropy(self) -> Array:
+        return log(self.high - self.low)
+
+
+class Exponentiated(Positive):
+    """A family whose logarithm follows another."""
+
+    def of_log(self) -> Distribution:
+        raise NotImplementedError
+
+    def valid(self) -> Array:
+        return self.of_log().valid()
+
+    def log_density(self, x: Array) -> Array:
+        inside = log(np.where(x > 0, x, 1))
+        return self.of_log().log_density(inside) - np.where(x > 0, inside, np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return self.of_log().cdf(log(np.maximum(x, 0)))
+
+    def tail(self, x: Array) -> Array:
+        return self.of_log().tail(log(np.maximum(x, 0)))
+
+    def log_cdf(self, x: Array) -> Array:
+        return self.of_log().log_cdf(log(np.maximum(x, 0)))
+
+    def log_tail(self, x: Array) -> Array:
+        return self.of_log().log_tail(log(np.maximum(x, 0)))
+
+    def quantile(self, z: Array) -> Array:
+        return np.exp(self.of_log().quantile(z))
+
+    def entropy(self) -> Array:
+        symmetric = self.of_log()
+        return symmetric.entropy() + symmetric.quantile(np.zeros(()))
+
+
+@dataclass(frozen=True)
+class LogNormal(Exponentiated):
+    mean_log: Array
+    sd_log: Array
+    requires: ClassVar = "a finite mean_log and an sd_log above 0"
+
+    def of_log(self) -> Distribution:
+        return Normal(self.mean_log, self.sd_log)
+
+
+@dataclass(frozen=True)
+class LogUniform(Exponentiated):
+    low: Array
+    high: Array
+    requires: ClassVar = "finite ends above 0, with low below high"
+
+    def of_log(self) -> Distribution:
+        return Uniform(log(self.low), log(self.high))
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return self.low, self.high
+
+    def quantile(self, z: Array) -> Array:
+        return np.clip(super().quantile(z), self.low, self.high)
+
+
+@dataclass(frozen=True)
+class Exponential(Positive):
+    rate: Array
+    requires: ClassVar = "a rate above 0"
+
+    def valid(self) -> Array:
+        return positive(self.rate)
+
+    def log_density(self, x: Array) -> Array:
+        return np.where(x < 0, -np.inf, log(self.rate) - self.rate * x)
+
+    def cdf(self, x: Array) -> Array:
+        return -np.expm1(self.log_tail(x))
+
+    def tail(self, x: Array) -> Array:
+        return np.exp(self.log_tail(x))
+
+    def log_tail(self, x: Array) -> Array:
+        return -self.rate * np.maximum(x, 0)
+
+    def quantile(self, z: Array) -> Array:
+        return -special.log_ndtr(-z) / self.rate
+
+    def entropy(self) -> Array:
+        return 1 - log(self.rate)
+
+
+@dataclass(frozen=True)
+class Gamma(Positive):
+    shape: Array
+    rate: Array
+    requires: ClassVar = "a shape and a rate above 0"
+
+    def valid(self) -> Array:
+        return positive(self.shape, self.rate)
+
+    def log_density(self, x: Array) -> Array:
+        constant = self.shape * log(self.rate) - special.gammaln(self.shape)
+        inside = constant + (self.shape - 1) * log(np.where(x > 0, x, 1)) - self.rate * x
+        return np.where(x > 0, inside, -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
+
+    def tail(self, x: Array) -> Array:
+        return special.gammaincc(self.shape, self.rate * np.maximum(x, 0))
+
+    def quantile(self, z: Array) -> Array:
+        standard = _by_tail(z, special.gammaincinv, special.gammainccinv, self.shape)
+        return np.maximum(standard / self.rate, TINY)
+
+    def entropy(self) -> Array:
+        a = self.shape
+        return a - log(self.rate) + special.gammaln(a) + (1 - a) * special.digamma(a)
+
+
+@dataclass(frozen=True)
+class Beta(Continuous):
+    a: Array
+    b: Array
+    requires: ClassVar = "a and b above 0"
+
+    def valid(self) -> Array:
+        return positive(self.a, self.b)
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, 1.0
+
+    def log_density(self, x: Array) -> Array:
+        within = (x > 0) & (x < 1)
+        x = np.where(within, x, 0.5)
+        powers = (self.a - 1) * np.log(x) + (self.b - 1) * np.log1p(-x)
+        return np.where(within, powers - special.betaln(self.a, self.b), -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return special.betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def tail(self, x: Array) -> Array:
+        return special.betainc(self.b, self.a, np.clip(1 - x, 0, 1))
+
+    def quantile(self, z: Array) -> Array:
+        x = _by_tail(z, special.betaincinv, special.betainccinv, self.a, self.b)
+        return np.clip(x, TINY, np.nextafter(1, 0))
+
+    def entropy(self) -> Array:
+        a, b, digamma = self.a, self.b, special.digamma
+        spread = (a + b - 2) * digamma(a + b) - (a - 1) * digamma(a) - (b - 1) * digamma(b)
+        return special.betaln(a, b) + spread
+
+
+def _by_tail(
+    z: Array, from_below: Callable[..., Array], from_above: Callable[..., Array], *arguments: Array
+) -> Array:
+    """Invert each half from its own end: Φ(z) rounds to 1 past z = 8.3."""
+    z, *columns = np.broadcast_arrays(z, *arguments)
+    values = np.empty(z.shape)
+    for half, invert in ((z <= 0, from_below), (~(z <= 0), from_above)):
+        values[half] = invert(*(c[half] for c in columns), special.ndtr(-np.abs(z[half])))
+    return values

@@ -1,0 +1,256 @@
+"""Families of counts, of yes and no, and of labels."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, log, times
+from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
+from infoyield.model.outcomes import Kind
+
+LARGEST_COUNT = 1e15
+"""Counts stay well inside the range where floats hold every whole number."""
+
+
+class Count(Distribution):
+    """Whole numbers from 0. A subclass gives its formulas for values inside the support."""
+
+    @property
+    def kind(self) -> Kind:
+        return "count"
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, np.inf
+
+    @abstractmethod
+    def moments(self) -> tuple[Array, Array]:
+        """The mean and the variance."""
+
+    @abstractmethod
+    def _log_mass(self, k: Array) -> Array: ...
+
+    @abstractmethod
+    def _cdf(self, k: Array) -> Array: ...
+
+    @abstractmethod
+    def _tail(self, k: Array) -> Array: ...
+
+    def log_density(self, x: Array) -> Array:
+        inside = (x >= 0) & (x <= self.support()[1]) & (x == np.floor(x))
+        return np.where(inside, self._log_mass(np.where(inside, x, 0)), -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        inside = (x >= 0) & (x < self.support()[1])
+        return np.where(inside, self._cdf(np.where(inside, np.floor(x), 0)), x >= 0)
+
+    def tail(self, x: Array) -> Array:
+        inside = (x >= 0) & (x < self.support()[1])
+        return np.where(inside, self._tail(np.where(inside, np.floor(x), 0)), x < 0)
+
+    def quantile(self, z: Array) -> Array:
+        """Bracket the normal approximation, then bisect."""
+        mean, variance = self.moments()
+        guess = np.floor(np.where(self.valid(), mean + np.sqrt(np.abs(variance)) * z, 0))
+        width = np.full(guess.shape, 2.0)
+        for _ in range(32):
+            low, high = guess - width, guess + width
+            outside = self.reaches(low, z) | ~self.reaches(high, z)
+            if not (outside := outside & self.valid()).any():
+                break
+            width = np.where(outside, 4 * width, width)
+        for _ in range(int(np.log2(width.max(initial=1))) + 1):
+            middle = np.floor((low + high) / 2)
+            reached = self.reaches(middle, z)
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return np.clip(high, *self.support())
+
+
+def _whole(n: Array) -> Array:
+    return (n >= 0) & (n <= LARGEST_COUNT) & (n == np.floor(n))
+
+
+def _log_choose(n: Array, k: Array) -> Array:
+    return -np.log1p(n) - special.betaln(n - k + 1, k + 1)
+
+
+@dataclass(frozen=True)
+class Binomial(Count):
+    n: Array
+    p: Chance
+    requires: ClassVar = "a whole n from 0, and p between 0 and 1"
+
+    def valid(self) -> Array:
+        return _whole(self.n) & self.p.valid()
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, self.n
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.n * self.p.yes, self.n * self.p.yes * self.p.no
+
+    def _log_mass(self, k: Array) -> Array:
+        return _log_choose(self.n, k) + times(k, self.p.log_yes) + times(self.n - k, self.p.log_no)
+
+    def _cdf(self, k: Array) -> Array:
+        return special.betainc(self.n - k, k + 1, self.p.no)
+
+    def _tail(self, k: Array) -> Array:
+        return special.betainc(k + 1, self.n - k, self.p.yes)
+
+
+@dataclass(frozen=True)
+class BetaBinomial(Count):
+    n: Array
+    p: Chance
+    concentration: Array
+    requires: ClassVar = "a whole n up to 100,000, p between 0 and 1, and a concentration above 0"
+
+    def valid(self) -> Array:
+        return _whole(self.n) & (self.n <= 1e5) & self.p.valid() & positive(self.concentration)
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, self.n
+
+    def moments(self) -> tuple[Array, Array]:
+        mean, variance = Binomial(self.n, self.p).moments()
+        return mean, variance * (self.concentration + self.n) / (self.concentration + 1)
+
+    def _log_mass(self, k: Array) -> Array:
+        rising = _log_rising(self.concentration, self.p.log_yes, k) + _log_rising(
+            self.concentration, self.p.log_no, self.n - k
+        )
+        return _log_choose(self.n, k) + rising - _log_rising(self.concentration, 0.0, self.n)
+
+    def _counts(self) -> Array:
+        return np.arange(np.where(self.valid(), self.n, 0).max() + 1)
+
+    def _cdf(self, k: Array) -> Array:
+        return np.asarray(sum(np.exp(self.log_density(j)) * (j <= k) for j in self._counts()))
+
+    def _tail(self, k: Array) -> Array:
+        return np.asarray(sum(np.exp(self.log_density(j)) * (j > k) for j in self._counts()))
+
+    def quantile(self, z: Array) -> Array:
+        share, below, count = special.ndtr(z), np.zeros(()), np.zeros(())
+        for j in self._counts():
+            below = below + np.exp(self.log_density(j))
+            count = count + (below < share)
+        return np.minimum(count, self.n)
+
+
+def _log_rising(size: Array, log_share: Array | float, k: Array) -> Array:
+    """log a(a+1)...(a+k-1) for a = size * share, precise for a share near 0 and a large size."""
+    a, rest = size * np.exp(log_share), np.maximum(k - 1, 1)
+    later = np.where(k > 1, special.gammaln(rest) - special.betaln(a + 1, rest), 0)
+    return np.where(k > 0, log(size) + log_share + later, 0)
+
+
+@dataclass(frozen=True)
+class Poisson(Count):
+    mean: Array
+    requires: ClassVar = "a mean from 0 to 1e15"
+
+    def valid(self) -> Array:
+        return (self.mean >= 0) & (self.mean <= LARGEST_COUNT)
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.mean, self.mean
+
+    def _log_mass(self, k: Array) -> Array:
+        return times(k, log(self.mean)) - self.mean - special.gammaln(k + 1)
+
+    def _cdf(self, k: Array) -> Array:
+        return special.gammaincc(k + 1, self.mean)
+
+    def _tail(self, k: Array) -> Array:
+        return special.gammainc(k + 1, self.mean)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Count):
+    mean: Array
+    size: Array
+    requires: ClassVar = "a mean from 0 to 1e15, and a size above 0"
+
+    def valid(self) -> Array:
+        return Poisson(self.mean).valid() & positive(self.size)
+
+    def moments(self) -> tuple[Array, Array]:
+        return self.mean, self.mean + self.mean**2 / self.size
+
+    def _log_mass(self, k: Array) -> Array:
+        ways = -log(k + self.size) - special.betaln(self.size, k + 1)
+        share = log(self.mean) - log(self.mean + self.size)
+        return ways + times(k, share) - self.size * np.log1p(self.mean / self.size)
+
+    def _cdf(self, k: Array) -> Array:
+        return special.betainc(self.size, k + 1, self.size / (self.mean + self.size))
+
+    def _tail(self, k: Array) -> Array:
+        return special.betainc(k + 1, self.size, self.mean / (self.mean + self.size))
+
+
+@dataclass(frozen=True)
+class Bernoulli(Distribution):
+    p: Chance
+    requires: ClassVar = "p between 0 and 1"
+
+    @property
+    def kind(self) -> Kind:
+        return "binary"
+
+    def valid(self) -> Array:
+        return self.p.valid()
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, 1.0
+
+    def log_density(self, x: Array) -> Array:
+        return np.where(x == 1, self.p.log_yes, np.where(x == 0, self.p.log_no, -np.inf))
+
+    def cdf(self, x: Array) -> Array:
+        return np.where(x >= 1, 1.0, np.where(x >= 0, self.p.no, 0.0))
+
+    def tail(self, x: Array) -> Array:
+        return np.where(x >= 1, 0.0, np.where(x >= 0, self.p.yes, 1.0))
+
+    def quantile(self, z: Array) -> Array:
+        return (special.log_ndtr(-z) < self.p.log_yes).astype(float)
+
+
+@dataclass(frozen=True)
+class Categorical(Distribution):
+    """A value is a position in the list of labels."""
+
+    chances: tuple[Chance, ...]
+    requires: ClassVar = "probabilities between 0 and 1 that sum to 1"
+
+    @property
+    def kind(self) -> Kind:
+        return "label"
+
+    def valid(self) -> Array:
+        return sum_to_one(self.chances)
+
+    def support(self) -> tuple[Array | float, Array | float]:
+        return 0.0, len(self.chances) - 1.0
+
+    def log_density(self, x: Array) -> Array:
+        matches = [x == position for position in range(len(self.chances))]
+        return np.select(matches, [chance.log_yes for chance in self.chances], -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return np.asarray(sum(c.yes * (j <= x) for j, c in enumerate(self.chances)))
+
+    def tail(self, x: Array) -> Array:
+        return np.asarray(sum(c.yes * (j > x) for j, c in enumerate(self.chances)))
+
+    def quantile(self, z: Array) -> Array:
+        share, above, position = special.ndtr(-z), np.zeros(()), np.zeros(np.shape(z))
+        for chance in self.chances[:0:-1]:
+            above = above + chance.yes
+            position = position + (share < above)
+        return position

@@ -1,0 +1,23 @@
+"""The formula language: parsed through an allow-list, checked, then evaluated over arrays."""
+
+from infoyield.model.formulas.evaluation import Function, Scope, reach
+from infoyield.model.formulas.laws import Law, common_kind, read_law
+from infoyield.model.formulas.meaning import NUMBER, UNKNOWN, Checker, Type
+from infoyield.model.formulas.syntax import NAME, WORDS, Formula, parse
+
+__all__ = [
+    "NAME",
+    "NUMBER",
+    "UNKNOWN",
+    "WORDS",
+    "Checker",
+    "Formula",
+    "Function",
+    "Law",
+    "Scope",
+    "Type",
+    "common_kind",
+    "parse",
+    "reach",
+    "read_law",
+]

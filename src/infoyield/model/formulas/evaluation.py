@@ -1,0 +1,153 @@
+"""Walk a formula's tree over arrays. Undefined arithmetic gives NaN, for the caller to report."""
+
+import ast
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array
+from infoyield.errors import refuse
+from infoyield.model.formulas.syntax import Formula
+
+Function = Callable[..., Any]
+
+CONSTANTS = {"pi": np.pi, "true": 1.0, "false": 0.0}
+UNARY: dict[str, Function] = {
+    "exp": np.exp,
+    "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "tanh": np.tanh,
+    "expit": lambda x: 1 / (1 + np.exp(-x)),
+    "logit": special.logit,
+    "normal_cdf": special.ndtr,
+}
+REDUCING: dict[str, Function] = {"min": np.minimum, "max": np.maximum}
+
+_OPERATORS: dict[type, Function] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.Mod: np.mod,
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+    ast.Not: lambda x: choose(x, 0.0, 1.0),
+    ast.And: lambda a, b: choose(a, choose(b, 1.0, 0.0), 0.0),
+    ast.Or: lambda a, b: choose(a, 1.0, choose(b, 1.0, 0.0)),
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+}
+
+
+def choose(test: Array, yes: Array | float, no: Array | float) -> Array:
+    """`yes if test else no`; undefined where the test is."""
+    chosen = np.where(test != 0, yes, no)
+    return chosen if chosen.dtype.kind == "U" else np.where(np.isnan(test), np.nan, chosen)
+
+
+def _compare(operator: ast.cmpop, left: Array, right: Array) -> Array:
+    holds = _OPERATORS[type(operator)](left, right)
+    return np.where((left != left) | (right != right), np.nan, holds)
+
+
+class Scope:
+    """Values for names, with `let` formulas worked out once, when first used.
+
+    Callers silence NumPy's floating-point warnings, with `np.errstate(all="ignore")`.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[str, Array],
+        lets: Mapping[str, Formula],
+        functions: Mapping[str, Function],
+    ) -> None:
+        self.values = dict(values)
+        self.lets = lets
+        self.functions = functions
+
+    def __getitem__(self, name: str) -> Array:
+        waiting = [name]  # a stack, since a chain of lets may be deeper than Python's own
+        while waiting:
+            wanted = waiting.pop()
+            if wanted in self.values:
+                continue
+            if wanted not in self.lets:
+                self.values[wanted] = np.asarray(CONSTANTS[wanted])
+            elif missing := [n for n in self.lets[wanted].names if n not in self.values]:
+                waiting += [wanted, *missing]
+            else:
+                self.values[wanted] = self.evaluate(self.lets[wanted].tree)
+        return self.values[name]
+
+    def evaluate(self, node: ast.expr) -> Array:
+        match node:
+            case ast.Name(name):
+                return self[name]
+            case ast.Constant(value):
+                return np.asarray(value)
+            case ast.BinOp(left, operator, right):
+                return _OPERATORS[type(operator)](self.evaluate(left), self.evaluate(right))
+            case ast.UnaryOp(sign, operand):
+                return _OPERATORS[type(sign)](self.evaluate(operand))
+            case ast.Call(ast.Name(name), arguments, keywords):
+                named = {str(k.arg): self.evaluate(k.value) for k in keywords}
+                return self._call(name, [self.evaluate(a) for a in arguments], named)
+            case ast.IfExp(test, yes, no):
+                return choose(self.evaluate(test), self.evaluate(yes), self.evaluate(no))
+            case ast.BoolOp(word, operands):
+                return reduce(_OPERATORS[type(word)], map(self.evaluate, operands))
+            case ast.Compare(first, operators, others):
+                sides = [self.evaluate(side) for side in (first, *others)]
+                return reduce(_OPERATORS[ast.And], map(_compare, operators, sides, sides[1:]))
+            case ast.Subscript(vector, index):
+                shares, position = self.evaluate(vector), self.evaluate(index)
+                return np.select([position == i for i in range(len(shares))], list(shares), np.nan)
+        raise AssertionError(f"{ast.dump(node)} passed the allow-list")
+
+    def _call(self, name: str, arguments: list[Array], named: dict[str, Array]) -> Array:
+        if name not in self.functions:
+            return UNARY[name](*arguments) if name in UNARY else reduce(REDUCING[name], arguments)
+        given = [*arguments, *named.values()]
+        try:  # copies, since the function may write to what it is given
+            copies = {key: np.array(value) for key, value in named.items()}
+            result = np.asarray(self.functions[name](*map(np.array, arguments), **copies), float)
+            np.broadcast_shapes(result.shape, *(value.shape[-1:] for value in given))
+        except Exception as error:
+            raise refuse(
+                f"your function {name} failed with {type(error).__name__}: {error}",
+                "It is given NumPy arrays that broadcast together, and must return such an array.",
+            ) from error
+        if result.ndim == 0 and any(value.size > 1 for value in given):
+            raise refuse(
+                f"your function {name} returned one number for arrays of values",
+                "It must work element by element: use numpy.maximum for numpy.max, and so on.",
+            )
+        return result
+
+
+def reach(names: Iterable[str], formulas: Mapping[str, Formula]) -> list[str]:
+    """The names, and all that their formulas use in turn."""
+    found = dict.fromkeys(names)
+    waiting = list(found)
+    while waiting:
+        formula = formulas.get(waiting.pop())
+        for name in formula.names if formula else ():
+            if name not in found:
+                found[name] = None
+                waiting.append(name)
+    return list(found)

@@ -1,0 +1,146 @@
+"""A law is a formula whose value is a distribution, such as `normal(Vm*S/(Km + S), sigma)`."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from infoyield.errors import refuse, suggest
+from infoyield.model.distributions import (
+    FAMILIES,
+    NAMES,
+    Categorical,
+    Chance,
+    Dirichlet,
+    Distribution,
+    Mixture,
+)
+from infoyield.model.formulas.chances import chance
+from infoyield.model.formulas.evaluation import Scope
+from infoyield.model.outcomes import Kind
+
+_KINDS: dict[str, Kind] = {
+    "bernoulli": "binary",
+    "categorical": "label",
+    **dict.fromkeys(("binomial", "beta_binomial", "poisson", "negative_binomial"), "count"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """A family, its arguments in order, and for a mixture the law of each part."""
+
+    family: str
+    arguments: tuple[ast.expr, ...]
+    parts: tuple["Law", ...] = ()
+    own_labels: tuple[str, ...] = ()
+
+    def walk(self) -> Iterator["Law"]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(label for law in self.walk() for label in law.own_labels))
+
+    @property
+    def kind(self) -> Kind:
+        if self.parts:
+            return common_kind([part.kind for part in self.parts])
+        return _KINDS.get(self.family, "real")
+
+    def distribution(self, scope: Scope, labels: tuple[str, ...]) -> Distribution:
+        """Evaluate the arguments. `labels` numbers the categories; absent ones are impossible."""
+        if self.family == "mixture":
+            weights = tuple(chance(node, scope) for node in self.arguments)
+            return Mixture(weights, tuple(part.distribution(scope, labels) for part in self.parts))
+        if self.family == "categorical":
+            given = dict(zip(self.own_labels, self.arguments, strict=True))
+            never = Chance.of(np.zeros(()))
+            return Categorical(
+                tuple(chance(given[label], scope) if label in given else never for label in labels)
+            )
+        family = FAMILIES[self.family]
+        values = [
+            chance(node, scope) if field.type is Chance else scope.evaluate(node)
+            for field, node in zip(fields(family), self.arguments, strict=True)
+        ]
+        return family(*values)
+
+    def shares(self, scope: Scope) -> Dirichlet:
+        return Dirichlet(tuple(scope.evaluate(node) for node in self.arguments))
+
+
+def common_kind(kinds: list[Kind]) -> Kind:
+    if set(kinds) == {"binary", "count"}:
+        return "count"
+    if len(set(kinds)) > 1:
+        words = {"real": "continuous", "count": "counts", "binary": "yes or no", "label": "labels"}
+        raise refuse(
+            f"the distributions are of different kinds: {', '.join(words[k] for k in kinds)}",
+            "A density cannot be weighed against a probability, so use one kind for all.",
+        )
+    return kinds[0]
+
+
+def read_law(node: ast.expr) -> Law:
+    """Match a tree's arguments to those of its family."""
+    match node:
+        case ast.IfExp(test, yes, no):
+            otherwise = ast.UnaryOp(ast.Not(), test)
+            weights = (ast.UnaryOp(ast.Not(), otherwise), otherwise)
+            return _mixture(weights, (yes, no))
+        case ast.Call(ast.Name("mixture"), arguments, keywords):
+            if keywords or len(arguments) % 2 or len(arguments) < 4:
+                raise refuse(
+                    "mixture takes two or more pairs of a weight and a distribution",
+                    "Write it as mixture(0.9, normal(10, 1), 0.1, normal(0, 1)).",
+                )
+            return _mixture(tuple(arguments[::2]), tuple(arguments[1::2]))
+        case ast.Call(ast.Name("categorical"), arguments, keywords):
+            labels = tuple(str(keyword.arg) for keyword in keywords)
+            if arguments or not labels or len(set(labels)) < len(labels):
+                raise refuse(
+                    "categorical takes each label once, with its probability",
+                    "Write it as categorical(purple=3/4, white=1/4).",
+                )
+            return Law("categorical", tuple(k.value for k in keywords), own_labels=labels)
+        case ast.Call(ast.Name("dirichlet"), arguments, keywords):
+            if keywords or len(arguments) < 2:
+                raise refuse("dirichlet takes two or more numbers", "Write dirichlet(1, 1, 1).")
+            return Law("dirichlet", tuple(arguments))
+        case ast.Call(ast.Name(name)) if name in FAMILIES:
+            return Law(name, _bind(name, node))
+        case ast.Call(ast.Name(name)):
+            raise refuse(f"{name!r} is not a distribution", suggest(name, NAMES))
+    raise refuse(
+        f"{ast.unparse(node)!r} is not a distribution",
+        "Say how the value varies, as in normal(mean, sd), uniform(low, high) or bernoulli(p).",
+    )
+
+
+def _mixture(weights: tuple[ast.expr, ...], parts: tuple[ast.expr, ...]) -> Law:
+    law = Law("mixture", weights, tuple(read_law(part) for part in parts))
+    if any(part.family == "dirichlet" for part in law.parts):
+        raise refuse("a dirichlet cannot be part of a mixture", "Use rival hypotheses instead.")
+    common_kind([part.kind for part in law.parts])
+    return law
+
+
+def _bind(name: str, call: ast.Call) -> tuple[ast.expr, ...]:
+    wanted = [field.name for field in fields(FAMILIES[name])]
+    usage = f"Write it as {name}({', '.join(wanted)})."
+    if len(call.args) > len(wanted):
+        raise refuse(f"{name} is given {len(call.args)} arguments, not {len(wanted)}", usage)
+    given = dict(zip(wanted, call.args, strict=False))
+    for keyword in call.keywords:
+        if keyword.arg not in wanted:
+            raise refuse(f"{name} has no argument {keyword.arg!r}", usage)
+        if keyword.arg in given:
+            raise refuse(f"{name} is given {keyword.arg} twice", usage)
+        given[keyword.arg] = keyword.value
+    if missing := [argument for argument in wanted if argument not in given]:
+        raise refuse(f"{name} lacks its {' and '.join(missing)}", usage)
+    return tuple(given[argument] for argument in wanted)

@@ -1,0 +1,126 @@
+"""A hypothesis's unknowns, as a map from standard normal scores to values.
+
+Discrete parameters are listed and summed over exactly. The others each take one coordinate of a
+standard normal point (a Dirichlet takes several), so samplers never meet a bound or a scale.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array
+from infoyield.model.formulas import Formula, Function, Law, Scope
+
+Draws = Mapping[str, Array]
+"""Parameter values. The draws are on the last axes; a vector has its shares on an axis before."""
+
+MOST_GRID_POINTS = 2_000_000
+MOST_STRATA = 32
+"""Beside continuous parameters, each combination of discrete values needs a fit of its own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """An unknown. `levels` lists its values if they are finite; with no law they weigh equally."""
+
+    name: str
+    text: str
+    law: Law | None = None
+    levels: Array | None = None
+
+    @property
+    def shares(self) -> int:
+        """The length of a vector; 0 for a single value."""
+        return len(self.law.arguments) if self.law and self.law.family == "dirichlet" else 0
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.levels is not None and len(self.levels) == 1
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Parameters in an order in which each prior uses only earlier ones."""
+
+    parameters: tuple[Parameter, ...]
+    lets: Mapping[str, Formula]
+    functions: Mapping[str, Function]
+
+    @cached_property
+    def listed(self) -> dict[str, int]:
+        """The parameters that are summed over, and how many values each has."""
+        sizes = {p.name: len(p.levels) for p in self.parameters if p.levels is not None}
+        if len(sizes) < len(self.parameters):
+            while math.prod(sizes.values()) > MOST_STRATA:
+                del sizes[max(sizes, key=sizes.__getitem__)]
+        return sizes
+
+    @cached_property
+    def coordinates(self) -> tuple[str, ...]:
+        """The parameter behind each coordinate of a point."""
+        sampled = (p for p in self.parameters if p.name not in self.listed)
+        return tuple(p.name for p in sampled for _ in range(max(1, p.shares - 1)))
+
+    def combinations(self) -> Array:
+        """Every combination of the listed parameters' positions: [parameter, combination]."""
+        sizes = list(self.listed.values())
+        return np.indices(sizes).reshape(len(sizes), math.prod(sizes))
+
+    def draws(self, points: Array, positions: Array) -> tuple[dict[str, Array], Array]:
+        """Values, and the log prior probability of the listed ones among them.
+
+        `points` is [coordinate, *draws]; `positions` is [listed parameter] or [.., *draws].
+        The log probability is NaN where a prior's own arguments are impossible.
+        """
+        shape = points.shape[1:]
+        scope = Scope({}, self.lets, self.functions)
+        position_of = dict(zip(self.listed, positions, strict=True))
+        log_mass = np.zeros(shape)
+        with np.errstate(all="ignore"):
+            for parameter in self.parameters:
+                name = parameter.name
+                if name in position_of:
+                    value, term = _listed(
+                        parameter, np.broadcast_to(position_of[name], shape), scope
+                    )
+                else:
+                    first = self.coordinates.index(name)
+                    value, term = _sampled(parameter, points[first:], scope)
+                scope.values[name] = value
+                log_mass += term
+        return {p.name: scope.values[p.name] for p in self.parameters}, log_mass
+
+
+def _listed(parameter: Parameter, position: Array, scope: Scope) -> tuple[Array, Array | float]:
+    law, levels = parameter.law, parameter.levels
+    assert levels is not None
+    if law is None:
+        return levels[position], -math.log(len(levels))
+    distribution = law.distribution(scope, law.labels)
+    log_mass = distribution.log_density(position.astype(float))
+    return levels[position], np.where(distribution.valid(), log_mass, np.nan)
+
+
+def _sampled(parameter: Parameter, points: Array, scope: Scope) -> tuple[Array, Array | float]:
+    law, levels = parameter.law, parameter.levels
+    if law is None:
+        assert levels is not None
+        position = np.nan_to_num(special.ndtr(points[0]) * len(levels)).astype(int)
+        return levels[np.minimum(position, len(levels) - 1)], 0.0
+    if parameter.shares:
+        shares = law.shares(scope)
+        return shares.quantile(points[: parameter.shares - 1]), np.where(shares.valid(), 0, np.nan)
+    distribution = law.distribution(scope, law.labels)
+    value = distribution.quantile(points[0])
+    if law.labels:
+        value = np.array(law.labels)[np.nan_to_num(value).astype(int)]
+    return value, np.where(distribution.valid(), 0, np.nan)
+
+
+def pick(draws: Draws, which: slice | Array) -> dict[str, Array]:
+    """Some of the draws."""
+    return {name: values[..., which] for name, values in draws.items()}
