@@ -10,6 +10,32 @@ from dataclasses import dataclass
 from infoyield.model.runs import Setting
 
 
+class Result:
+    """A whole answer. `print` and a notebook show it as the command does; `repr` gives its fields.
+
+    Display is the one import that points up the layers. It happens only when a result is shown.
+    """
+
+    title: str
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        from infoyield.report.render import to_text
+
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from infoyield.report.render import to_html
+
+        return to_html(self)
+
+    def to_json(self) -> str:
+        """The text that the command prints with `--json`."""
+        from infoyield.report.render import to_json
+
+        return to_json(self)
+
+
 @dataclass(frozen=True)
 class Summary:
     """A number's posterior; `low` to `high` holds the central 95%."""
@@ -41,7 +67,7 @@ class HypothesisStatus:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Result):
     title: str
     rows: int
     hypotheses: Mapping[str, HypothesisStatus]
@@ -76,7 +102,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Result):
     """The best experiments first, out of `candidates`; none if every hypothesis is refuted.
 
     `predictions` is by hypothesis, then outcome, at the first experiment. `open_bits` is all that
@@ -105,7 +131,7 @@ class PlanScore:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Result):
     """Plans in the order of their table."""
 
     title: str

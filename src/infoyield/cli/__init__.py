@@ -1,0 +1,63 @@
+"""The `infoyield` command: one file for each subcommand, which parses, calls and prints.
+
+Whatever needs NumPy, pydantic or rich is imported inside a command, to keep `--help` quick.
+"""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import infoyield
+from infoyield.cli.new import new
+from infoyield.cli.plan import plan
+from infoyield.cli.score import score
+from infoyield.cli.status import status
+from infoyield.cli.unbuilt import refuse_unbuilt
+from infoyield.errors import InputError
+from infoyield.report.wording import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (new, status, plan, score):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"infoyield {infoyield.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """From rival hypotheses and a table of results to the most informative next experiment.
+
+    To try it: infoyield new enzyme --example puromycin
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 for an answer, 2 for a user's mistake, 130 after Ctrl-C."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        refuse_unbuilt(arguments)
+        app(arguments, prog_name="infoyield")
+    except InputError as error:
+        for line in str(error).split("\n"):
+            typer.echo(printable(line), err=True)
+        sys.exit(2)

@@ -1,0 +1,5 @@
+"""Results for people and for programs.
+
+`status`, `plan` and `scores` each turn one kind of result into `blocks`: sentences and tables.
+`render` lays those out for a terminal or a notebook, and writes JSON. `wording` formats numbers.
+"""

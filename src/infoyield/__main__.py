@@ -1,0 +1,5 @@
+"""`python -m infoyield` is the same as `infoyield`."""
+
+from infoyield.cli import main
+
+main()

@@ -1,0 +1,43 @@
+"""Commands and options that are designed but not built. Each is refused by name."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from infoyield.errors import Mistakes
+
+UNBUILT = {
+    "allocate": "assigning subjects to arms",
+    "curve": "the yield of an experiment against its replicates",
+    "mendel": "the robot geneticist",
+    "predict": "predictions at a setting of your choice",
+    "propose": "proposing new hypotheses",
+    "randomness": "auditing a sequence for randomness",
+    "record": "adding a run to the journal",
+    "report": "the HTML report",
+    "reproduce": "reproducing published tables",
+    "simulate": "simulating whole campaigns",
+    "test": "testing a sharp claim",
+    "new --from": "drafting a study from a table",
+    "new --template": "drafting a study from a template",
+    "plan --budget": "planning a round within a budget",
+    "plan --fix": "holding a factor fixed",
+    "plan --runs": "planning a round of several runs",
+    "plan --sheet": "writing a run sheet",
+    "status --sensitivity": "checking how beliefs depend on the priors",
+}
+
+
+def refuse_unbuilt(arguments: Sequence[str]) -> None:
+    """Raise `InputError` if the command line asks for anything in the table."""
+    if not arguments:
+        return
+    command, *rest = arguments
+    options = (word.partition("=")[0] for word in takewhile(lambda word: word != "--", rest))
+    mistakes = Mistakes()
+    for name in (command, *(f"{command} {option}" for option in options)):
+        if name in UNBUILT:
+            mistakes.add(
+                f"'infoyield {name}' ({UNBUILT[name]}) is not built yet",
+                "'infoyield --help' lists what this version can do.",
+            )
+    mistakes.raise_any()

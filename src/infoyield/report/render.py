@@ -1,0 +1,110 @@
+"""A result as terminal text, as HTML for a notebook, or as JSON."""
+
+import html
+import io
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infoyield.report.blocks import Block, Paragraph, Table, framed
+from infoyield.report.plan import describe_plan
+from infoyield.report.scores import describe_scores
+from infoyield.report.status import describe_status
+from infoyield.report.wording import printable
+from infoyield.results import Plan, Result, Scores, Status
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+WIDEST = 100
+_DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
+    Status: describe_status,
+    Plan: describe_plan,
+    Scores: describe_scores,
+}
+
+
+def to_json(result: Result) -> str:
+    """Strict JSON: a figure with no finite value is null."""
+    return json.dumps(_plain(result), indent=2, allow_nan=False)
+
+
+def show(result: Result) -> None:
+    """Print to stdout, fitted to the terminal."""
+    from rich.console import Console
+
+    console = Console()
+    console.width = min(console.width, WIDEST)
+    _print(result, console)
+
+
+def to_text(result: Result, width: int = 80) -> str:
+    from rich.console import Console
+
+    text = io.StringIO()
+    _print(result, Console(file=text, width=width, color_system=None, force_jupyter=False))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def to_html(result: Result) -> str:
+    return "\n".join(map(_html, _blocks(result)))
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _blocks(result: Result) -> list[Block]:
+    return framed(result.title, _DESCRIBE[type(result)](result), result.notes)
+
+
+def _print(result: Result, console: "Console") -> None:
+    from rich import box, table
+    from rich.text import Text
+
+    for place, block in enumerate(_blocks(result)):
+        if place:
+            console.print()
+        if isinstance(block, Paragraph):
+            console.print(Text(printable(block.text), style="bold" if block.strong else ""))
+            continue
+        grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        for column, heading in enumerate(block.header):
+            grid.add_column(
+                Text(printable(heading)),
+                justify="left" if column < block.labels else "right",
+                overflow="fold",
+            )
+        for row in block.rows:
+            grid.add_row(*(Text(printable(cell)) for cell in row))
+        console.print(grid)
+
+
+def _html(block: Block) -> str:
+    if isinstance(block, Table):
+        rows = [_html_row("th", block.header, block.labels)]
+        rows += [_html_row("td", row, block.labels) for row in block.rows]
+        return f"<table>{''.join(rows)}</table>"
+    text = html.escape(printable(block.text))
+    return f"<p><strong>{text}</strong></p>" if block.strong else f"<p>{text}</p>"
+
+
+def _html_row(tag: str, row: Sequence[str], labels: int) -> str:
+    cells = (
+        f'<{tag} style="text-align: {"left" if column < labels else "right"}">'
+        f"{html.escape(printable(cell))}</{tag}>"
+        for column, cell in enumerate(row)
+    )
+    return f"<tr>{''.join(cells)}</tr>"

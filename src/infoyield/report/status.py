@@ -1,0 +1,86 @@
+"""`Status` in words: the verdict, the hypotheses from likeliest down, then their parameters."""
+
+from collections.abc import Iterator
+
+from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.wording import count, interval, listed, percent, shares, with_error
+from infoyield.results import HypothesisStatus, Shares, Status, Summary
+
+Ranked = list[tuple[str, HypothesisStatus]]
+
+
+def describe_status(status: Status) -> Iterator[Block]:
+    ranked = sorted(status.hypotheses.items(), key=lambda item: -item[1].probability)
+    standing = [(name, state) for name, state in ranked if state.log_evidence is not None]
+    yield Paragraph(_verdict(status, standing), strong=True)
+    if doubtful := [name for name, state in ranked if not state.reliable]:
+        yield Paragraph(
+            f"Do not rely on these figures: the calculation for {listed(doubtful)} is unreliable."
+            " See the notes below.",
+            strong=True,
+        )
+    if len(ranked) > 1:
+        yield _hypotheses(status, ranked, len(standing))
+    if any(state.parameters for _, state in standing):
+        yield _parameters(standing, rivals=len(ranked) > 1)
+    if status.rows and standing:
+        yield Paragraph(
+            "These figures assume that "
+            + ("one of the hypotheses" if len(ranked) > 1 else "the model")
+            + " is right. How well the results fit is not checked."
+        )
+
+
+def _verdict(status: Status, standing: Ranked) -> str:
+    after = f"After {count(status.rows, 'run')}"
+    if not status.rows:
+        return "There are no results yet, so these are the beliefs that you started with."
+    if not standing:
+        return f"{after}, every hypothesis is ruled out. Check the results, or revise the study."
+    if len(status.hypotheses) == 1:
+        if standing[0][1].parameters:
+            return f"{after}, these are the estimates of the parameters."
+        return f"{after}, there is nothing to estimate: the model has no rival and no unknown."
+    if len(standing) == 1:
+        return f"{after}, {standing[0][0]} is the only hypothesis that is not ruled out."
+    (first, best), (second, next_best) = standing[:2]
+    lead, follow = percent(best.probability), percent(next_best.probability)
+    if lead == follow:
+        level = [name for name, state in standing if percent(state.probability) == lead]
+        return f"{after}, {listed(level)} are level, at {lead} each."
+    return f"{after}, {first} is the likeliest hypothesis ({lead}), ahead of {second} ({follow})."
+
+
+def _hypotheses(status: Status, ranked: Ranked, standing: int) -> Table:
+    if not status.rows:
+        return Table(
+            ["hypothesis", "probability"],
+            [[name, percent(state.probability)] for name, state in ranked],
+        )
+    rows = []
+    for name, state in ranked:
+        if state.log_evidence is None:
+            now, evidence = "ruled out", ""
+        else:
+            now = percent(state.probability) if standing > 1 else "the only one left"
+            evidence = with_error(state.log_evidence, state.error, decimals=2)
+        rows.append([name, now, percent(state.prior_probability), evidence])
+    return Table(["hypothesis", "probability", "at the start", "log evidence"], rows)
+
+
+def _parameters(standing: Ranked, rivals: bool) -> Table:
+    rows = [
+        [name if place == 0 else "", parameter, *_estimate(summary)]
+        for name, state in standing
+        for place, (parameter, summary) in enumerate(state.parameters.items())
+    ]
+    header = ["if this holds", "parameter", "estimate", "95% range"]
+    if rivals:
+        return Table(header, rows, labels=2)
+    return Table(header[1:], [row[1:] for row in rows])
+
+
+def _estimate(summary: Summary | Shares) -> tuple[str, str]:
+    if isinstance(summary, Shares):
+        return shares(summary.probabilities), ""
+    return interval(summary.median, summary.low, summary.high)

@@ -1,0 +1,105 @@
+"""Numbers and names as a reader should see them: no false precision and no false certainty."""
+
+import math
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+GOALS = {
+    "hypotheses": "which hypothesis holds",
+    "parameters": "the values of the parameters",
+    "everything": "the hypotheses and their parameters",
+}
+NEGLIGIBLE_BITS = 1e-9
+MOST_LABELS = 6
+
+_UNPRINTABLE = {"Cc", "Cs", "Zl", "Zp"}
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def printable(text: str) -> str:
+    """The text with anything that would steer a terminal spelt out, as in `\\x1b`."""
+    return "".join(
+        ascii(letter)[1:-1]
+        if unicodedata.category(letter) in _UNPRINTABLE
+        or unicodedata.bidirectional(letter) in _REORDERING
+        else letter
+        for letter in text
+    )
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: a computed probability can reach either by rounding alone."""
+    if probability < 0.001:
+        return "<0.1%"
+    if probability > 0.999:
+        return ">99.9%"
+    return f"{probability:.0%}" if 0.1 <= probability <= 0.9 else f"{probability:.1%}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits; an exponent only for the very large or small."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value + 0.0:g}"
+    scientific = f"{value:.{digits - 1}e}"
+    power = int(scientific.partition("e")[2])
+    return f"{value:.{max(0, digits - 1 - power)}f}" if -5 <= power < 9 else scientific
+
+
+def brief(value: float) -> str:
+    """A cost or the like, without trailing zeros."""
+    return f"{value:.6g}"
+
+
+def with_error(value: float, error: float, decimals: int) -> str:
+    """`value +/- error` to at most `decimals` places, and fewer if the error swamps them."""
+    if error < 0.5 * 10**-decimals:
+        return f"{round(value, decimals) + 0.0:.{decimals}f}"
+    if math.isfinite(error):
+        decimals = max(0, min(decimals, 1 - math.floor(math.log10(error))))
+    return f"{round(value, decimals) + 0.0:.{decimals}f} +/- {error:.{decimals}f}"
+
+
+def information(bits: float) -> str:
+    return "0" if abs(bits) < NEGLIGIBLE_BITS else number(bits)
+
+
+def information_error(error: float) -> str:
+    return "0" if error < NEGLIGIBLE_BITS else number(error, 1)
+
+
+def interval(median: float, low: float, high: float) -> tuple[str, str]:
+    """A median and its range, with enough digits to tell the two ends apart."""
+    values = (median, low, high)
+    if all(float(value).is_integer() and abs(value) < 1e9 for value in values):
+        middle, start, end = (str(int(value)) for value in values)
+    else:
+        ratio = abs(median) / (high - low) if high > low else 0
+        digits = min(15, 2 + math.ceil(math.log10(ratio))) if 10 < ratio < math.inf else 3
+        middle, start, end = (number(value, digits) for value in values)
+    return middle, f"{start} to {end}"
+
+
+def shares(probabilities: Mapping[str, float]) -> str:
+    """Labels with their probabilities, in their own order; of many, only the likeliest."""
+    likeliest = sorted(probabilities, key=lambda label: -probabilities[label])[:MOST_LABELS]
+    shown = [f"{label} {percent(p)}" for label, p in probabilities.items() if label in likeliest]
+    if hidden := len(probabilities) - len(shown):
+        shown.append(f"and {hidden:,} more")
+    return ", ".join(shown)
+
+
+def setting(value: float | str) -> str:
+    """A setting in full, since the user must be able to repeat it."""
+    return value if isinstance(value, str) else f"{value + 0.0:.12g}"
+
+
+def settings(chosen: Mapping[str, float | str]) -> str:
+    return ", ".join(f"{name} = {setting(value)}" for name, value in chosen.items())
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
