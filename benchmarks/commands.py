@@ -1,0 +1,119 @@
+"""How long the commands take from a cold start, against the time to import scipy.stats.
+
+Prints a Markdown table, and exits with 1 if a target is missed. An interrupted benchmark resumes
+where it stopped, unless the code has changed. To add a case, add a line to CASES.
+"""
+
+import argparse
+import hashlib
+import random
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from timing import Log, time_once
+
+from infoyield.files.new_study import create_study
+
+HERE = Path(__file__).parent
+BASELINE = "import scipy.stats"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A command, run in the Puromycin example; with `rows`, on that many simulated rows instead.
+
+    Its time may be `most` times that of `against`, which is the baseline or another case.
+    """
+
+    command: str
+    most: float
+    rows: int = 0
+    against: str = BASELINE
+    most_megabytes: float = float("inf")
+
+    @property
+    def name(self) -> str:
+        return f"{self.command}, {self.rows:,} simulated rows" if self.rows else self.command
+
+
+STATUS = Case("status", 5, rows=10_000)
+PLAN = Case("plan", 5, rows=10_000)
+CASES = [
+    Case("--help", 0.5),
+    Case("plan", 3),
+    STATUS,
+    PLAN,
+    Case("status", 10, rows=100_000, against=STATUS.name, most_megabytes=1000),
+    Case("plan", 10, rows=100_000, against=PLAN.name, most_megabytes=1000),
+]
+
+
+def write_study(folder: Path, rows: int) -> None:
+    """Every simulated row has its own concentration, so that none can be merged with another."""
+    create_study(folder, "puromycin")
+    if not rows:
+        return
+    generator = random.Random(0)
+    with (folder / "data" / "results.csv").open("w") as table:
+        table.write("treated,conc,rate\n")
+        for row in range(rows):
+            treated, conc = row % 2, 0.02 * 55 ** generator.random()
+            rate = generator.gauss((165 + 45 * treated) * conc / (0.06 + conc), 10)
+            table.write(f"{treated},{conc:.10f},{rate:.2f}\n")
+
+
+def fingerprint() -> str:
+    sources = [*(HERE.parent / "src").rglob("*.py"), *(HERE.parent / "src").rglob("*.toml")]
+    contents = b"".join(path.read_bytes() for path in sorted([*sources, Path(__file__)]))
+    return hashlib.sha256(contents).hexdigest()[:12]
+
+
+def measure(cases: list[Case], repeats: int, log: Log) -> None:
+    """Cases take turns with the baseline, so that a busy spell falls on all of them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for rows in {case.rows for case in cases}:
+            write_study(Path(scratch, str(rows)), rows)
+        jobs = [(BASELINE, ["-c", BASELINE], 0)]
+        jobs += [(c.name, ["-m", "infoyield", *c.command.split()], c.rows) for c in cases]
+        for repeat in range(repeats):
+            for name, arguments, rows in jobs:
+                if log.count(name) <= repeat:
+                    print(f"{repeat + 1}/{repeats} {name}", file=sys.stderr)
+                    log.add(name, time_once([sys.executable, *arguments], Path(scratch, str(rows))))
+
+
+def report(cases: list[Case], log: Log) -> bool:
+    """Print the table, and say whether every target was met."""
+    baseline = log.summary(BASELINE)
+    print("| case | seconds | peak MB | ratio | target | met |\n|---|---|---|---|---|---|")
+    print(f"| {BASELINE} | {baseline.seconds:.2f} | {baseline.megabytes:.0f} | 1 | | |")
+    verdicts = []
+    for case in cases:
+        timing = log.summary(case.name)
+        ratio = timing.seconds / log.summary(case.against).seconds
+        verdicts.append(ratio <= case.most and timing.megabytes < case.most_megabytes)
+        memory = f"; {case.most_megabytes:g} MB" if case.most_megabytes < float("inf") else ""
+        print(
+            f"| {case.name} | {timing.seconds:.2f} | {timing.megabytes:.0f} | {ratio:.2f} "
+            f"| {case.most:g} x {case.against}{memory} | {'yes' if verdicts[-1] else 'NO'} |"
+        )
+    return all(verdicts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="one run each, up to 10,000 rows")
+    options = parser.parse_args()
+    cases = [case for case in CASES if not options.quick or case.rows <= 10_000]
+    kind = "quick" if options.quick else "full"
+    unfinished = HERE / "results" / f"commands-{kind}-{fingerprint()}.json"
+    log = Log(unfinished)
+    measure(cases, 1 if options.quick else 5, log)
+    unfinished.replace(unfinished.with_name(f"commands-{kind}.json"))
+    sys.exit(0 if report(cases, log) else 1)
+
+
+if __name__ == "__main__":
+    main()

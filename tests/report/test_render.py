@@ -1,0 +1,138 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from infoyield.results import (
+    Experiment,
+    HypothesisStatus,
+    Plan,
+    PlanScore,
+    Prediction,
+    Scores,
+    Shares,
+    Status,
+    Summary,
+)
+
+
+def said(result):
+    return " ".join(str(result).split())
+
+
+def hypothesis(probability, log_evidence=-10.0, reliable=True, **parameters):
+    return HypothesisStatus(probability, 0.5, log_evidence, 0.02, reliable, parameters)
+
+
+def status(rows=5, **hypotheses):
+    return Status("", rows, hypotheses, ())
+
+
+def experiment(bits, cost=1.0, tied=False, **settings):
+    return Experiment(settings, bits, 0.002, cost, bits / cost, tied, "exact")
+
+
+def scores(*plans):
+    rows = (PlanScore(name, 1, bits, 0.01, cost, bits / cost, "") for name, bits, cost in plans)
+    return Scores("", "hypotheses", tuple(rows), ())
+
+
+PLAN = Plan(
+    title="Which law?",
+    goal="hypotheses",
+    experiments=(experiment(0.5, tied=True, dose=2.0), experiment(0.25, dose=4.0)),
+    candidates=9,
+    open_bits=0.88,
+    probabilities={"flat": 0.3, "steep": 0.7},
+    predictions={
+        "flat": {"y": Prediction(1.5, 1.0, 2.0), "alive": Prediction(probabilities={"yes": 1.0})},
+        "steep": {"y": Prediction(7.0, 5.0, 9.0)},
+    },
+    notes=("A column was ignored.",),
+)
+
+
+def test_a_plan_gives_the_advice_then_the_reason_then_the_table_then_the_notes():
+    parts = [
+        "Next, run dose = 2.",
+        "0.500 bits about which hypothesis holds",
+        "steep 70% y: 7 (95% range 5 to 9)",
+        "flat 30% y: 1.50 (95% range 1.00 to 2.00) alive: yes >99.9%",
+        "2 of 9 experiments",
+        "2 4 0.250 0.002",
+        "Note: A column was ignored.",
+    ]
+    places = [said(PLAN).index(part) for part in parts]
+    assert places == sorted(places)
+    assert "tied" not in said(PLAN)
+    assert "cost" not in said(PLAN)
+
+
+@pytest.mark.parametrize(("candidates", "text"), [(2, "with 1 other"), (9, "at least 1 other")])
+def test_a_tie_is_said(candidates, text):
+    tie = (PLAN.experiments[0], experiment(0.499, tied=True, dose=4.0))
+    assert text in said(replace(PLAN, experiments=tie, candidates=candidates))
+
+
+def test_a_named_experiment_goes_by_its_name_and_its_cost_is_given():
+    text = said(replace(PLAN, experiments=(experiment(0.5, 4.0, experiment="A x B", p=0.5),)))
+    assert 'Next, run "A x B".' in text
+    assert "for a cost of 4." in text
+    assert "0.125" in text
+
+
+@pytest.mark.parametrize(
+    ("experiments", "text"),
+    [((), "rule out every hypothesis"), ((experiment(0.0, dose=1.0),), "No experiment")],
+)
+def test_a_useless_experiment_is_not_recommended(experiments, text):
+    shown = said(replace(PLAN, experiments=experiments))
+    assert text in shown
+    assert "Next, run" not in shown
+
+
+def test_many_factors_fit_in_80_columns_with_no_figure_cut():
+    many = experiment(0.123, 7.5, **{f"factor_{letter}": 0.125 for letter in "abcdefghijk"})
+    text = str(replace(PLAN, experiments=(many,)))
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.count("0.125") == 22
+    assert "0.0164" in text
+
+
+@pytest.mark.parametrize(
+    ("result", "text"),
+    [
+        (status(0, a=hypothesis(0.5), b=hypothesis(0.5)), "no results yet"),
+        (status(a=hypothesis(0.5), b=hypothesis(0.5)), "a and b are level"),
+        (status(a=hypothesis(0.0, -900), b=hypothesis(1.0)), "(>99.9%), ahead of a (<0.1%)"),
+        (status(a=hypothesis(0.0, None), b=hypothesis(1.0)), "b is the only hypothesis"),
+        (status(a=hypothesis(0.0, None)), "every hypothesis is ruled out"),
+        (status(a=hypothesis(1.0, reliable=False)), "calculation for a is unreliable"),
+        (status(a=hypothesis(1.0, k=Summary(9, 9, 2.5, 1.25, 4))), "k 2.50 1.25 to 4.00"),
+        (status(a=hypothesis(1.0, k=Shares({"x": 0.25, "y": 0.75}))), "x 25%, y 75%"),
+        (scores(("dear", 0.9, 9), ("cheap", 0.2, 1)), 'best plan for its cost is "cheap"'),
+        (scores(("a", 0.5, 1), ("b", 0.49, 1), ("c", 0.4, 1)), 'tied with "b", within'),
+        (scores(("a", 0.0, 1)), "No plan here"),
+    ],
+)
+def test_each_state_has_its_words(result, text):
+    assert text in said(result)
+
+
+def test_names_stay_text():
+    name = "[red]:smile:<b>\x1b[2J"
+    result = replace(status(**{name: hypothesis(0.9), "b": hypothesis(0.1)}), notes=(name,))
+    assert said(result).count("[red]:smile:<b>\\x1b[2J") == 3
+    assert result._repr_html_().count("[red]:smile:&lt;b&gt;\\x1b[2J") == 3
+    assert name in json.loads(result.to_json())["hypotheses"]
+
+
+def test_json_is_strict_and_takes_numpy_numbers():
+    summary = Summary(math.nan, math.inf, np.float32(0.5), 0.0, 1.0)
+    result = status(np.int64(3), a=hypothesis(1.0, reliable=np.True_, k=summary))
+    parsed = json.loads(result.to_json(), parse_constant=pytest.fail)
+    assert parsed["rows"] == 3
+    assert parsed["hypotheses"]["a"]["reliable"] is True
+    assert list(parsed["hypotheses"]["a"]["parameters"]["k"].values()) == [None, None, 0.5, 0, 1]
