@@ -1,0 +1,55 @@
+"""Whole columns of cells as floats. Each distinct cell is parsed once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.files.tables.fields import CellError, Field, ambiguous
+from infoyield.files.tables.grid import Cell
+from infoyield.files.tables.numbers import Habits, settle
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row `i` holds `cells[codes[i]]`. `values` is NaN where that is missing or `faulty`."""
+
+    field: Field
+    cells: Sequence[Cell]
+    codes: Array
+    errors: dict[int, CellError]
+    values: Array
+    faulty: Array
+
+    @property
+    def given(self) -> Array:
+        return ~np.isnan(self.values) | self.faulty
+
+
+def read_columns(raw: Sequence[tuple[Field, list[Cell]]], delimiter: str) -> dict[str, Column]:
+    parsed = []
+    for field, cells in raw:
+        index: dict[Cell, int] = {}
+        codes = np.array([index.setdefault(cell, len(index)) for cell in cells], dtype=np.int64)
+        numbers = [field.spelling(cell) for cell in index]
+        parsed.append((field, list(index), codes, numbers, Habits.of(numbers)))
+    marks = frozenset(mark for *_, habits in parsed for mark in habits.decimals)
+    columns = {}
+    for field, cells, codes, numbers, habits in parsed:
+        values, errors = [], {}
+        for code, (cell, number) in enumerate(zip(cells, numbers, strict=True)):
+            try:
+                value = number.value if number else None
+                if number and number.doubtful:
+                    value = settle(number, habits, marks, delimiter)
+                    if value is None:
+                        raise ambiguous(number)
+                values.append(field.read(cell, value))
+            except CellError as error:
+                values.append(math.nan)
+                errors[code] = error.with_traceback(None)
+        faulty = np.isin(codes, list(errors))
+        columns[field.name] = Column(field, cells, codes, errors, np.array(values)[codes], faulty)
+    return columns

@@ -1,0 +1,157 @@
+"""`Field`: what a column may hold, and the meaning of one cell in it."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from infoyield.errors import InputError, Mistake, suggest
+from infoyield.files.tables.grid import Cell, as_text, brief, show
+from infoyield.files.tables.names import Names, fold
+from infoyield.files.tables.numbers import Number, parse_number
+
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
+TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+MOST_COUNT = 10**12
+
+_CENSORED = re.compile(r"[<>≤≥]")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d+:\d\d|\d\d?[-. ]+[A-Z][a-zä]{2}\b|\d+ days?,")
+
+
+class CellError(Exception):
+    """A cell that cannot be read. The message is made late, since only a few are shown."""
+
+    def __init__(self, fault: str, remedy: str = "") -> None:
+        self.fault, self.remedy = fault, remedy
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column that is read as floats: a label as its position, and a missing cell as NaN."""
+
+    name: str
+    kind: Literal["real", "count", "binary", "label"] = "real"
+    labels: tuple[str, ...] = ()
+    optional: bool = False
+
+    def spelling(self, cell: Cell) -> Number | None:
+        """The cell as a number, if this column holds numbers and the cell is one."""
+        if self.kind == "label":
+            return None
+        return parse_number(cell) if isinstance(cell, str) else Number(cell)
+
+    def read(self, cell: Cell, number: float | None) -> float:
+        """The value of `cell`, where `number` is the number that it spells, if any."""
+        if number is not None:
+            return self._possible(number)
+        text = as_text(cell)
+        if self.kind == "label" and (position := self._position(text)) is not None:
+            return position
+        if (word := fold(text)) in MISSING:
+            if self.optional:
+                return math.nan
+            raise CellError(
+                f"gives no value for {self.name}",
+                "Write the value in every row, with no merged cells, or delete the row.",
+            )
+        if self.kind == "label":
+            raise CellError(f"is not a known value of {self.name}")
+        if word in TRUTH:
+            return TRUTH[word]
+        raise _not_a_number(text)
+
+    def accepts(self, cell: Cell) -> bool:
+        number = self.spelling(cell)
+        try:
+            self.read(cell, number.value if number else None)
+        except CellError:
+            return False
+        return True
+
+    def mistake(self, cell: Cell, error: CellError, place: str) -> Mistake:
+        subject = "a blank cell" if cell == "" else show(cell)
+        remedy = error.remedy or suggest(as_text(cell)[:200], self.labels)
+        return Mistake(f"{subject} {error.fault}", remedy, place)
+
+    def read_alone(self, text: str) -> float:
+        """The value of a cell that has no column around it."""
+        number = self.spelling(text)
+        try:
+            if number and number.doubtful and number.decimal == ",":
+                raise ambiguous(number)
+            return self.read(text, number.value if number else None)
+        except CellError as error:
+            raise InputError(self.mistake(text, error, self.name)) from None
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self.labels)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {label: position for position, label in enumerate(self.labels)}
+
+    @cached_property
+    def _truths(self) -> dict[float, list[str]]:
+        """Labels such as `yes`, which a spreadsheet may have turned into TRUE."""
+        return {
+            truth: [label for label in self.labels if TRUTH.get(fold(label)) == truth]
+            for truth in (0.0, 1.0)
+        }
+
+    def _position(self, text: str) -> int | None:
+        found = self._names.matches(text)
+        if not found and (truth := {**TRUTH, "1": 1.0, "0": 0.0}.get(fold(text))) is not None:
+            found = self._truths[truth]
+        if len(found) > 1:
+            raise CellError(
+                f"could be any of {brief([show(label) for label in found])}",
+                "Write it exactly as in the study, letter case included.",
+            )
+        return self._positions[found[0]] if found else None
+
+    def _possible(self, value: float) -> float:
+        if not math.isfinite(value):
+            raise CellError("is not a finite number", "Correct it.")
+        if self.kind == "count" and not (0 <= value <= MOST_COUNT and value.is_integer()):
+            raise CellError(
+                f"is not a count, as {self.name} must be",
+                f"Write a whole number from 0 to {MOST_COUNT:,}, with no separators.",
+            )
+        if self.kind == "binary" and value not in (0, 1):
+            raise CellError(f"is not 0 or 1, as {self.name} must be", "Write 1, 0, yes or no.")
+        return value
+
+
+def ambiguous(number: Number) -> CellError:
+    return CellError(
+        "is ambiguous: its mark could be a decimal mark or a thousands separator",
+        f"Write {round(number.value * 1000)}, or {number.value:.4f} with a fourth decimal.",
+    )
+
+
+def _not_a_number(text: str) -> CellError:
+    if _CENSORED.match(text):
+        return CellError(
+            "is a censored reading, and those are not built yet",
+            "Give the reading itself. Leaving out such rows would bias the result.",
+        )
+    if text.startswith("#"):
+        return CellError(
+            "is a spreadsheet error", "Repair its formula, or write NA for a missing outcome."
+        )
+    if _DATE.match(text):
+        return CellError(
+            "is a date or a time, not a number",
+            "A spreadsheet may have converted it: format the cell as a number and type it again.",
+        )
+    if text.endswith("%"):
+        return CellError(
+            "is a percentage", "Write a plain number on the study's scale: 5% as 5 or as 0.05."
+        )
+    return CellError(
+        "is not a number",
+        "Write the number alone, or NA for a missing outcome. Put units in the heading, in "
+        "brackets, and delete rows of totals.",
+    )

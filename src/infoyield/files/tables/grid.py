@@ -1,0 +1,81 @@
+"""`Grid`: raw cells from any source, their limits, and how a message points at them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from infoyield.errors import refuse
+
+Cell = str | float
+"""Text without its outer spaces, or a number that the source itself stores as one."""
+
+Row = list[Cell]
+
+MOST_BYTES = 50_000_000
+MOST_ROWS = 1_048_576
+MOST_CELLS = 10_000_000
+HEADER_ROWS = 500
+"""The header is looked for in this many filled rows at the top."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty, each with its own line in the source."""
+
+    file: str
+    rows: Sequence[Row]
+    lines: Sequence[int]
+    delimiter: str = ""
+    sheet: str = ""
+    is_frame: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, sheet {show(self.sheet)}" if self.sheet else self.file
+
+    @property
+    def line_word(self) -> str:
+        return "line" if self.delimiter else "row"
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.line_word} {line}" if line else self.name
+
+    def address(self, line: int, position: int) -> str:
+        """One cell as a spreadsheet names it."""
+        return f"row {line}" if self.is_frame else f"{column_letters(position)}{line}"
+
+
+def check_size(place: str, rows: int, cells: int) -> None:
+    for count, limit, what in ((rows, MOST_ROWS, "rows"), (cells, MOST_CELLS, "cells")):
+        if count > limit:
+            raise refuse(
+                f"the table spans {count:,} {what}, and the limit is {limit:,}",
+                "Delete stray cells far from the table and columns that the study does not use, "
+                "or count identical rows in a column 'replicates'.",
+                place,
+            )
+
+
+def is_filled(cells: Row) -> bool:
+    return cells.count("") < len(cells)
+
+
+def column_letters(position: int) -> str:
+    """A spreadsheet's name for the column at `position`, from 0."""
+    before, last = divmod(position, 26)
+    return (column_letters(before - 1) if before else "") + chr(ord("A") + last)
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def show(cell: Cell) -> str:
+    """A cell quoted for a message: short, with control characters spelt out."""
+    text = as_text(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def brief(items: Sequence[object], most: int = 8) -> str:
+    """The first few items, and the number of the rest."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

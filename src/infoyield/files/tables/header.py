@@ -1,0 +1,85 @@
+"""Finding the sheet and the row that hold the study's names, and the column of each name."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from infoyield.errors import Mistakes, refuse
+from infoyield.files.tables.delimited import read_delimited
+from infoyield.files.tables.frames import read_frame
+from infoyield.files.tables.grid import HEADER_ROWS, Grid, Row, as_text, brief, column_letters, show
+from infoyield.files.tables.names import Names
+from infoyield.files.tables.workbook import is_workbook, read_sheets
+
+
+class Header:
+    """The headings to look for, by name. Those of the names in `main` count most."""
+
+    def __init__(self, headings: Mapping[str, str], main: Collection[str]) -> None:
+        self.headings = headings
+        self._main = {headings[name] for name in main}
+        self._matches = cache(Names(headings.values()).matches)
+
+    def open(self, source: Any, name: str) -> tuple[Grid, list[str]]:
+        """The source's grid, and the other sheets that hold anything."""
+        if not isinstance(source, str | PathLike):
+            return read_frame(source), []
+        path = Path(source)
+        if not is_workbook(path):
+            return read_delimited(path, name, self._rank), []
+        sheets = [sheet for sheet in read_sheets(path, name) if sheet.rows]
+        if not sheets:
+            return Grid(name, [], []), []
+        ranks = [(self._rank(s)[0], self.row(s) + 1 < len(s.rows)) for s in sheets]
+        top = max(ranks)
+        best = [sheet for sheet, rank in zip(sheets, ranks, strict=True) if rank == top]
+        if len(best) > 1 and all(top):
+            raise refuse(
+                f"the sheets {brief([show(s.sheet) for s in best])} all hold the study's columns",
+                "Put the rows on one sheet, or save each sheet that should count as its own file.",
+                name,
+            )
+        chosen = max(best, key=self._rank)
+        return chosen, [sheet.sheet for sheet in sheets if sheet is not chosen]
+
+    def row(self, grid: Grid) -> int:
+        """The first of the rows that look most like the header."""
+        scores = [self._score(row) for row in grid.rows[: 1 if grid.is_frame else HEADER_ROWS]]
+        return scores.index(max(scores))
+
+    def positions(self, row: Row, place: str) -> dict[str, int]:
+        """Each name's column, for the names that have one."""
+        texts = [as_text(cell) for cell in row]
+        mistakes = Mistakes()
+        found = {}
+        for name, heading in self.headings.items():
+            near = [at for at, text in enumerate(texts) if heading in self._matches(text)]
+            columns = [at for at in near if texts[at] == heading] or near
+            if len(columns) > 1:
+                listed = brief([f"{column_letters(at)} ({show(texts[at])})" for at in columns])
+                mistakes.add(
+                    f"columns {listed} could each be {name}",
+                    f"Give the heading {show(heading)} to one of them only. "
+                    "Replicates go in rows of their own.",
+                    place,
+                )
+            elif columns and columns[0] in found.values():
+                mistakes.add(
+                    f"the column {show(texts[columns[0]])} matches {name} and another name too",
+                    "Give each name its own column, spelt as in the study, letter case included.",
+                    place,
+                )
+            elif columns:
+                found[name] = columns[0]
+        mistakes.raise_any()
+        return found
+
+    def _rank(self, grid: Grid) -> tuple[int, int, int]:
+        return self._score(grid.rows[self.row(grid)]) if grid.rows else (0, 0, 0)
+
+    def _score(self, row: Row) -> tuple[int, int, int]:
+        words = [cell for cell in row if cell and isinstance(cell, str)]
+        found = {heading for word in words for heading in self._matches(word)}
+        return len(found & self._main), len(found), len(words)

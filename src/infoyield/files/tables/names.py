@@ -1,0 +1,44 @@
+"""Matching what a person typed to a name: exactly, or else uniquely but for case and spaces."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_UNIT = re.compile(r"(\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])$")
+_SPACES = re.compile(r"[\s_\u200b\ufeff]+")
+_LONGEST = 200
+
+
+class Names:
+    """Headings or labels to choose from."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = set()
+        self._folded: dict[str, list[str]] = {}
+        for name in dict.fromkeys(names):
+            self._exact.add(name)
+            self._folded.setdefault(fold(name), []).append(name)
+
+    def matches(self, text: str) -> list[str]:
+        """The names that `text` may mean: one, none, or several that differ only in case."""
+        for form in (text, split_unit(text)[0]):
+            if form in self._exact:
+                return [form]
+            if found := self._folded.get(fold(form)):
+                return [name for name in found if _squeeze(name) == _squeeze(form)] or found
+        return []
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """`Conc (µM)` as `Conc` and `µM`. The unit is empty if there is none."""
+    if len(text) <= _LONGEST and (unit := _UNIT.search(text, 1)):
+        return text[: unit.start()].strip(), _squeeze(unit[0][1:-1])
+    return text, ""
+
+
+def fold(text: str) -> str:
+    return _squeeze(text).casefold()
+
+
+def _squeeze(text: str) -> str:
+    return _SPACES.sub("", unicodedata.normalize("NFKC", text))

@@ -1,0 +1,75 @@
+"""Numbers as people write them, with either decimal mark and with thousands separators.
+
+Nearly every spelling has one meaning. The exceptions are `1,234` and `1.234`, which the other
+numbers in the column, or else in the table, must settle.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d*)?")
+_KEPT_AS_TEXT = re.compile(r"""'(.+)|="(.+)\"""")
+_TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "\u200b\u200e\u200f\ufeff")
+
+
+class Number(NamedTuple):
+    """A value and the marks that spelt it. If `doubtful`, `decimal` might group thousands."""
+
+    value: float
+    decimal: str = ""
+    group: str = ""
+    doubtful: bool = False
+
+
+def parse_number(text: str) -> Number | None:
+    if plain := _PLAIN.fullmatch(text):
+        doubtful = _DOUBTFUL.fullmatch(text) is not None
+        return Number(float(text.replace(",", ".")), plain[1] or plain[2] or "", "", doubtful)
+    if grouped := _GROUPED.fullmatch(text):
+        digits = text.replace(grouped[1], "").replace(",", ".")
+        return Number(float(digits), grouped[2] or "", grouped[1])
+    if (simpler := text.translate(_TYPOGRAPHY)) != text:
+        return parse_number(simpler)
+    if (kept := _KEPT_AS_TEXT.fullmatch(text)) and not _KEPT_AS_TEXT.match(kept[1] or kept[2]):
+        return parse_number(kept[1] or kept[2])
+    return None
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What some numbers show beyond doubt: their decimal and grouping marks, and whole numbers."""
+
+    decimals: frozenset[str]
+    groups: frozenset[str]
+    has_whole: bool
+
+    @staticmethod
+    def of(numbers: Iterable[Number | None]) -> "Habits":
+        marks = {(n.decimal, n.group) for n in numbers if n and not n.doubtful}
+        return Habits(
+            frozenset(decimal for decimal, _ in marks if decimal),
+            frozenset(group for _, group in marks if group),
+            ("", "") in marks,
+        )
+
+
+def settle(number: Number, column: Habits, table: frozenset[str], delimiter: str) -> float | None:
+    """The value of a doubtful number, or None if nothing settles it.
+
+    `table` holds the decimal marks seen in all the columns that are read.
+    """
+    mark, thousands = number.decimal, float(round(number.value * 1000))
+    if (mark in column.decimals) != (mark in column.groups):
+        return number.value if mark in column.decimals else thousands
+    if column.decimals or len(table) > 1:
+        return None
+    if mark in table:
+        return number.value
+    if table:
+        return thousands if column.has_whole else None
+    # Semicolons come from countries where 987 may well be followed by 1.234.
+    return number.value if mark == "." and not (delimiter == ";" and column.has_whole) else None

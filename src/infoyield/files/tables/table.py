@@ -1,0 +1,133 @@
+"""`Table`: the rows under a header, read a column at a time, with its mistakes and notes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.files.tables.columns import Column, read_columns
+from infoyield.files.tables.fields import Field
+from infoyield.files.tables.grid import Cell, as_text, brief, column_letters, show
+from infoyield.files.tables.header import Header
+from infoyield.files.tables.rows import Body
+
+MOST_PER_COLUMN = 10
+"""Different faults shown in one column. The rest are counted."""
+
+
+class Table:
+    """Opens `source`, called `name` in messages. `fields` say what a row of it looks like.
+
+    Faults in cells gather in `mistakes`, for the caller to raise together.
+    """
+
+    def __init__(
+        self, source: Any, name: str, headings: Mapping[str, str], fields: Mapping[str, Field]
+    ) -> None:
+        header = Header(headings, fields)
+        self.grid, other_sheets = header.open(source, name)
+        if not self.grid.rows:
+            raise refuse(
+                "the table is empty",
+                f"Give it a row of headings, such as {brief([*map(show, headings.values())])}.",
+                self.grid.name,
+            )
+        top = header.row(self.grid)
+        self.wanted = headings
+        self.header_place = self.grid.place(self.grid.lines[top])
+        self.headings = [as_text(cell) for cell in self.grid.rows[top]]
+        self.positions = header.positions(self.grid.rows[top], self.header_place)
+        self.mistakes = Mistakes()
+        self.notes: list[str] = []
+        if other_sheets:
+            self.note(f"ignored the other sheets: {brief([*map(show, other_sheets)])}")
+        placed = {at: fields[name] for name, at in self.positions.items() if name in fields}
+        kept, skipped = Body(self.grid, top, placed).rows(self.mistakes)
+        if skipped:
+            self.note(f"skipped titles and remarks: {self.grid.line_word} {brief(skipped)}")
+        self._rows = [self.grid.rows[row] for row in kept]
+        self.lines = np.array([self.grid.lines[row] for row in kept], dtype=np.int64)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.positions
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.grid.name}: {text}.")
+
+    def cells(self, name: str) -> list[Cell]:
+        """A column's cells, which are blank if the table lacks it."""
+        return self._cells(self.positions[name]) if name in self else [""] * len(self)
+
+    def filled(self, name: str) -> Array:
+        return np.array([cell != "" for cell in self.cells(name)], dtype=bool)
+
+    def place(self, name: str, row: int) -> str:
+        line = int(self.lines[row])
+        if name not in self:
+            return self.grid.place(line)
+        at = self.positions[name]
+        letters = "" if self.grid.is_frame else f"{column_letters(at)} "
+        return f"{self.grid.place(line)}, column {letters}{show(self.headings[at])}"
+
+    def unused(self) -> dict[int, str]:
+        """The headings of other columns, by position. One with no heading counts if filled."""
+        return {
+            at: text
+            for at, text in enumerate(self.headings)
+            if at not in self.positions.values()
+            and (text or any(cell != "" for cell in self._cells(at)))
+        }
+
+    def lacks(self, names: Sequence[str]) -> None:
+        """Report that the table has a column for none of `names`."""
+        others = [text for text in self.unused().values() if text]
+        hint = suggest(self.wanted[names[0]], [text[:60] for text in others[:100]])
+        if not self.positions and self.grid.delimiter:
+            hint = "Separate the headings with commas, semicolons or tabs."
+        self.mistakes.add(
+            f"there is no column {' or '.join(show(self.wanted[name]) for name in names)} "
+            f"among {brief([show(text) for text in self.headings if text])}",
+            f'Add it, or give its heading under [columns] in the study: {names[0]} = "...". '
+            f"{'' if hint.startswith(('Use', 'Remove')) else hint}".strip(),
+            self.header_place,
+        )
+
+    def fault(self, name: str, rows: Array, problem: str, remedy: str) -> None:
+        """Report one fault that some `rows` share. `problem` follows the first one's value."""
+        if len(rows):
+            cell = self.cells(name)[rows[0]]
+            subject = "a blank cell" if cell == "" else show(cell)
+            self.mistakes.add(f"{subject} {problem}", remedy, self._places(name, rows))
+
+    def read(self, fields: Iterable[Field]) -> dict[str, Column]:
+        """The columns of `fields`, read together since they settle each other's decimal mark."""
+        cells = [(field, self.cells(field.name)) for field in fields]
+        return read_columns(cells, self.grid.delimiter)
+
+    def check(self, columns: Iterable[Column], needed: Array) -> None:
+        """Report the faulty cells of these columns in the `needed` rows."""
+        for column in columns:
+            name, left = column.field.name, np.flatnonzero(column.faulty & needed)
+            for _ in range(MOST_PER_COLUMN):
+                if not len(left):
+                    break
+                code = column.codes[left[0]]
+                same = column.codes[left] == code
+                place = self._places(name, left[same])
+                mistake = column.field.mistake(column.cells[code], column.errors[code], place)
+                self.mistakes.add(mistake.problem, mistake.remedy, place)
+                left = left[~same]
+            self.fault(name, left, "cannot be read either", "Correct these as those above.")
+
+    def _cells(self, at: int) -> list[Cell]:
+        return [row[at] if at < len(row) else "" for row in self._rows]
+
+    def _places(self, name: str, rows: Array) -> str:
+        others = brief(self.lines[rows[1:]].tolist(), 5)
+        also = f" (also {self.grid.line_word} {others})" if others else ""
+        return self.place(name, rows[0]) + also
