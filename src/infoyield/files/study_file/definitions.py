@@ -1,0 +1,228 @@
+"""Parameters, lets and predictions: from entries as written to what they mean in a hypothesis.
+
+A shared entry may mean something else in each hypothesis, since the names in it can be overridden.
+So it is resolved once for each distinct meaning of those names, however many hypotheses use it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from infoyield.errors import InputError, Mistake, Mistakes, refuse
+from infoyield.files.study_file.later import not_built
+from infoyield.files.study_file.parameters import check_arguments, from_law, from_values, probe
+from infoyield.files.study_file.schema import Statements
+from infoyield.files.study_file.wording import check_label, key, show, some
+from infoyield.model.formulas import (
+    NUMBER,
+    UNKNOWN,
+    Checker,
+    Formula,
+    Function,
+    Law,
+    Type,
+    parse,
+    read_law,
+)
+from infoyield.model.formulas.evaluation import REDUCING, UNARY
+from infoyield.model.prior import Parameter, Prior
+
+MOST_LISTED_VALUES = 20_000_000
+"""Over all the parameters of all the hypotheses, which bounds the memory that a study takes."""
+
+_CALL = re.compile(r"\b(\w++)\s*+\(")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One line under `table`. `value` is a parsed formula, listed values, or None if faulty."""
+
+    table: str
+    name: str
+    place: str
+    value: Any
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.value.names if isinstance(self.value, Formula) else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """An entry, given what its names mean. `needs` holds all that it uses, each after its own.
+
+    The type is UNKNOWN if the entry, or anything that it needs, is faulty.
+    """
+
+    entry: Entry
+    needs: tuple["Meaning", ...] = ()
+    type: Type = UNKNOWN
+    parameter: Parameter | None = None
+    law: Law | None = None
+    mistakes: tuple[Mistake, ...] = ()
+
+
+def needed_by(meanings: Iterable[Meaning]) -> tuple[Meaning, ...]:
+    """The meanings and all that they use, each after those that it uses itself."""
+    return tuple(dict.fromkeys(item for meaning in meanings for item in (*meaning.needs, meaning)))
+
+
+class Resolver:
+    """`factors` gives the type of each; `excused` names were defined by faulty entries."""
+
+    def __init__(
+        self,
+        factors: Mapping[str, Type],
+        excused: Collection[str],
+        functions: Mapping[str, Function],
+    ) -> None:
+        self.factors = factors
+        self.excused = set(excused)
+        self.functions = functions
+        self._parse: Callable[[str | float], Formula] = cache(parse)
+        self._resolved: dict[tuple[Entry, tuple[Meaning, ...]], Meaning] = {}
+        self._listed_values = 0
+
+    def entry(self, path: tuple[str, ...], value: Any, mistakes: Mistakes) -> Entry:
+        """`path` ends with the entry's table and name."""
+        table, name, place = path[-2], path[-1], key(*path)
+        with mistakes.at(place):
+            for called in _CALL.findall(value) if isinstance(value, str) else ():
+                if called not in self.functions and (later := not_built(f"{called}()")):
+                    raise InputError(later)
+            is_formula = isinstance(value, str) or table != "parameters"
+            return Entry(table, name, place, self._parse(value) if is_formula else value)
+        return Entry(table, name, place, None)
+
+    def entries(
+        self, statements: Statements, path: tuple[str, ...], mistakes: Mistakes
+    ) -> tuple[dict[str, Entry], dict[str, Entry]]:
+        """The parameters and lets, and the predictions."""
+        parameters, lets, predictions = (
+            {
+                name: self.entry((*path, table, name), value, mistakes)
+                for name, value in getattr(statements, table).items()
+            }
+            for table in ("parameters", "let", "predict")
+        )
+        return {**parameters, **lets}, predictions
+
+    def resolve(self, wanted: Collection[Entry], defined: Mapping[str, Entry]) -> list[Meaning]:
+        """What some entries mean where names are `defined` so. A circle of names is refused."""
+        uses: dict[Entry, list[Entry]] = {}
+        waiting = list(wanted)
+        while waiting:
+            if (entry := waiting.pop()) not in uses:
+                uses[entry] = [defined[name] for name in entry.names if name in defined]
+                waiting += uses[entry]
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            raise refuse(
+                f"{circle[0].name} is defined in terms of itself "
+                f"({' uses '.join(entry.name for entry in circle)})",
+                "Break the circle, or give one of them another name.",
+                circle[0].place,
+            ) from None
+        meanings: dict[Entry, Meaning] = {}
+        for entry in order:
+            used = tuple(meanings[other] for other in uses[entry])
+            if (entry, used) not in self._resolved:
+                self._resolved[entry, used] = self._meaning(entry, used, defined)
+            meanings[entry] = self._resolved[entry, used]
+        return [meanings[entry] for entry in wanted]
+
+    def prior(self, meanings: Collection[Meaning]) -> Prior:
+        """The parameters and lets among some meanings, in their order."""
+        lets = {m.entry.name: m.entry.value for m in meanings if m.entry.table == "let"}
+        return Prior(tuple(m.parameter for m in meanings if m.parameter), lets, self.functions)
+
+    def _meaning(self, entry: Entry, used: tuple[Meaning, ...], known: Iterable[str]) -> Meaning:
+        meaning = Meaning(entry, needed_by(used))
+        if entry.value is None:
+            return meaning
+        excused = self.excused.intersection(entry.names) - set(self.factors)
+        types = {**self.factors, **dict.fromkeys([*known, *excused], UNKNOWN)}
+        types.update((other.entry.name, other.type) for other in used)
+        sound = all(types.get(name, NUMBER).known for name in entry.names)
+        try:
+            if isinstance(entry.value, Formula):
+                meaning = self._checked(meaning, Checker(types, self.functions))
+            return self._evaluated(meaning) if sound else replace(meaning, type=UNKNOWN)
+        except InputError as error:
+            placed = tuple(replace(mistake, place=entry.place) for mistake in error.mistakes)
+            return replace(meaning, type=UNKNOWN, mistakes=placed)
+
+    def _checked(self, meaning: Meaning, checker: Checker) -> Meaning:
+        """Check a formula's names and types, and read its law if it should be one."""
+        entry, law, found = meaning.entry, None, NUMBER
+        tree = entry.value.tree
+        if entry.table == "let":
+            found = checker.type_of(tree)
+        elif entry.table == "cost" or (entry.table == "parameters" and _is_constant(entry.value)):
+            checker.number(tree)
+        else:
+            law = read_law(tree)
+            checker.number(*(node for part in law.walk() for node in part.arguments))
+            for label in law.labels:
+                check_label(label)
+        checker.mistakes.raise_any()
+        return replace(meaning, type=found, law=law)
+
+    def _evaluated(self, meaning: Meaning) -> Meaning:
+        """Check what needs the values of the names, which must all be sound."""
+        entry, law, earlier = meaning.entry, meaning.law, self.prior(meaning.needs)
+        used = (name for other in (meaning, *meaning.needs) for name in other.entry.names)
+        factors = dict.fromkeys(name for name in used if name in self.factors)
+        if entry.table == "cost" and earlier.parameters:
+            raise refuse(
+                f"{show(entry.value.text)} uses the parameter {earlier.parameters[0].name}",
+                "A cost may depend on factors, and on lets of them, only.",
+            )
+        if entry.table == "predict" and law:
+            if law.family == "dirichlet":
+                raise refuse(
+                    "dirichlet is a prior, not a prediction",
+                    "Make it a parameter p, and predict categorical(a=p[0], b=p[1], ...).",
+                )
+            if not factors and all(parameter.is_fixed for parameter in earlier.parameters):
+                check_arguments(entry.value, law, earlier)
+        if entry.table != "parameters":
+            return meaning
+        if factors:
+            raise refuse(
+                f"the prior {show(entry.value.text)} depends on the factor {some(factors)}",
+                "A parameter is the same in every experiment: put the dependence under [let].",
+            )
+        parameter = self._parameter(entry, law, earlier)
+        levels = parameter.levels
+        labels = tuple(levels.tolist()) if levels is not None and levels.dtype.kind == "U" else ()
+        return replace(meaning, type=Type(labels, parameter.shares), parameter=parameter)
+
+    def _parameter(self, entry: Entry, law: Law | None, earlier: Prior) -> Parameter:
+        if self._listed_values > MOST_LISTED_VALUES:
+            raise refuse(
+                f"the parameters list more than the limit of {MOST_LISTED_VALUES:,} values",
+                "Use fewer steps, or share grids under the top-level [parameters].",
+            )
+        value = entry.value
+        if law:
+            parameter = from_law(entry.name, value, law, earlier)
+        else:
+            if isinstance(value, Formula):
+                with np.errstate(all="ignore"):
+                    value = float(probe(earlier)[0].evaluate(value.tree).flat[0])
+            parameter = from_values(entry.name, value)
+        self._listed_values += 0 if parameter.levels is None else len(parameter.levels)
+        return parameter
+
+
+def _is_constant(formula: Formula) -> bool:
+    """Whether a parameter's text is a fixed number, such as `1/3` or `sqrt(2)`."""
+    return not formula.names and set(_CALL.findall(formula.text)) <= {*UNARY, *REDUCING}

@@ -1,0 +1,72 @@
+"""`[factors]` and `[experiments]`, made into the `Design`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from infoyield.errors import InputError, Mistakes, refuse
+from infoyield.files.study_file.levels import listed, settable
+from infoyield.files.study_file.names import check_column, check_name
+from infoyield.files.study_file.schema import StudyKeys
+from infoyield.files.study_file.wording import check_label, key, some
+from infoyield.model.factors import EXPERIMENT, Design, Factor
+from infoyield.model.runs import Runs, Setting
+
+
+def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Design, set[str]]:
+    """The design, and the names of the columns that a mistake kept out of it."""
+    written = set(keys.factors)
+    named = None
+    if isinstance(keys.experiments, str):
+        named = _from_file(keys.experiments, folder, mistakes)
+    elif keys.experiments:
+        written.update([EXPERIMENT], *keys.experiments.values())
+        named = _from_table(keys.experiments, mistakes)
+    factors = {}
+    for name, value in keys.factors.items():
+        with mistakes.at(key("factors", name)):
+            check_name(name)
+            check_column(name)
+            if named and name in named.settings:
+                raise refuse(f"{name!r} is a column of the experiments too", "Keep one of the two.")
+            levels = listed(value) if isinstance(value, list) else settable(value)
+            factors[name] = Factor(name, tuple(dict.fromkeys(levels.tolist())))
+    return Design(factors, named), written - {*factors, *(named.settings if named else ())}
+
+
+def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
+    """Without this table its columns are unknown, so no formula can be checked: stop there."""
+    from infoyield.files.tables import read_experiments
+
+    try:
+        check_label(name)
+        return read_experiments(folder / name)
+    except InputError as error:
+        for found in error.mistakes:
+            mistakes.add(found.problem, found.remedy, f"experiments: {found.place}".strip(": "))
+        mistakes.raise_any()
+        raise
+
+
+def _from_table(experiments: Mapping[str, Mapping[str, Setting]], mistakes: Mistakes) -> Runs:
+    for name in experiments:
+        with mistakes.at(key("experiments", name)):
+            check_label(name)
+    columns: dict[str, dict[str, Setting]] = {}
+    for name, row in experiments.items():
+        for column, value in row.items():
+            columns.setdefault(column, {})[name] = value
+    settings = {EXPERIMENT: np.array(list(experiments))}
+    for column, values in columns.items():
+        with mistakes.at(f"experiments, column {key(column)}"):
+            check_name(column)
+            check_column(column)
+            if len(values) < len(experiments):
+                lacking = next(name for name in experiments if name not in values)
+                raise refuse(
+                    f"{column} is set for {some(values)}, but not for {key(lacking)}",
+                    "Give every experiment the same columns, spelt alike.",
+                )
+            settings[column] = listed(list(values.values()))
+    return Runs(np.ones(len(experiments), dtype=np.int64), settings)

@@ -1,0 +1,52 @@
+"""What may be a name, and the rule that a name means one thing."""
+
+from collections.abc import Collection
+
+from infoyield.errors import Mistakes, refuse
+from infoyield.files.study_file.schema import StudyKeys
+from infoyield.files.study_file.wording import check_label, key, show
+from infoyield.model.factors import EXPERIMENT
+from infoyield.model.formulas import NAME, WORDS
+
+RESERVED = (EXPERIMENT, "replicates", "run", "exclude", "plan")
+"""Columns that have a meaning of their own in tables."""
+
+
+def check_name(name: str) -> None:
+    """Refuse a name that no formula could use."""
+    if not NAME.fullmatch(name) or name in WORDS:
+        raise refuse(
+            f"{show(name)} cannot be used in a formula",
+            f"Use letters, digits and _, starting with a letter, and none of {', '.join(WORDS)}. "
+            "[columns] can match such a name to any heading in a table.",
+        )
+
+
+def check_column(name: str) -> None:
+    check_label(name)
+    if name in RESERVED:
+        raise refuse(f"{name!r} has a meaning of its own in tables", "Choose another name.")
+
+
+def check_names(keys: StudyKeys, factors: Collection[str], mistakes: Mistakes) -> None:
+    """Check parameters, lets and outcomes. A hypothesis may redefine a shared parameter or let."""
+    scopes = [((), keys), *((("hypotheses", n), own) for n, own in keys.hypotheses.items())]
+    outcomes = {name: (*path, "predict", name) for path, own in scopes for name in own.predict}
+    for name, place in outcomes.items():
+        with mistakes.at(key(*place)):
+            check_column(name)
+            if name in factors:
+                raise refuse(f"{name!r} is both an outcome and a factor", "Rename one of them.")
+    for path, own in scopes:
+        for table, what, others in (
+            ("parameters", "parameter", ()),
+            ("let", "let", own.parameters),
+        ):
+            rivals = {"a factor": factors, "an outcome": outcomes, "a parameter": others}
+            for name in getattr(own, table):
+                with mistakes.at(key(*path, table, name)):
+                    check_name(name)
+                    if taken := [role for role, names in rivals.items() if name in names]:
+                        raise refuse(
+                            f"{name!r} is both a {what} and {taken[0]}", "Rename one of them."
+                        )

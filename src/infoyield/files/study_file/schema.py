@@ -1,0 +1,158 @@
+"""The keys of a study file, and the form of each value. Meaning is checked elsewhere."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+
+from infoyield.model.model import Goal
+
+MOST_LEVELS = 100_000
+MOST_FACTORS = 100
+MOST_OUTCOMES = 200
+MOST_DEFINITIONS = 500
+MOST_HYPOTHESES = 10_000
+
+FORMS: dict[type, str] = {
+    bool: "<yes or no>",
+    int: "<number>",
+    float: "<number>",
+    str: "<text>",
+    list: "<list>",
+    dict: "<table>",
+}
+
+
+def _form(value: Any) -> str | None:
+    return FORMS.get(type(value))
+
+
+def _one_of(expected: str) -> Discriminator:
+    """Choose a union's member by the value's form, so that a fault gives one message."""
+    return Discriminator(_form, custom_error_type="form", custom_error_message=expected)
+
+
+Number = Annotated[float, Tag("<number>")]
+Text = Annotated[str, Tag("<text>")]
+Level = Annotated[
+    Number | Text | Annotated[bool, Tag("<yes or no>")], _one_of("a number, or text in quotes")
+]
+Levels = Annotated[list[Level], Field(min_length=1, max_length=MOST_LEVELS), Tag("<list>")]
+FormulaText = Annotated[Number | Text, _one_of("a number, or a formula in quotes")]
+LawText = Annotated[str, Field(description='A distribution, such as "normal(mean, sd)".')]
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Grid(Keys):
+    """Evenly spaced values."""
+
+    start: float = Field(alias="from", description="The first value.")
+    to: float = Field(description="The last value.")
+    steps: int = Field(ge=2, le=MOST_LEVELS, description="How many values, both ends included.")
+    scale: Literal["linear", "log"] = Field(
+        default="linear", description="Equal differences, or ratios."
+    )
+
+
+class FactorRange(Grid):
+    """Evenly spaced levels, rounded to what can be set at the bench."""
+
+    digits: int | None = Field(
+        default=None, ge=1, le=15, description="Round to these significant digits."
+    )
+    step: float | None = Field(default=None, gt=0, description="Round to multiples of this.")
+
+
+FactorValue = Annotated[
+    Levels | Annotated[FactorRange, Tag("<table>")],
+    _one_of("a list such as [1, 2, 5], or { from = 1, to = 5, steps = 9 }"),
+]
+ParameterValue = Annotated[
+    Text | Number | Levels | Annotated[Grid, Tag("<table>")],
+    _one_of('a prior such as "normal(0, 1)", a number, a list or { from, to, steps }'),
+]
+Experiments = Annotated[
+    Text | Annotated[dict[str, dict[str, Level]], Tag("<table>")],
+    _one_of("a table of named experiments, or the name of a file that lists them"),
+]
+Paths = Annotated[
+    Text | Annotated[list[str], Tag("<list>")], _one_of("a path in quotes, or a list of paths")
+]
+
+
+class Statements(Keys):
+    """What a hypothesis says. At the top level, what they all say unless they override it."""
+
+    parameters: dict[str, ParameterValue] = Field(
+        default={},
+        max_length=MOST_DEFINITIONS,
+        description="Unknowns. Each is a prior, a fixed number, or equally likely values.",
+    )
+    let: dict[str, FormulaText] = Field(
+        default={}, max_length=MOST_DEFINITIONS, description="Names for formulas."
+    )
+    predict: dict[str, LawText] = Field(
+        default={},
+        max_length=MOST_OUTCOMES,
+        description="The distribution of each outcome in one run.",
+    )
+
+
+class HypothesisKeys(Statements):
+    weight: float = Field(default=1, gt=0, description="Its prior weight, relative to the others.")
+
+
+class OutcomeKeys(Keys):
+    cost: float = Field(default=0, ge=0, description="Added to each run that measures it.")
+
+
+class CostKeys(Keys):
+    setup: FormulaText = Field(
+        default=0, description="Paid once for each distinct experiment in a round."
+    )
+    run: FormulaText = Field(default=1, description="Paid for each replicate.")
+
+
+class StudyKeys(Statements):
+    """A study: rival hypotheses, the experiments that may be run, and where the results are."""
+
+    title: str = Field(default="", description="The question that the study asks.")
+    data: Paths | None = Field(
+        default=None,
+        description="Tables of results: paths or patterns. By default, those in data/.",
+    )
+    goal: Goal | None = Field(
+        default=None,
+        description="What to learn about. By default hypotheses, or with one, everything.",
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Fixes every random choice.")
+    factors: dict[str, FactorValue] = Field(
+        default={}, max_length=MOST_FACTORS, description="What the experimenter sets."
+    )
+    experiments: Experiments | None = Field(
+        default=None, description="Named candidates, whose columns act as factors."
+    )
+    hypotheses: dict[str, HypothesisKeys] = Field(
+        default={}, max_length=MOST_HYPOTHESES, description="Rivals, of which one is taken to hold."
+    )
+    outcomes: dict[str, OutcomeKeys] = Field(default={}, description="Options for each outcome.")
+    cost: CostKeys = Field(default_factory=CostKeys, description="In any unit: money, time, mice.")
+    columns: dict[str, str] = Field(
+        default={}, description="The heading that a factor or an outcome has in the tables."
+    )
+
+
+TABLES: dict[str, type[Keys]] = {
+    "": StudyKeys,
+    "cost": CostKeys,
+    "factors.*": FactorRange,
+    "parameters.*": Grid,
+    "outcomes.*": OutcomeKeys,
+    "hypotheses.*": HypothesisKeys,
+    "hypotheses.*.parameters.*": Grid,
+}
+"""Where each table of fixed keys stands; `*` is any name."""

@@ -1,0 +1,38 @@
+"""Keys and values as a message quotes them: short, and free of control characters."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from infoyield.errors import refuse
+
+LONGEST_SHOWN = 80
+
+
+def show(value: object) -> str:
+    if isinstance(value, int) and abs(value) > 10**LONGEST_SHOWN:
+        return "a huge number"
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "..."
+
+
+def key(*path: str) -> str:
+    """A dotted key, as in `hypotheses.'no effect'.weight`."""
+    return ".".join(part if re.fullmatch(r"[\w-]{1,80}", part) else show(part) for part in path)
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few names."""
+    shown = [key(name) for name in names]
+    return ", ".join(shown[:4]) + (f" and {len(shown) - 4:,} more" if len(shown) > 4 else "")
+
+
+def check_label(text: str) -> None:
+    """Refuse text that could not stand on one line of a table."""
+    if not text.strip():
+        raise refuse(f"{show(text)} is blank", "Write something between the quotes.")
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
+        raise refuse(
+            f"{show(text)} holds a line break or another control character",
+            "Keep it to one line of plain text, and write paths with /, not with \\.",
+        )
