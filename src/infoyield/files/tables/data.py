@@ -113,6 +113,8 @@ def _refuse_pending(table: Table, outcomes: Sequence[Column]) -> None:
 
 
 def _note_unread(table: Table, layout: Layout, outcomes: Sequence[Column], kept: Array) -> None:
+    if not len(table):
+        table.note("no rows under the headings")
     unused = table.unused()
     if names := [show(text) if text else column_letters(at) for at, text in unused.items()]:
         table.note(f"ignored the column{'s' * (len(names) > 1)} {brief(names, 20)}")

@@ -53,7 +53,7 @@ class Field:
                 return math.nan
             raise CellError(
                 f"gives no value for {self.name}",
-                "Write the value in every row, with no merged cells, or delete the row.",
+                "Write the value in every row, with no merged cells, or delete a row of totals.",
             )
         if self.kind == "label":
             raise CellError(f"is not a known value of {self.name}")

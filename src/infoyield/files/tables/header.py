@@ -53,7 +53,7 @@ class Header:
         """Each name's column, for the names that have one."""
         texts = [as_text(cell) for cell in row]
         mistakes = Mistakes()
-        found = {}
+        found: dict[str, int] = {}
         for name, heading in self.headings.items():
             near = [at for at, text in enumerate(texts) if heading in self._matches(text)]
             columns = [at for at in near if texts[at] == heading] or near

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_UNIT = re.compile(r"(\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])$")
+_UNIT = re.compile(r"(\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]|（[^（）]*）)$")
 _SPACES = re.compile(r"[\s_\u200b\ufeff]+")
 _LONGEST = 200
 

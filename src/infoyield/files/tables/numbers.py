@@ -13,7 +13,9 @@ _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d*)?")
 _KEPT_AS_TEXT = re.compile(r"""'(.+)|="(.+)\"""")
-_TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ", "\u200b\u200e\u200f\ufeff")
+_TYPOGRAPHY = str.maketrans(
+    "−–－＋．，’\u00a0\u202f\u2009", "---+.,'   ", "\u200b\u200e\u200f\ufeff"
+)
 
 
 class Number(NamedTuple):

@@ -13,8 +13,8 @@ SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb",
 def find_data(data: Sequence[str] | None, folder: Path) -> list[Path]:
     """The files that `data` names, each once. None means the tables in `folder`/data.
 
-    A pattern's matches come in natural order, and a folder stands for the tables in it. A pattern
-    may match nothing, as it does before the first round, but its folder must exist.
+    A folder stands for the tables in it. A pattern, which has * or ?, may match nothing, as it does
+    before the first round, but its folder must exist. Both give their files in natural order.
     """
     if data is None:
         data = ["data"] if (folder / "data").is_dir() else []
@@ -38,11 +38,11 @@ def _expand(entry: str, folder: Path) -> list[Path]:
         return [path]
     if path.is_dir():
         return _in_order(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
-    fixed = re.split(r"[*?\[]", entry)[0]
+    fixed = re.split(r"[*?]", entry)[0]
     if fixed != entry:
         path = folder / fixed.rpartition("/")[0]
         if path.is_dir():
-            pattern = re.sub(r"(?<=\.)[A-Za-z]+$", _either_case, entry)
+            pattern = re.sub(r"(?<=\.)[A-Za-z]+$", _either_case, entry.replace("[", "[[]"))
             matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
             return _in_order(folder / match for match in matches)
     beside = [file.name for file in _in_order(path.parent.glob("*"))]

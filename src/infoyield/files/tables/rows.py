@@ -28,26 +28,18 @@ class Body:
     def rows(self, mistakes: Mistakes) -> tuple[list[int], list[int]]:
         """The positions of the body's rows in the grid, and the lines that were skipped."""
         rows, lines, header = self.grid.rows, self.grid.lines, self.grid.rows[self.top]
-        width = len(header)
         even = len({len(row) for row in rows[self.top + 1 :]}) == 1
-        next_lines = [*lines[1:], 0]
         kept, skipped, faults = [], [], []
-        for at, row in enumerate(rows):
-            fault = None
-            if at == self.top:
+        for at, (row, line, next_line) in enumerate(zip(rows, lines, [*lines[1:], 0], strict=True)):
+            if self.grid.delimiter and next_line != line + 1 and (fault := self._swallowed(row)):
+                faults.append((at, *fault))
+            elif at == self.top:
                 continue
-            if self.grid.delimiter and next_lines[at] != lines[at] + 1:
-                fault = self._swallowed(row)
-            if at < self.top or row == header or str(row[0]).startswith("# "):
-                if not self._is_run(row):
-                    skipped.append(lines[at])
-                    if not fault:
-                        continue
-                elif at < self.top:
-                    fault = "is a run above the headings", "Move the headings to the top."
-            if len(row) != width:
-                fault = fault or self._ragged(row, even)
-            if fault:
+            elif (at < self.top or row == header or self._is_remark(row)) and not self._is_run(row):
+                skipped.append(line)
+            elif at < self.top:
+                faults.append((at, "is a run above the headings", "Move the headings to the top."))
+            elif len(row) != len(header) and (fault := self._ragged(row, even)):
                 faults.append((at, *fault))
             else:
                 kept.append(at)
@@ -57,6 +49,9 @@ class Body:
         if more := len(faults[MOST_FAULTY_ROWS:]):
             mistakes.add(f"{more:,} more rows do not fit", "Correct them too.", self.grid.name)
         return kept, skipped
+
+    def _is_remark(self, row: Row) -> bool:
+        return bool(self.fields) and str(row[0]).startswith("# ") and not is_filled(row[1:])
 
     def _is_run(self, row: Sequence[Cell]) -> bool:
         cells = [row[at] if at < len(row) else "" for at in self.fields]
@@ -75,11 +70,12 @@ class Body:
     def _ragged(self, row: Row, even: bool) -> tuple[str, str] | None:
         """Blank cells may be left off the end or added to it, unless a number seems split."""
         header = self.grid.rows[self.top]
-        if len(row) == 1 and any(
-            self._splits_into_run(as_text(row[0]), mark) for mark in (*DELIMITERS, None)
-        ):
-            return "is not separated as the headings are", f"Use {self.grid.delimiter!r} in it."
         if len(row) < len(header):
+            if self._is_run(row):
+                return None
+            text = self.grid.delimiter.join(map(as_text, row))
+            if any(self._splits_into_run(text, mark) for mark in (*DELIMITERS, None)):
+                return "is not separated as the headings are", f"Use {self.grid.delimiter!r} in it."
             return None
         named = max(at for at, cell in enumerate(header) if cell != "") + 1
         split = self.grid.delimiter == "," and any(

@@ -31,7 +31,7 @@ class Table:
         if not self.grid.rows:
             raise refuse(
                 "the table is empty",
-                f"Give it a row of headings, such as {brief([*map(show, headings.values())])}.",
+                "Give it a row of headings with a row for each run below, or remove the file.",
                 self.grid.name,
             )
         top = header.row(self.grid)
