@@ -34,6 +34,13 @@ def test_encodings_keep_their_letters(bench, encoding, repeats):
     assert bench.values(bench.save(text, encoding=encoding))["µ"][-2:] == ["rot", "grün"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_symbols_that_look_unlike_prose_are_not_garbled(bench, encoding):
+    bench.study({"Δt": (1.0,)})
+    path = bench.save("Δt (µs);rate;rate ±σ\r\n232;621;589", encoding=encoding)
+    assert bench.values(path) == {"Δt": [232], "rate": [621]}
+
+
 def test_utf_16_without_its_byte_order_mark_is_refused(bench):
     path = bench.save("conc (µM);rate\n1;2\n", encoding="utf-16-le")
     assert "Save it again as plain text in UTF-8" in bench.refusal(path)
