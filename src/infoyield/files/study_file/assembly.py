@@ -16,7 +16,7 @@ from infoyield.files.study_file.later import not_built
 from infoyield.files.study_file.names import RESERVED, check_names
 from infoyield.files.study_file.schema import CostKeys, StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, validate
-from infoyield.files.study_file.wording import check_label, key, show
+from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, show
 from infoyield.model.formulas import NAME, NUMBER, Function, Type
 from infoyield.model.model import Cost, Goal, Model
 
@@ -74,7 +74,7 @@ def _assemble(
     for place, texts in (("title", [title] if title else []), ("data", data or [])):
         with mistakes.at(place):
             for text in texts:
-                check_label(text)
+                check_label(text, LONGEST_TEXT)
     design, faulty = read_design(keys, folder, mistakes)
     factors = {
         name: Type(tuple(map(str, factor.levels))) if factor.is_text else NUMBER

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class Meaning:
 
 def needed_by(meanings: Iterable[Meaning]) -> tuple[Meaning, ...]:
     """The meanings and all that they use, each after those that it uses itself."""
-    return tuple(dict.fromkeys(item for meaning in meanings for item in (*meaning.needs, meaning)))
+    return tuple(dict.fromkeys(chain.from_iterable((*m.needs, m) for m in meanings)))
 
 
 class Resolver:
@@ -154,7 +155,9 @@ class Resolver:
         try:
             if isinstance(entry.value, Formula):
                 meaning = self._checked(meaning, Checker(types, self.functions))
-            return self._evaluated(meaning) if sound else replace(meaning, type=UNKNOWN)
+            if not sound:
+                return replace(meaning, type=UNKNOWN)
+            return meaning if entry.table == "let" else self._evaluated(meaning)
         except InputError as error:
             placed = tuple(replace(mistake, place=entry.place) for mistake in error.mistakes)
             return replace(meaning, type=UNKNOWN, mistakes=placed)

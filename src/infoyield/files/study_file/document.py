@@ -22,6 +22,8 @@ _DEEP_KEY = re.compile(
 )
 _REMEDIES = {
     r"[“”‘’„]": 'Use straight quotes ("), and a plain text editor.',
+    r"^```": "Remove the lines of backticks, which came along when the text was pasted.",
+    r"[\u00a0\u202f\u200b]": "It holds a non-breaking or invisible space: type the line again.",
     r"\\": "Write paths with /, not with \\.",
     r"^[^=\"']*[^\x00-\x7f][^=\"']*(=|\])": 'Put a name that is not plain ASCII in quotes: "µ".',
     r"=\s*-?\d+,\d+\s*$": "Write decimals with a point, as in 0.5.",
@@ -41,7 +43,7 @@ def read_document(path: Path) -> dict[str, Any]:
     except ValueError as error:  # also what an integer of thousands of digits raises
         number = re.search(r"at line (\d+), column \d+\)$", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]
-        line = line.strip()[:300]
+        line = line.strip(" \t")[:300]
         remedy = next(words for sign, words in _REMEDIES.items() if re.search(sign, line))
         raise refuse(f"{show(line)} is not valid TOML: {error}"[:400], remedy, str(path)) from None
 

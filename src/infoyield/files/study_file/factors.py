@@ -9,7 +9,8 @@ from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.files.study_file.levels import listed, settable
 from infoyield.files.study_file.names import check_column, check_name
 from infoyield.files.study_file.schema import StudyKeys
-from infoyield.files.study_file.wording import check_label, key, some
+from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, some
+from infoyield.files.tables import read_experiments
 from infoyield.model.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
 
@@ -37,10 +38,8 @@ def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Desi
 
 def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
     """Without this table its columns are unknown, so no formula can be checked: stop there."""
-    from infoyield.files.tables import read_experiments
-
     try:
-        check_label(name)
+        check_label(name, LONGEST_TEXT)
         return read_experiments(folder / name)
     except InputError as error:
         for found in error.mistakes:
@@ -50,14 +49,13 @@ def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
 
 
 def _from_table(experiments: Mapping[str, Mapping[str, Setting]], mistakes: Mistakes) -> Runs:
-    for name in experiments:
-        with mistakes.at(key("experiments", name)):
-            check_label(name)
+    settings = {}
+    with mistakes.at("experiments"):
+        settings[EXPERIMENT] = listed(list(experiments))
     columns: dict[str, dict[str, Setting]] = {}
     for name, row in experiments.items():
         for column, value in row.items():
             columns.setdefault(column, {})[name] = value
-    settings = {EXPERIMENT: np.array(list(experiments))}
     for column, values in columns.items():
         with mistakes.at(f"experiments, column {key(column)}"):
             check_name(column)

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from infoyield.errors import Mistakes, refuse
 from infoyield.files.study_file.schema import StudyKeys
 from infoyield.files.study_file.wording import check_label, key, show
+from infoyield.files.tables.layout import EXCLUDE, PLAN, REPLICATES, RUN
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.formulas import NAME, WORDS
 
-RESERVED = (EXPERIMENT, "replicates", "run", "exclude", "plan")
+RESERVED = (EXPERIMENT, REPLICATES, RUN, EXCLUDE, PLAN)
 """Columns that have a meaning of their own in tables."""
 
 

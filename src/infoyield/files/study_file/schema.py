@@ -13,13 +13,14 @@ MOST_DEFINITIONS = 500
 MOST_HYPOTHESES = 10_000
 
 FORMS: dict[type, str] = {
-    bool: "<yes or no>",
-    int: "<number>",
-    float: "<number>",
-    str: "<text>",
-    list: "<list>",
-    dict: "<table>",
+    bool: "\0yes or no",
+    int: "\0number",
+    float: "\0number",
+    str: "\0text",
+    list: "\0list",
+    dict: "\0table",
 }
+"""Tags for the members of unions. They appear in a fault's path, so none looks like a key."""
 
 
 def _form(value: Any) -> str | None:
@@ -31,12 +32,12 @@ def _one_of(expected: str) -> Discriminator:
     return Discriminator(_form, custom_error_type="form", custom_error_message=expected)
 
 
-Number = Annotated[float, Tag("<number>")]
-Text = Annotated[str, Tag("<text>")]
+Number = Annotated[float, Tag("\0number")]
+Text = Annotated[str, Tag("\0text")]
 Level = Annotated[
-    Number | Text | Annotated[bool, Tag("<yes or no>")], _one_of("a number, or text in quotes")
+    Number | Text | Annotated[bool, Tag("\0yes or no")], _one_of("a number, or text in quotes")
 ]
-Levels = Annotated[list[Level], Field(min_length=1, max_length=MOST_LEVELS), Tag("<list>")]
+Levels = Annotated[list[Level], Field(min_length=1, max_length=MOST_LEVELS), Tag("\0list")]
 FormulaText = Annotated[Number | Text, _one_of("a number, or a formula in quotes")]
 LawText = Annotated[str, Field(description='A distribution, such as "normal(mean, sd)".')]
 
@@ -68,19 +69,19 @@ class FactorRange(Grid):
 
 
 FactorValue = Annotated[
-    Levels | Annotated[FactorRange, Tag("<table>")],
+    Levels | Annotated[FactorRange, Tag("\0table")],
     _one_of("a list such as [1, 2, 5], or { from = 1, to = 5, steps = 9 }"),
 ]
 ParameterValue = Annotated[
-    Text | Number | Levels | Annotated[Grid, Tag("<table>")],
+    Text | Number | Levels | Annotated[Grid, Tag("\0table")],
     _one_of('a prior such as "normal(0, 1)", a number, a list or { from, to, steps }'),
 ]
 Experiments = Annotated[
-    Text | Annotated[dict[str, dict[str, Level]], Tag("<table>")],
+    Text | Annotated[dict[str, dict[str, Level]], Tag("\0table")],
     _one_of("a table of named experiments, or the name of a file that lists them"),
 ]
 Paths = Annotated[
-    Text | Annotated[list[str], Tag("<list>")], _one_of("a path in quotes, or a list of paths")
+    Text | Annotated[list[str], Tag("\0list")], _one_of("a path in quotes, or a list of paths")
 ]
 
 

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from infoyield.errors import refuse
 
 LONGEST_SHOWN = 80
+LONGEST_LABEL = 200
+LONGEST_TEXT = 4096
+"""Of a title or a path."""
 
 
 def show(value: object) -> str:
@@ -27,10 +30,12 @@ def some(names: Iterable[str]) -> str:
     return ", ".join(shown[:4]) + (f" and {len(shown) - 4:,} more" if len(shown) > 4 else "")
 
 
-def check_label(text: str) -> None:
+def check_label(text: str, longest: int = LONGEST_LABEL) -> None:
     """Refuse text that could not stand on one line of a table."""
     if not text.strip():
         raise refuse(f"{show(text)} is blank", "Write something between the quotes.")
+    if len(text) > longest:
+        raise refuse(f"{show(text)} is over the limit of {longest:,} characters", "Shorten it.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in text):
         raise refuse(
             f"{show(text)} holds a line break or another control character",

@@ -1,0 +1,240 @@
+"""Each mistake gives one message, with its key, its value and a remedy."""
+
+import copy
+import tomllib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from infoyield.errors import InputError
+from infoyield.files.study_file import build_study, read_study
+from infoyield.files.study_file.later import NOT_BUILT
+
+SOUND = {
+    "factors": {"x": [1, 2], "strain": ["wild", "mutant"]},
+    "parameters": {"a": "normal(0, 1)", "sigma": 1},
+    "predict": {"y": "normal(a*x, sigma)"},
+}
+
+# What is added to the sound study | the key at fault | words of the message
+MISTAKES = r"""
+titel = "t" | titel | Did you mean 'title'
+title = "a\u001b[31m" | title | control character
+data = "data\new.csv" | data | write paths with /
+data = 3 | data | 3 cannot stand here
+seed = -1 | seed | at least 0
+seed = 1.5 | seed | whole number
+goal = "hypothesis" | goal | 'hypotheses'
+cost.seed = 1 | cost.seed | above the first [table]
+cost = 3 | cost | a table
+cost.run = "1 - x" | cost.run | is -1 at x = 2
+cost.run = "a" | cost.run | the parameter a
+cost.run = "strain" | cost.run | is text
+cost.run = "xx" | cost.run | Did you mean 'x'
+cost.run = "1 +" | cost.run | not a formula
+cost.setup = "9^9^9^9" | cost.setup | is inf
+factors.x = [] | factors.x | at least one
+factors.x = [1, nan] | factors.x | nan cannot
+factors.x = [1, "2"] | factors.x | the text '2'
+factors.x = [[1]] | factors.x | [1] cannot
+factors.x = "1, 2" | factors.x | a list such as
+factors.x = { from = 0, to = 1, steps = 3, scale = "log" } | factors.x | above 0
+factors.x = { from = 1, to = 1, steps = 3 } | factors.x | two different ends
+factors.x = { from = 1, steps = 3 } | factors.x | 'to' is missing
+factors.x = { from = 1, to = 2, steps = 3, digit = 2 } | factors.x.digit | Did you mean 'digits'
+factors.x = { from = 1, to = 2, steps = 1000000000000 } | factors.x.steps | limit of 100,000
+factors.x = { from = 0.1, to = 9, steps = 3, scale = "log", step = 1 } | factors.x | step = 1
+factors.run = [1] | factors.run | meaning of its own
+factors."dose (mg)" = [1] | factors.'dose (mg)' | [columns]
+experiments = { p = { q = 1 }, r = {} } | experiments, column q | but not for r
+experiments = { p = { x = 1 } } | factors.x | column of the experiments
+experiments = { p = 1 } | experiments.p | a table
+experiments = "absent.csv" | experiments: | no such file
+parameters.a = "uniform(5, 0)" | parameters.a | low below high
+parameters.a = "normal(0, 9^9^9^9)" | parameters.a | impossible
+parameters.a = "9^9^9^9" | parameters.a | inf
+parameters.a = inf | parameters.a | finite
+parameters.a = true | parameters.a | true cannot
+parameters.a = [1, 1] | parameters.a | listed twice
+parameters.a = { from = 1, to = 2 } | parameters.a | 'steps' is missing
+parameters.a = "nromal(0, 1)" | parameters.a | Did you mean 'normal'
+parameters.a = "2*sigma" | parameters.a | under [let]
+parameters.a = "normal(x, 1)" | parameters.a | the factor x
+parameters.a = "normal(m, 1)"; let.m = "2*x" | parameters.a | the factor x
+parameters.a = "normal(a, 1)" | parameters.a | a uses a
+parameters.a = "normal(m, 1)"; let.m = "a" | parameters.a | a uses m uses a
+parameters.b = "normal(0, a)" | parameters.b | impossible arguments at a = -
+parameters.b = "dirichlet(1, 0)" | parameters.b | above 0
+parameters.seed = 3 | parameters.seed | above the first [table]
+parameters.x = 1 | parameters.x | a parameter and a factor
+parameters.y = 1 | parameters.y | a parameter and an outcome
+let.a = 1 | let.a | a let and a parameter
+let.if = 1 | let.if | cannot be used
+let.spare = "sgima" | let.spare | Did you mean 'sigma'
+predict.x = "normal(0, 1)" | predict.x | an outcome and a factor
+predict.y = "a*x" | predict.y | not a distribution
+predict.y = "dirichlet(1, 1)" | predict.y | not a prediction
+predict.y = "categorical(p=0.5, q=0.6)" | predict.y | sum to 1
+predict.y = "bernoulli(strain == 'Wild')" | predict.y | Did you mean 'wild'
+predict.y = "normal(x.__class__, 1)" | predict.y | __class__
+hypotheses.h.weight = 0 | hypotheses.h.weight | above 0
+hypotheses.h.wieght = 2 | hypotheses.h.wieght | Did you mean 'weight'
+hypotheses.h = "normal(0, 1)" | hypotheses.h | a table
+hypotheses.h.parameters.sigam = 2 | hypotheses.h.parameters.sigam | Did you mean 'sigma'
+hypotheses = { h.predict.z = "poisson(1)", k = {} } | predict.z | by h, but not by k
+hypotheses = { h.predict.y = "poisson(1)", k = {} } | predict.y | (in h, k)
+hypotheses = { h.let.m = 1, k = {} }; predict.y = "normal(m, 1)" | predict.y (as used by k) | 'm'
+outcomes.yy.cost = 1 | outcomes.yy | Did you mean 'y'
+outcomes.y.cost = -1 | outcomes.y.cost | at least 0
+columns.Dose = "x" | columns.Dose | not a factor or an outcome
+columns = { x = "A", y = "A" } | columns.y | heading of x too
+"""
+
+LATER = """
+allow = "x < 2"
+groups = ["plant"]
+nuisance.n = { prior = "bernoulli(0.3)", per = "run" }; predict.y = "normal(n, 1)"
+ode.start.body = 0; predict.y = "normal(body, 1)"
+settled = 0.9
+precision.a = 0.5
+goal = ["a"]
+factors.x = { from = 0, to = 1 }
+columns.y = ["first", "second"]
+outcomes.y.control = true
+outcomes.y.relevance = 0.5
+outcomes.y.limits.low = 0
+hypotheses.h.relevance = 0
+hypotheses.h.enters.after = 3
+hypotheses.h.nuisance.n.per = "run"
+hypotheses.h.ode.along = "x"
+parameters.a = "maxent(values=[1, 2], mean=1.2)"
+parameters.a = "between(1, 2)"
+parameters.a = "jeffreys(0, 1)"
+""".strip().splitlines()
+
+
+def changed(lines):
+    added = tomllib.loads(lines.replace("; ", "\n"))
+    return added | {table: entries | added.get(table, {}) for table, entries in SOUND.items()}
+
+
+def mistakes(keys):
+    with pytest.raises(InputError) as caught:
+        build_study(keys, {})
+    return caught.value.mistakes
+
+
+@pytest.mark.parametrize("case", MISTAKES.strip().splitlines())
+def test_one_mistake_gives_one_message(case):
+    lines, place, words = case.split(" | ")
+    (found,) = mistakes(changed(lines))
+    assert found.place == place or (place.endswith(":") and found.place.startswith(place))
+    assert words in str(found)
+    assert str(found).isprintable()
+
+
+@pytest.mark.parametrize(("lines", "feature"), list(zip(LATER, NOT_BUILT, strict=True)))
+def test_what_is_not_built_is_refused_by_name(lines, feature):
+    (found,) = mistakes(changed(lines))
+    assert f"{NOT_BUILT[feature][0]} is not built yet" in found.problem
+
+
+def test_mistakes_of_form_and_of_meaning_come_together():
+    lines = 'sede = 1; factors.x = []; parameters.a = "beta(0, 1)"; predict.z = "poisson(x*b)"'
+    places = {found.place for found in mistakes(changed(lines))}
+    assert places == {"sede", "factors.x", "parameters.a", "predict.z"}
+
+
+def test_a_misspelt_table_does_not_make_its_names_mistakes():
+    (found,) = mistakes({"paramters": {"a": 1}, "predict": {"y": "normal(a, 1)"}})
+    assert found.remedy == "Did you mean 'parameters'?"
+
+
+def test_a_shared_mistake_is_reported_once_for_all_hypotheses():
+    rivals = {f"h{i}": {"predict": {"y": f"normal(a + {i}, 1)"}} for i in range(50)}
+    (found,) = mistakes({"parameters": {"a": "uniform(1, 0)"}, "hypotheses": rivals})
+    assert found.place == "parameters.a"
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"hypotheses": {str(i): {} for i in range(10_001)}}, "limit is 10,000"),
+        ({"factors": {"x": list(range(100_001))}}, "limit is 100,000"),
+        ({"experiments": {"e" * 201: {}}}, "limit of 200 characters"),
+        ({"parameters": dict.fromkeys(("a", "sigma"), range(1, 2001))}, "limit is 2,000,000"),
+        ({"predict": {}}, "predicts nothing"),
+        ({"parameters": {"a": 10**5000, "sigma": 1}}, "huge number"),
+    ],
+)
+def test_limits(keys, words):
+    assert words in str(mistakes(SOUND | keys)[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        pytest.param("a = " + "[" * 5000, "nested more than 20", id="lists"),
+        pytest.param("a = " + "{b=" * 50 + "1" + "}" * 50, "nested more than 20", id="tables"),
+        pytest.param("a." * 200_000 + "a = 1", "nested more than 20", id="dots"),
+        pytest.param("#" * 2_000_001, "limit of 2,000,000 bytes", id="large"),
+        pytest.param("seed = " + "9" * 5000, "not valid TOML", id="digits"),
+        ("title = “Enzyme”", "straight quotes"),
+        ('data = "C:\\Users\\a.csv"', "Write paths with /"),
+        ("[parameters]\nµ = 3\n", "in quotes"),
+        ("[parameters]\nsigma = 0,5\n", "with a point"),
+        ("[factors]\nx = [.5, 1]\n", "digit before"),
+        ("[parameters]\na = normal(0, 1)\n", "line 2"),
+        ("\u00a0seed = 1", "non-breaking"),
+        ("```toml\nseed = 1\n```", "backticks"),
+        ("sede = 1", "sede"),
+        ("", "predicts nothing"),
+    ],
+)
+def test_a_faulty_file_is_named(tmp_path, text, words):
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError) as caught:
+        read_study(tmp_path, {})
+    assert str(caught.value).startswith(str(tmp_path / "study.toml"))
+    assert words in str(caught.value)
+
+
+WORDS = st.sampled_from(
+    [
+        *("a", "x", "y", "", "from", "to", "steps", "let", "predict", "parameters", "<list>"),
+        *("normal(a, 1)", "dirichlet(1, 1)", "categorical(u=1)", "'u'", "a[0]", "1/0", "pi"),
+    ]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 3) | st.floats() | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=5,
+)
+PLACES = st.sampled_from(
+    [
+        *("data", "goal", "seed", "factors", "factors.x", "experiments.e", "experiments.e.q"),
+        *("parameters.a", "parameters.pi", "let.m", "predict.y", "hypotheses", "hypotheses.h"),
+        *("hypotheses.h.let.a", "hypotheses.h.parameters.a", "cost.run", "columns", "outcomes.y"),
+    ]
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=400)
+@given(PLACES, VALUES)
+def test_any_value_anywhere_is_refused_or_gives_a_usable_model(place, value):
+    keys = table = copy.deepcopy(SOUND)
+    *parents, last = place.split(".")
+    for parent in parents:
+        table = table.setdefault(parent, {})
+    table[last] = value
+    try:
+        model = build_study(keys, {}).model
+    except InputError as error:
+        found = error.mistakes
+    else:
+        assert len(model.design.experiments()) > 0
+        assert sum(h.weight for h in model.hypotheses) == pytest.approx(1)
+        return
+    assert found
+    assert all(mistake.place and mistake.remedy for mistake in found)
