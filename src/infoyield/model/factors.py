@@ -72,4 +72,5 @@ class Design:
                 "Give them fewer levels, or list candidates under [experiments].",
                 "factors",
             )
-        return self.at(np.indices(self.shape).reshape(len(self.shape), -1))
+        strides = size // np.cumprod(self.shape)
+        return self.at(np.arange(size) // strides[:, None] % np.array(self.shape)[:, None])

@@ -6,6 +6,7 @@ from functools import reduce
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from infoyield.arrays import Array
 from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
@@ -66,17 +67,31 @@ class Mixture(Distribution):
         """The mixture's quantile lies between those of its parts: bisect."""
         quantiles = self._each(lambda _, part: part.quantile(z), np.nan)
         low, high = reduce(np.fmin, quantiles), reduce(np.fmax, quantiles)
-        continuous = self.kind == "real"
-        low = low if continuous else low - 1
-        for _ in range(60):
-            middle = (low + high) / 2 if continuous else np.floor((low + high) / 2)
-            if not (high - middle > (1e-12 * np.abs(high) if continuous else 0))[
-                middle > low
-            ].any():
-                break
-            reached = self.reaches(middle, z)
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return np.asarray(high)
+        if self.kind == "real":
+            # Halve the number of floats between the ends: their sizes may differ vastly.
+            ends = _ranked(np.asarray(low).view(np.int64)), _ranked(np.asarray(high).view(np.int64))
+            rank = _bisect(lambda r: self.reaches(_ranked(r).view(float), z), *ends, 1 << 10)
+            return _ranked(rank).view(float)
+        ends = _whole(low) - 1, _whole(high)
+        return _bisect(lambda k: self.reaches(k.astype(float), z), *ends, 1).astype(float)
+
+
+def _whole(counts: Array) -> Array:
+    return np.clip(np.nan_to_num(counts), 0, 2.0**62).astype(np.int64)
+
+
+def _ranked(bits: Array) -> Array:
+    """Between a float's bits and its rank among floats, in either direction."""
+    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
+
+
+def _bisect(reaches: Callable[[Array], Array], low: Array, high: Array, within: int) -> Array:
+    """The least whole number above `low` that reaches, given that `high` does."""
+    while (apart := low < high - within).any():
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+        reached = reaches(middle)
+        low, high = np.where(apart & ~reached, middle, low), np.where(apart & reached, middle, high)
+    return np.asarray(high)
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,10 @@ class Dirichlet:
         left, shares = np.ones(z.shape[1:]), []
         for index, score in enumerate(z):
             own, rest = self.concentrations[index], reduce(np.add, self.concentrations[index + 1 :])
-            taken = Beta(own, rest).quantile(score)
-            shares.append(left * taken)
-            left = left * (1 - taken)
+            # Find the smaller piece, whose digits would be lost in 1 minus the larger.
+            large = special.ndtr(score) > special.betainc(own, rest, 0.5)
+            pieces = Beta(np.where(large, rest, own), np.where(large, own, rest))
+            small = pieces.quantile(np.where(large, -score, score))
+            shares.append(left * np.where(large, 1 - small, small))
+            left = left * np.where(large, small, 1 - small)
         return np.stack([*shares, left])

@@ -246,7 +246,7 @@ class Gamma(Positive):
     def log_density(self, x: Array) -> Array:
         constant = self.shape * log(self.rate) - special.gammaln(self.shape)
         inside = constant + (self.shape - 1) * log(np.where(x > 0, x, 1)) - self.rate * x
-        return np.where(x > 0, inside, -np.inf)
+        return np.where((x > 0) | ((x == 0) & (self.shape == 1)), inside, -np.inf)
 
     def cdf(self, x: Array) -> Array:
         return special.gammainc(self.shape, self.rate * np.maximum(x, 0))
@@ -276,9 +276,10 @@ class Beta(Continuous):
         return 0.0, 1.0
 
     def log_density(self, x: Array) -> Array:
-        within = (x > 0) & (x < 1)
-        x = np.where(within, x, 0.5)
-        powers = (self.a - 1) * np.log(x) + (self.b - 1) * np.log1p(-x)
+        inside = (x > 0) & (x < 1)
+        within = inside | ((x == 0) & (self.a == 1)) | ((x == 1) & (self.b == 1))
+        low, high = np.log(np.where(inside, x, 1)), np.log1p(-np.where(inside, x, 0))
+        powers = (self.a - 1) * low + (self.b - 1) * high
         return np.where(within, powers - special.betaln(self.a, self.b), -np.inf)
 
     def cdf(self, x: Array) -> Array:

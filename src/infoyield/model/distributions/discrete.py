@@ -1,14 +1,18 @@
 """Families of counts, of yes and no, and of labels."""
 
+import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, log, times
+from infoyield.arrays import Array, blocks, log, times
 from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
+from infoyield.model.distributions.continuous import TINY
 from infoyield.model.outcomes import Kind
 
 LARGEST_COUNT = 1e15
@@ -95,10 +99,10 @@ class Binomial(Count):
         return _log_choose(self.n, k) + times(k, self.p.log_yes) + times(self.n - k, self.p.log_no)
 
     def _cdf(self, k: Array) -> Array:
-        return special.betainc(self.n - k, k + 1, self.p.no)
+        return _beta_below(self.n - k, k + 1, self.p.no, self.p.yes)
 
     def _tail(self, k: Array) -> Array:
-        return special.betainc(k + 1, self.n - k, self.p.yes)
+        return _beta_below(k + 1, self.n - k, self.p.yes, self.p.no)
 
 
 @dataclass(frozen=True)
@@ -124,21 +128,38 @@ class BetaBinomial(Count):
         )
         return _log_choose(self.n, k) + rising - _log_rising(self.concentration, 0.0, self.n)
 
-    def _counts(self) -> Array:
-        return np.arange(np.where(self.valid(), self.n, 0).max() + 1)
+    def _masses(self, against: Array, order: int = 1) -> Iterator[tuple[Array, Array]]:
+        """Blocks of counts and their probabilities, on a first axis before those of `against`."""
+        counts = np.arange(np.where(self.valid(), self.n, 0).max() + 1)[::order]
+        shape = np.broadcast_shapes(np.shape(against), np.shape(self.valid()))
+        for block in blocks(len(counts), math.prod(shape)):
+            j = counts[block].reshape(-1, *[1] * len(shape))
+            yield j, np.exp(self.log_density(j))
 
     def _cdf(self, k: Array) -> Array:
-        return np.asarray(sum(np.exp(self.log_density(j)) * (j <= k) for j in self._counts()))
+        return np.asarray(sum((mass * (j <= k)).sum(axis=0) for j, mass in self._masses(k)))
 
     def _tail(self, k: Array) -> Array:
-        return np.asarray(sum(np.exp(self.log_density(j)) * (j > k) for j in self._counts()))
+        return np.asarray(sum((mass * (j > k)).sum(axis=0) for j, mass in self._masses(k)))
 
     def quantile(self, z: Array) -> Array:
-        share, below, count = special.ndtr(z), np.zeros(()), np.zeros(())
-        for j in self._counts():
-            below = below + np.exp(self.log_density(j))
-            count = count + (below < share)
-        return np.minimum(count, self.n)
+        """Sum each half from its own end, and count the values that are passed."""
+        share, passed = np.maximum(special.ndtr(-np.abs(z)), TINY), []
+        for order in (1, -1):
+            total, count = np.zeros(()), np.zeros(())
+            for j, mass in self._masses(z, order):
+                running = total + mass.cumsum(axis=0)
+                total, count = running[-1], count + ((running < share) & (j <= self.n)).sum(axis=0)
+            passed.append(count)
+        return np.clip(np.where(z > 0, self.n - passed[1], passed[0]), 0, self.n)
+
+
+def _beta_below(a: Array, b: Array, x: Array, rest: Array) -> Array:
+    """The incomplete beta function. `rest` is 1 - x, whose digits `x` loses when it is near 1."""
+    a, b, x, rest = np.broadcast_arrays(a, b, x, rest)
+    below, near = np.asarray(special.betainc(a, b, x)), rest < 1e-5
+    below[near] = special.betaincc(b[near], a[near], rest[near])
+    return below
 
 
 def _log_rising(size: Array, log_share: Array | float, k: Array) -> Array:
@@ -187,10 +208,12 @@ class NegativeBinomial(Count):
         return ways + times(k, share) - self.size * np.log1p(self.mean / self.size)
 
     def _cdf(self, k: Array) -> Array:
-        return special.betainc(self.size, k + 1, self.size / (self.mean + self.size))
+        total = self.mean + self.size
+        return _beta_below(self.size, k + 1, self.size / total, self.mean / total)
 
     def _tail(self, k: Array) -> Array:
-        return special.betainc(k + 1, self.size, self.mean / (self.mean + self.size))
+        total = self.mean + self.size
+        return _beta_below(k + 1, self.size, self.mean / total, self.size / total)
 
 
 @dataclass(frozen=True)
@@ -218,7 +241,8 @@ class Bernoulli(Distribution):
         return np.where(x >= 1, 0.0, np.where(x >= 0, self.p.yes, 1.0))
 
     def quantile(self, z: Array) -> Array:
-        return (special.log_ndtr(-z) < self.p.log_yes).astype(float)
+        share = special.log_ndtr(-np.abs(z))
+        return np.where(z > 0, share < self.p.log_yes, share > self.p.log_no).astype(float)
 
 
 @dataclass(frozen=True)
@@ -249,8 +273,9 @@ class Categorical(Distribution):
         return np.asarray(sum(c.yes * (j > x) for j, c in enumerate(self.chances)))
 
     def quantile(self, z: Array) -> Array:
-        share, above, position = special.ndtr(-z), np.zeros(()), np.zeros(np.shape(z))
-        for chance in self.chances[:0:-1]:
-            above = above + chance.yes
-            position = position + (share < above)
+        share, position = np.maximum(special.ndtr(-np.abs(z)), TINY), np.zeros(np.shape(z))
+        masses = [chance.yes for chance in self.chances]
+        above = list(accumulate(masses[:0:-1]))[::-1]
+        for lower, upper in zip(accumulate(masses[:-1]), above, strict=True):
+            position = position + np.where(z > 0, upper > share, lower < share)
         return position

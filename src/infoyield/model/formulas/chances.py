@@ -11,6 +11,7 @@ from scipy import special
 
 from infoyield.arrays import Array
 from infoyield.model.distributions import Chance
+from infoyield.model.distributions.base import ROUNDING
 from infoyield.model.formulas.evaluation import Scope, choose
 
 DEEPEST = 8
@@ -41,6 +42,10 @@ def _linked(node: ast.expr, scope: Scope, depth: int) -> Chance | None:
             for own, other in ((first, second), (second, first)):
                 if ast.dump(own) == ast.dump(part):  # a / (a + b)
                     return _logistic(_log(own, scope) - _log(other, scope))
+        case ast.BinOp(first, ast.Add(), second):
+            for floor, rise in ((first, second), (second, first)):
+                if factors := _factors(rise):
+                    return _above_floor(node, floor, factors, scope, depth)
         case ast.Call(ast.Name(name), [argument]) if name not in scope.functions:
             if name == "expit":
                 return _logistic(scope.evaluate(argument))
@@ -51,6 +56,34 @@ def _linked(node: ast.expr, scope: Scope, depth: int) -> Chance | None:
                 x = scope.evaluate(argument)
                 return Chance(x, np.log(-np.expm1(x)))
     return None
+
+
+def _factors(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    match node:
+        case ast.BinOp(left, ast.Mult(), right):
+            return left, right
+        case ast.BinOp(left, ast.Div(), right):
+            return left, ast.BinOp(ast.Constant(1.0), ast.Div(), right)
+    return None
+
+
+def _above_floor(
+    node: ast.expr, floor: ast.expr, factors: tuple[ast.expr, ast.expr], scope: Scope, depth: int
+) -> Chance:
+    """floor + height*curve, as with a guessing rate. Only near 1 is plain arithmetic too coarse.
+
+    There the complement is (1 - height - floor) + height*(1 - curve), whose first term is often 0.
+    """
+    plain = Chance.of(scope.evaluate(node))
+    if not (near := plain.log_no < np.log(ROUNDING)).any():
+        return plain
+    one, other = (chance(factor, scope, depth + 1) for factor in factors)
+    lower = (one.log_no > other.log_no).astype(float)
+    height, curve = _choose(lower, one, other), _choose(lower, other, one)
+    base = scope.evaluate(floor)
+    gap = np.where(np.abs(height.no - base) <= 1e-15 * (base > 0), 0, height.no - base)
+    log_no = np.logaddexp(np.log(gap), height.log_yes + curve.log_no)
+    return Chance(plain.log_yes, np.where(near, log_no, plain.log_no))
 
 
 def _log(node: ast.expr, scope: Scope) -> Array:

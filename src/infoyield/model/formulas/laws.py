@@ -117,7 +117,8 @@ def read_law(node: ast.expr) -> Law:
             raise refuse(f"{name!r} is not a distribution", suggest(name, NAMES))
     raise refuse(
         f"{ast.unparse(node)!r} is not a distribution",
-        "Say how the value varies, as in normal(mean, sd), uniform(low, high) or bernoulli(p).",
+        "Say how the value varies, as in normal(mean, sd), uniform(low, high) or bernoulli(p). "
+        "A value that follows from others goes under [let].",
     )
 
 

@@ -54,12 +54,15 @@ class Checker:
                 return self.types[name]
             case ast.Name(name):
                 hint = suggest(name, [n for n in self.types if n not in ("true", "false")])
+                if not hint.endswith("?"):
+                    hint = "Define it as one of those; if it is a label, put it in 'quotes'."
                 return self._add(f"{name!r} is not a factor, a parameter or a let", hint)
             case ast.Call(ast.Name(name)):
                 return self._call(name, node)
             case ast.Compare(first, operators, others):
-                for operator, left, right in zip(operators, (first, *others), others, strict=False):
-                    self._compare(operator, left, right)
+                sides = [(side, self.type_of(side)) for side in (first, *others)]
+                for operator, before, after in zip(operators, sides, sides[1:], strict=False):
+                    self._compare(operator, *before, *after)
                 return NUMBER
             case ast.IfExp(test, yes, no):
                 self.number(test)
@@ -83,8 +86,9 @@ class Checker:
             "Put text in quotes and numbers without; compare text with == or != only.",
         )
 
-    def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> None:
-        one, other = self.type_of(left), self.type_of(right)
+    def _compare(
+        self, operator: ast.cmpop, left: ast.expr, one: Type, right: ast.expr, other: Type
+    ) -> None:
         if one.labels and other.labels and isinstance(operator, ast.Eq | ast.NotEq):
             if not set(one.labels) & set(other.labels):
                 if isinstance(left, ast.Constant):

@@ -15,19 +15,19 @@ from infoyield.errors import InputError, refuse
 LONGEST = 10_000
 DEEPEST = 150
 
-NAME = re.compile(r"[^\W\d]\w*")
+NAME = re.compile(r"[^\W\d²³][^\W²³]*")
 WORDS = ("and", "or", "not", "if", "else")
 
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<name>[^\W\d]\w*)
+      | (?P<name>[^\W\d²³][^\W²³]*)
       | (?P<text>"[^"]*"|'[^']*')
-      | (?P<sign>\*\*|[<>=!]=|[-+*/^%<>=(),\[\]])
+      | (?P<sign>\*\*|[<>=!]=|[-+*/^%<>=(),\[\]−×·≤≥])
       | (?P<space>\s+)
       | (?P<other>.\w*)""",
     re.VERBOSE | re.DOTALL,
 )
-_TYPOGRAPHIC = str.maketrans("−×·≤≥", "-**<>")
+_RESPELT = {"^": "**", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">="}
 _ALLOWED = (
     *(ast.Constant, ast.Name, ast.Load, ast.Call, ast.keyword, ast.Subscript, ast.IfExp),
     *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod),
@@ -75,7 +75,7 @@ def parse(source: str | float) -> Formula:
 def _hide(text: str) -> tuple[str, dict[str, ast.Name | ast.Constant]]:
     pieces = []
     hidden: dict[str, ast.Name | ast.Constant] = {}
-    for token in _TOKEN.finditer(re.sub("([≤≥])", r"\1=", text).translate(_TYPOGRAPHIC)):
+    for token in _TOKEN.finditer(text):
         word, key = token.group(), f"_{len(hidden)}"
         match token.lastgroup:
             case "other":
@@ -87,7 +87,7 @@ def _hide(text: str) -> tuple[str, dict[str, ast.Name | ast.Constant]]:
             case "text":
                 hidden[key] = ast.Constant(word[1:-1])
             case _:
-                key = "**" if word == "^" else word.strip()
+                key = _RESPELT.get(word, word.strip())
         pieces.append(key)
     return " ".join(pieces).strip(), hidden
 
@@ -116,7 +116,7 @@ def _restore(
 
 
 def _label(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def _too_deep() -> InputError:
