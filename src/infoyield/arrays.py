@@ -58,3 +58,26 @@ def row_codes(columns: list[Array], length: int) -> tuple[Array, Array]:
             codes * len(values) + inverse, return_index=True, return_inverse=True
         )
     return first, codes
+
+
+def effective_size(weights: Array) -> float:
+    """The number of equally weighted draws that would be as precise as these."""
+    squares = float(weights @ weights)
+    return float(weights.sum()) ** 2 / squares if squares else 0.0
+
+
+def invert(weights: Array, shares: Array) -> Array:
+    """The position at each of these shares, between 0 and 1, of the cumulative weight."""
+    ends = np.cumsum(weights)
+    found = np.searchsorted(ends, shares * ends[-1], side="right")
+    return np.minimum(found, np.flatnonzero(weights)[-1])
+
+
+def power_of_two(wanted: float, least: int, most: int) -> int:
+    """The nearest to `wanted`, between limits that are powers of two themselves."""
+    return int(2 ** round(np.log2(min(max(wanted, least), most))))
+
+
+def log_floor(x: Array) -> Array:
+    """A logarithm that stays finite at 0, so that x * log_floor(x) is 0 there."""
+    return np.log(np.maximum(x, 1e-300))

@@ -63,3 +63,15 @@ class Model:
     cost: Cost
     goal: Goal
     seed: int
+
+    def run_costs(self, runs: Runs) -> tuple[Array, Array]:
+        """In each row: the setup cost, and the cost of one run with its outcomes."""
+        setup, run = self.cost.at(runs)
+        run = run + sum(outcome.cost for outcome in self.outcomes.values())
+        if len(free := np.flatnonzero(setup + run == 0)):
+            raise refuse(
+                f"a run at {runs.describe(free[0])} costs nothing, so it has no bits per cost",
+                "Give every run a cost above 0, if only for your time.",
+                "cost.run",
+            )
+        return setup, run

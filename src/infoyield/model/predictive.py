@@ -10,18 +10,39 @@ from infoyield.arrays import Array, blocks, times
 from infoyield.model.distributions import Distribution
 from infoyield.model.formulas import Formula, Function, Law, Scope
 from infoyield.model.outcomes import Outcome
+from infoyield.model.pairs import Pairs, by_product, by_terms
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
 
+Shape = tuple[int, ...]
+
 
 class Predictive(Protocol):
-    """Draws lie along one axis, and results are [row, draw], or broadcast to that."""
+    """Draws, and the further axes of simulated outcomes, broadcast to one `shape`."""
 
-    def distributions(self, draws: Draws, runs: Runs) -> dict[str, Distribution]:
-        """The distribution of each outcome in each row."""
+    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
+        """The distribution of each outcome: [row, *shape], for a shape of so many `axes`."""
 
-    def log_likelihood(self, draws: Draws, runs: Runs, size: int) -> Array:
-        """Of all the rows together, for each of `size` draws; NaN where it is undefined."""
+    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        """The log likelihood of each row alone, replicates counted; NaN where it is undefined."""
+
+    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        """Of all the rows together; NaN where it is undefined."""
+
+    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
+        """The weighted log likelihood of each simulated data set under each draw."""
+
+    def noise(self, runs: Runs) -> int:
+        """The normal scores that `simulate` needs for one data set."""
+
+    def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
+        """One run of each row for each draw: [row, draw]. NaN where a draw is undefined."""
+
+    def work(self, runs: Runs) -> int:
+        """The cost of `log_likelihood` for one draw, in rows."""
+
+    def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
+        """The rows with their independent blocks in random order, and where each block ends."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +54,8 @@ class FormulaPredictive:
     functions: Mapping[str, Function]
     outcomes: Mapping[str, Outcome]
 
-    def distributions(self, draws: Draws, runs: Runs) -> dict[str, Distribution]:
-        settings = {name: column[:, None] for name, column in runs.settings.items()}
+    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
+        settings = {name: spread(column, axes) for name, column in runs.settings.items()}
         scope = Scope({**settings, **draws}, self.lets, self.functions)
         with np.errstate(all="ignore"):
             return {
@@ -42,26 +63,55 @@ class FormulaPredictive:
                 for name, outcome in self.outcomes.items()
             }
 
-    def log_likelihood(self, draws: Draws, runs: Runs, size: int) -> Array:
-        total = np.zeros(size)
-        for rows in blocks(len(runs), size):
-            part = runs[rows]
-            terms = row_terms(self.distributions(draws, part), part)
-            total += terms.sum(axis=0)
+    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        distributions = self.distributions(draws, runs, len(shape))
+        total: Array | None = None
+        with np.errstate(all="ignore"):
+            for name, column in runs.outcomes.items():
+                values, distribution = spread(column, len(shape)), distributions[name]
+                terms = distribution.log_density(values)
+                if not (valid := distribution.valid()).all():
+                    terms = np.where(valid, terms, np.nan)
+                if (missing := np.isnan(values)).any():
+                    terms = np.where(missing, 0, terms)
+                total = terms if total is None else total + terms
+        assert total is not None
+        if (runs.counts != 1).any():
+            total = times(spread(runs.counts, len(shape)), total)
+        return np.broadcast_to(total, (len(runs), *shape))
+
+    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        total = np.zeros(shape)
+        with np.errstate(all="ignore"):
+            for rows in blocks(len(runs), total.size):
+                total += self.row_terms(draws, runs[rows], shape).sum(axis=0)
         return total
 
+    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
+        distributions = self.distributions(draws, simulated)
+        return by_product(distributions, log_weights, simulated) or by_terms(
+            self.log_likelihood, draws, log_weights, simulated
+        )
 
-def row_terms(distributions: Mapping[str, Distribution], runs: Runs) -> Array:
-    """The log likelihood of each row, replicates counted: [row, draw]. NaN is undefined."""
-    total = np.zeros((len(runs), 1))
-    with np.errstate(all="ignore"):
-        for name, column in runs.outcomes.items():
-            values, distribution = column.reshape(len(runs), -1), distributions[name]
-            terms = distribution.log_density(values)
-            if not (valid := distribution.valid()).all():
-                terms = np.where(valid, terms, np.nan)
-            if (missing := np.isnan(values)).any():
-                terms = np.where(missing, 0, terms)
-            total = total + terms
-    counts = runs.counts.reshape(len(runs), -1)
-    return total if (counts == 1).all() else times(counts, total)
+    def noise(self, runs: Runs) -> int:
+        return len(runs) * len(self.outcomes)
+
+    def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
+        distributions = self.distributions(draws, runs)
+        noises = scores.reshape(len(self.outcomes), len(runs), -1)
+        with np.errstate(all="ignore"):
+            return {
+                name: np.where(distribution.valid(), distribution.quantile(noise), np.nan)
+                for (name, distribution), noise in zip(distributions.items(), noises, strict=True)
+            }
+
+    def work(self, runs: Runs) -> int:
+        return len(runs)
+
+    def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
+        return runs[rng.permutation(len(runs))], np.arange(len(runs)) + 1
+
+
+def spread(column: Array, axes: int) -> Array:
+    """A column with `axes` further axes, ready to broadcast against draws."""
+    return column.reshape(*column.shape, *[1] * (1 + axes - column.ndim))

@@ -121,6 +121,6 @@ def _sampled(parameter: Parameter, points: Array, scope: Scope) -> tuple[Array, 
     return value, np.where(distribution.valid(), 0, np.nan)
 
 
-def pick(draws: Draws, which: slice | Array) -> dict[str, Array]:
+def pick(draws: Draws, which: int | slice | Array) -> dict[str, Array]:
     """Some of the draws."""
     return {name: values[..., which] for name, values in draws.items()}

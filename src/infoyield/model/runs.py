@@ -1,7 +1,7 @@
 """`Runs`: the one columnar table that holds data, plans and candidate experiments."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,6 +66,11 @@ class Runs:
         kept = self[first]
         counts = np.bincount(codes, self.counts, minlength=len(first)).astype(np.int64)
         return Runs(counts, kept.settings, kept.outcomes, kept.files, kept.lines)
+
+    def one_by_one(self) -> "Runs":
+        """A row for each run."""
+        rows = np.repeat(np.arange(len(self)), self.counts)
+        return replace(self[rows], counts=np.ones(len(rows), dtype=np.int64))
 
     @staticmethod
     def join(parts: Sequence["Runs"]) -> "Runs":

@@ -1,0 +1,118 @@
+"""What a scientist should know before trusting a belief, in plain words."""
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array
+from infoyield.inference.belief import Belief, Stratum
+from infoyield.inference.undefined import percent, refuted_note, undefined_notes
+from infoyield.model.prior import MOST_STRATA
+
+EDGE = 0.01
+"""The share of a prior, at either end, that counts as its edge."""
+INSEPARABLE = 0.995
+"""The multiple correlation above which only a combination of parameters is known."""
+
+
+def diagnose(belief: Belief) -> tuple[str, ...]:
+    notes = []
+    for index, members in enumerate(belief.members):
+        if belief.log_evidences[index] == -np.inf:
+            notes.append(refuted_note(belief, index))
+            continue
+        notes += undefined_notes(belief, index)
+        stratum = belief.strata[members[belief.shares[members].argmax()]]
+        if not belief.reliable[index]:
+            notes.append(
+                f"The figures for {stratum.hypothesis.name} are unreliable: only "
+                f"{percent(stratum.sample.efficiency)} of the draws counted, as the values that "
+                "fit lie on a thin ridge or in many peaks. Remove a redundant parameter, or "
+                "narrow the priors."
+            )
+        notes += _sampled_lists(stratum)
+        if len(belief.runs):
+            notes += _edges(stratum) + _inseparable(stratum)
+    return tuple(notes)
+
+
+def _sampled_lists(stratum: Stratum) -> list[str]:
+    prior = stratum.hypothesis.prior
+    names = [
+        p.name for p in prior.parameters if p.levels is not None and p.name not in prior.listed
+    ]
+    if not names:
+        return []
+    return [
+        f"In {stratum.hypothesis.name}, the values of {listing(names)} were sampled, not summed: "
+        f"beside continuous parameters, at most {MOST_STRATA} combinations are summed exactly."
+    ]
+
+
+def _edges(stratum: Stratum) -> list[str]:
+    """Parameters that the data push to an end of their prior."""
+    prior, sample = stratum.hypothesis.prior, stratum.sample
+    weights, notes = sample.weights, []
+    for parameter in prior.parameters:
+        name, values = parameter.name, sample.draws[parameter.name]
+        if parameter.shares or values.dtype.kind == "U":
+            continue
+        if name in prior.coordinates:
+            scores = sample.points[prior.coordinates.index(name)]
+            ends = (scores < special.ndtri(EDGE), scores > special.ndtri(1 - EDGE))
+        elif not stratum.proposal and not parameter.law and prior.listed[name] > 4:
+            ends = (values == values.min(), values == values.max())
+        else:
+            continue
+        for end, side in zip(ends, ("low", "high"), strict=True):
+            if weights[end].sum() > 0.5 and _is_pressed(stratum, name, side):
+                notes.append(
+                    f"In {stratum.hypothesis.name}, {name} lies at the {side} edge of its prior, "
+                    f"{parameter.text}. The prior may be too narrow: widen it on that side."
+                )
+    return notes
+
+
+def _is_pressed(stratum: Stratum, name: str, side: str) -> bool:
+    """A posterior near the end of a very wide uniform prior is harmless if it stops short."""
+    prior, sample = stratum.hypothesis.prior, stratum.sample
+    law = next(p.law for p in prior.parameters if p.name == name)
+    if law is None or law.family not in ("uniform", "loguniform"):
+        return True
+    scores = sample.points[prior.coordinates.index(name)]
+    inward = special.ndtr(scores if side == "low" else -scores)
+    mean = sample.weights @ inward
+    return bool(mean < 2 * np.sqrt(sample.weights @ (inward - mean) ** 2))
+
+
+def _inseparable(stratum: Stratum) -> list[str]:
+    """Parameters that are each still vague, though some combination of them is well known."""
+    sample, names = stratum.sample, np.array(stratum.hypothesis.prior.coordinates)
+    if len(names) < 2:
+        return []
+    weights = sample.weights
+    offsets = sample.points - (sample.points @ weights)[:, None]
+    vague = np.sqrt(offsets**2 @ weights) > 0.15
+    tied = vague & (_explained(offsets, weights) > INSEPARABLE**2)
+    if len(group := list(dict.fromkeys(names[tied]))) < 2:
+        return []
+    return [
+        f"In {stratum.hypothesis.name}, the data so far cannot separate {listing(group)}: they "
+        "fix only a combination of them."
+    ]
+
+
+def _explained(offsets: Array, weights: Array) -> Array:
+    """The share of each coordinate's variance that a cubic in the others accounts for."""
+    shares = np.zeros(len(offsets))
+    offsets = offsets / (np.sqrt(offsets**2 @ weights)[:, None] + 1e-300)
+    offsets, root = offsets[:, :2048], np.sqrt(weights[:2048] / (weights[:2048].sum() + 1e-300))
+    for index, own in enumerate(offsets):
+        others = np.delete(offsets, index, axis=0)
+        terms = np.vstack([np.ones_like(own), others, others**2, others**3]) * root
+        fitted = np.linalg.lstsq(terms.T, own * root)[0] @ terms
+        shares[index] = 1 - ((own * root - fitted) ** 2).sum()
+    return shares
+
+
+def listing(words: list[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)

@@ -1,0 +1,111 @@
+"""A stratum's posterior before it is normalised, and weighted samples of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from infoyield.arrays import Array, effective_size, log_sum, normalised
+from infoyield.inference.proposal import SPARE, Proposal, Standard
+from infoyield.model.model import Hypothesis
+from infoyield.model.prior import Draws, pick
+from infoyield.model.runs import Runs
+from infoyield.randomness.streams import SETS, Key, normal_scores
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Weighted draws. The mean of exp(`log_weights`) estimates the evidence.
+
+    With a `key`, draw i belongs to independent set i % SETS. Without, the draws are every
+    possible value, and sums over them are exact.
+    """
+
+    points: Array
+    draws: Draws
+    log_weights: Array
+    key: Key | None
+
+    def __len__(self) -> int:
+        return len(self.log_weights)
+
+    def __getitem__(self, which: slice | Array) -> "Sample":
+        draws = pick(self.draws, which)
+        return Sample(self.points[:, which], draws, self.log_weights[which], self.key)
+
+    @cached_property
+    def weights(self) -> Array:
+        return normalised(self.log_weights)
+
+    @property
+    def efficiency(self) -> float:
+        """The effective number of draws, as a share of their number."""
+        return effective_size(self.weights) / len(self)
+
+    @property
+    def log_evidence(self) -> float:
+        return float(log_sum(self.log_weights) - np.log(len(self)))
+
+    @property
+    def error(self) -> float:
+        """The standard error of `log_evidence`."""
+        if self.key is None:
+            return 0.0
+        return float(self.weights.reshape(-1, SETS).sum(axis=0).std(ddof=1) * np.sqrt(SETS))
+
+    def likely(self) -> "Sample":
+        """An exact sample without the values that together weigh next to nothing."""
+        return self[self.weights > 1e-12 / len(self)] if len(self) > 1 else self
+
+    def further_scores(self, count: int) -> Array:
+        """Normal scores, [count, draw], that are evenly spread jointly with the draws."""
+        assert self.key is not None
+        used = len(self.points) + SPARE
+        return normal_scores(self.key, used + count, len(self))[used:]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Prior times likelihood, with the listed parameters at `positions`."""
+
+    hypothesis: Hypothesis
+    positions: Array
+    runs: Runs
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.hypothesis.prior.coordinates)
+
+    def given(self, runs: Runs) -> "Posterior":
+        return replace(self, runs=runs)
+
+    def evaluate(self, points: Array) -> tuple[Draws, Array]:
+        """The values at `points`, and their log likelihood with the prior probability of the
+        listed ones. It is NaN where a formula is undefined."""
+        draws, log_mass = self.hypothesis.prior.draws(points, self.positions)
+        if len(self.runs):
+            predictive = self.hypothesis.predictive
+            log_mass = log_mass + predictive.log_likelihood(draws, self.runs, log_mass.shape)
+        return draws, log_mass
+
+    def log_density(self, points: Array) -> Array:
+        """Undefined points are ruled out."""
+        return ruled_out(self.evaluate(points)[1]) + Standard().log_density(points)
+
+    def sample(self, proposal: Proposal, size: int, key: Key) -> Sample:
+        """An importance sample."""
+        points = proposal.draw(normal_scores(key, self.dimensions + SPARE, size))
+        draws, terms = self.evaluate(points)
+        ratio = Standard().log_density(points) - proposal.log_density(points)
+        return Sample(points, draws, ruled_out(terms) + ratio, key)
+
+    def enumerate(self) -> Sample:
+        """Every combination, for a hypothesis whose parameters are all listed."""
+        points = np.zeros((0, self.positions.shape[1]))
+        draws, terms = self.evaluate(points)
+        return Sample(points, draws, ruled_out(terms) + np.log(len(terms)), None)
+
+
+def ruled_out(log_values: Array) -> Array:
+    """What is undefined or infinite gets no weight."""
+    return np.where(log_values < np.inf, log_values, -np.inf)

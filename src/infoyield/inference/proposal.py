@@ -1,0 +1,156 @@
+"""Densities that are easy to draw from: the prior, and mixtures fitted to a posterior.
+
+Points are [coordinate, point], in the prior's standard normal scores.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks, effective_size, log, log_sum, normalised
+
+FREEDOM = 5.0
+"""Degrees of freedom of each component: its tails outlast those of a posterior."""
+SPARE = 2
+"""Scores that a draw needs besides its coordinates: one picks a component, one a radius."""
+
+
+class Proposal(Protocol):
+    def draw(self, scores: Array) -> Array:
+        """Points from standard normal `scores`, which have SPARE more rows."""
+
+    def log_density(self, points: Array) -> Array: ...
+
+
+class Standard:
+    """The prior itself."""
+
+    def draw(self, scores: Array) -> Array:
+        return scores[:-SPARE]
+
+    def log_density(self, points: Array) -> Array:
+        return -0.5 * ((points**2).sum(axis=0) + len(points) * math.log(2 * math.pi))
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Student t components: `means` is [component, coordinate], and `roots` square roots of
+    their scale matrices."""
+
+    weights: Array
+    means: Array
+    roots: Array
+
+    @staticmethod
+    def blend(shares: Sequence[float], parts: Sequence["Mixture"]) -> "Mixture":
+        return Mixture(
+            np.concatenate([s * part.weights for s, part in zip(shares, parts, strict=True)]),
+            np.concatenate([part.means for part in parts]),
+            np.concatenate([part.roots for part in parts]),
+        )
+
+    def guarded(self) -> "Mixture":
+        """With some weight moved to wide copies, and to light components, in case of a misfit."""
+        spread = np.sqrt(self.weights) / np.sqrt(self.weights).sum()
+        return Mixture.blend([0.85, 0.15], [self, Mixture(spread, self.means, 2 * self.roots)])
+
+    def draw(self, scores: Array) -> Array:
+        ends = np.cumsum(self.weights)[:-1]
+        chosen = np.searchsorted(ends, special.ndtr(scores[0]))
+        offsets = scores[1:-1] * stretch(scores[-1])
+        points = np.empty(offsets.shape)
+        for index, (mean, root) in enumerate(zip(self.means, self.roots, strict=True)):
+            own = np.flatnonzero(chosen == index)
+            points[:, own] = mean[:, None] + root @ offsets[:, own]
+        return points
+
+    def log_density(self, points: Array) -> Array:
+        total = np.empty(points.shape[1])
+        for part in blocks(len(total), self.means.size):
+            terms = log_student(self._distances(points[:, part]), len(points))
+            total[part] = log_sum(terms + self._log_heights[:, None], axis=0)
+        return total
+
+    @cached_property
+    def _inverses(self) -> Array:
+        return np.linalg.inv(self.roots)
+
+    @cached_property
+    def _log_heights(self) -> Array:
+        return log(self.weights) - np.linalg.slogdet(self.roots)[1]
+
+    def _distances(self, points: Array) -> Array:
+        """Squared Mahalanobis distances: [component, point]."""
+        white = self._inverses @ (points - self.means[:, :, None])
+        return np.einsum("kdn,kdn->kn", white, white)
+
+    def refitted(self, points: Array, weights: Array, rounds: int) -> "Mixture":
+        """Rounds of expectation and maximisation on weighted points.
+
+        The fit is of normal components. Each leans on its last shape, as if on a few more
+        points, so that none collapses onto a handful of them.
+        """
+        mixture, size, memory = self, effective_size(weights), len(points) + 2
+        for _ in range(rounds):
+            terms = mixture._log_heights[:, None] - 0.5 * mixture._distances(points)
+            shares = normalised(terms, axis=0) * weights
+            totals = shares.sum(axis=1)
+            alive = totals > 1e-7
+            shares, totals = shares[alive] / totals[alive, None], totals[alive]
+            means = shares @ points.T
+            offsets = points - means[:, :, None]
+            spread = (offsets * shares[:, None]) @ offsets.transpose(0, 2, 1)
+            counts = np.minimum(1 / (shares**2).sum(axis=1), size)[:, None, None]
+            before = mixture.roots[alive] @ mixture.roots[alive].transpose(0, 2, 1)
+            spread = (counts * spread + memory * before) / (counts + memory)
+            mixture = Mixture(totals / totals.sum(), means, _roots(spread))
+        return mixture
+
+    def split_to(self, components: int) -> "Mixture":
+        """Halve the heaviest component along its longest axis until there are enough."""
+        weights, means, roots = list(self.weights), list(self.means), list(self.roots)
+        while len(weights) < components:
+            heaviest = int(np.argmax(weights))
+            axes, widths, _ = np.linalg.svd(roots[heaviest])
+            shift = 0.6 * widths[0] * axes[:, 0]
+            widths[0] *= 0.8
+            weights[heaviest] /= 2
+            roots[heaviest] = axes * widths
+            means.append(means[heaviest] + shift)
+            means[heaviest] = means[heaviest] - shift
+            weights.append(weights[heaviest])
+            roots.append(roots[heaviest])
+        return Mixture(np.array(weights), np.array(means), np.array(roots))
+
+
+def around_prior(dimensions: int) -> Mixture:
+    return Mixture(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
+
+
+def log_student(distances: Array, dimensions: int) -> Array:
+    """The standard multivariate t's log density at squared distances from its centre."""
+    power = (FREEDOM + dimensions) / 2
+    constant = math.lgamma(power) - math.lgamma(FREEDOM / 2)
+    constant -= dimensions / 2 * math.log(FREEDOM * math.pi)
+    return constant - power * np.log(1 + distances / FREEDOM)
+
+
+def stretch(scores: Array) -> Array:
+    """Factors that turn normal points into t points, from one further normal score each."""
+    return np.exp(np.interp(scores, *_log_stretches()))
+
+
+@cache
+def _log_stretches() -> tuple[Array, Array]:
+    scores = np.linspace(-7, 7, 1401)
+    return scores, -0.5 * np.log(special.chdtri(FREEDOM, special.ndtr(scores)) / FREEDOM)
+
+
+def _roots(covariances: Array) -> Array:
+    diagonal = np.eye(covariances.shape[-1])
+    return np.linalg.cholesky(covariances * (1 + 1e-12 * diagonal) + 1e-26 * diagonal)

@@ -1,0 +1,107 @@
+"""Carry particles from an easy density to a posterior, in steps small enough to lose no peak.
+
+At a temperature t between 0 and 1 the particles follow start^(1 - t) * posterior^t. Each step
+raises t, resamples, refits a mixture to the particles and moves them by Metropolis steps.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array, effective_size, invert, normalised
+from infoyield.inference.posterior import Posterior
+from infoyield.inference.proposal import SPARE, Mixture, Proposal, around_prior
+from infoyield.randomness.streams import Key, normal_scores, stream
+
+KEPT = 0.9
+"""The share of effective particles that each step keeps."""
+COMPONENTS = 8
+MOST_STEPS = 500
+TRAIL = 16
+"""Particles remembered from each step."""
+
+
+@dataclass(frozen=True)
+class Tempered:
+    """The last particles, their mixture, and a `trail` of particles from along the way."""
+
+    points: Array
+    mixture: Mixture
+    trail: Array
+
+
+class _Particles:
+    def __init__(self, posterior: Posterior, start: Proposal, points: Array) -> None:
+        self.posterior, self.start, self.points = posterior, start, points
+        self.base, self.ratio = self._heights(points)
+
+    def _heights(self, points: Array) -> tuple[Array, Array]:
+        base = self.start.log_density(points)
+        return base, self.posterior.log_density(points) - base
+
+    def keep(self, which: Array) -> None:
+        self.points = self.points[:, which]
+        self.base, self.ratio = self.base[which], self.ratio[which]
+
+    def move(
+        self, to: Array, correction: Array | float, heat: float, rng: np.random.Generator
+    ) -> float:
+        """One Metropolis step; returns the share that moved."""
+        base, ratio = self._heights(to)
+        gain = base - self.base + heat * (ratio - self.ratio) + correction
+        moved = -rng.standard_exponential(len(gain)) < gain
+        self.points = np.where(moved, to, self.points)
+        self.base = np.where(moved, base, self.base)
+        self.ratio = np.where(moved, ratio, self.ratio)
+        return float(moved.mean())
+
+
+def temper(posterior: Posterior, start: Proposal, size: int, key: Key) -> Tempered | None:
+    """None if the posterior is zero wherever it was tried."""
+    rng, dimensions = stream(*key), posterior.dimensions
+    first = start.draw(normal_scores(key, dimensions + SPARE, size))
+    particles = _Particles(posterior, start, first)
+    if not np.isfinite(particles.ratio).any():
+        return None
+    mixture = start if isinstance(start, Mixture) else around_prior(dimensions)
+    components = max(COMPONENTS, len(mixture.weights))
+    heat, stride, trail = 0.0, 0.5, []
+    for _ in range(MOST_STEPS):
+        rise = _next_rise(particles.ratio, 1 - heat)
+        heat += rise
+        weights = normalised(rise * particles.ratio)
+        mixture = mixture.split_to(components).refitted(particles.points, weights, 1)
+        particles.keep(invert(weights, (np.arange(size) + rng.random()) / size))
+        fresh = mixture.draw(rng.standard_normal((dimensions + SPARE, size)))
+        correction = mixture.log_density(particles.points) - mixture.log_density(fresh)
+        if particles.move(fresh, correction, heat, rng) < 0.4:
+            moved = particles.move(_walk(particles.points, stride, rng), 0.0, heat, rng)
+            stride *= np.exp(2 * (moved - 0.25))
+        trail.append(particles.points[:, rng.integers(size, size=TRAIL)])
+        if heat >= 1:
+            break
+    return Tempered(particles.points, mixture, np.hstack(trail))
+
+
+def _walk(points: Array, stride: float, rng: np.random.Generator) -> Array:
+    """Steps along the difference of two other particles, which has the cloud's own shape."""
+    size = points.shape[1]
+    difference = points[:, rng.permutation(size)] - points[:, rng.permutation(size)]
+    return points + difference * (stride * np.exp(rng.standard_normal(size)))
+
+
+def _next_rise(ratio: Array, room: float) -> float:
+    """The largest rise in temperature, up to `room`, that keeps enough of the particles."""
+    ratio = ratio[np.isfinite(ratio)]
+    ratio = np.maximum(ratio - ratio.max(), -1e290)
+
+    def keeps(rise: float) -> bool:
+        return effective_size(np.exp(rise * ratio)) >= KEPT * len(ratio)
+
+    if keeps(room):
+        return room
+    low, high = np.log(0.1 / -ratio.min()), np.log(room)
+    while high - low > 0.05:
+        middle = (low + high) / 2
+        low, high = (middle, high) if keeps(np.exp(middle)) else (low, middle)
+    return float(np.exp(low))

@@ -1,0 +1,121 @@
+"""Formulas that are undefined for some values, and rows that no value allows.
+
+Values at which a prediction is undefined (a negative sd, 0/0) are ruled out, never in silence.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, normalised
+from infoyield.errors import Mistakes
+from infoyield.inference.belief import Belief
+from infoyield.inference.posterior import Sample
+from infoyield.inference.proposal import Standard
+from infoyield.model.model import Hypothesis
+from infoyield.model.prior import Draws, pick
+from infoyield.model.runs import Runs, describe
+
+DRAWS = 1024
+MOST_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The `share` of some weighted draws that is undefined, and one case of it in words."""
+
+    share: float
+    case: str
+
+
+def gap(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs) -> Gap | None:
+    """Where a hypothesis predicts nothing for some of `runs`."""
+    undefined, case = np.zeros(len(weights), dtype=bool), ""
+    for rows in blocks(len(runs), len(weights)):
+        part = runs[rows]
+        for name, distribution in hypothesis.predictive.distributions(draws, part).items():
+            with np.errstate(all="ignore"):
+                wrong = ~distribution.valid() & (weights > 0) & np.ones((len(part), 1), dtype=bool)
+            if name in part.outcomes:
+                wrong &= ~np.isnan(part.outcomes[name])[:, None]
+            if wrong.any() and not case:
+                row = int((wrong @ weights).argmax())
+                values = show(pick(draws, (wrong[row] * weights).argmax()))
+                case = (
+                    f"at {part.describe(row)}{f' ({part.source(row)})' if len(part.files) else ''}"
+                    f"{f' with {values}' if values else ''}, "
+                    f"where {name} needs {distribution.requires}"
+                )
+            undefined |= wrong.any(axis=0)
+    return Gap(float(weights[undefined].sum() / weights.sum()), case) if case else None
+
+
+def show(draw: Draws) -> str:
+    return describe({name: v.item() for name, v in draw.items() if v.ndim == 0})
+
+
+def _prior_sample(belief: Belief, index: int) -> tuple[Draws, Array, float]:
+    """Draws from a hypothesis's prior, their weights, and the share where it is undefined."""
+    samples: list[Sample] = []
+    for stratum in (belief.strata[member] for member in belief.members[index]):
+        prior = stratum.posterior.given(belief.runs[:0])
+        key = (belief.model.seed, "prior")
+        samples.append(
+            prior.sample(Standard(), DRAWS, key) if stratum.proposal else prior.enumerate()
+        )
+    draws = {n: np.concatenate([s.draws[n] for s in samples], axis=-1) for n in samples[0].draws}
+    lost = 1 - sum(np.exp(sample.log_evidence) for sample in samples)
+    return draws, normalised(np.concatenate([s.log_weights for s in samples])), float(lost)
+
+
+def _gaps(belief: Belief, index: int, most_rows: int) -> list[Gap]:
+    draws, weights, lost = _prior_sample(belief, index)
+    gaps = [Gap(lost, "where one parameter gives another's prior impossible arguments")]
+    if weights.any():
+        runs = belief.strata[0].posterior.runs
+        rows = np.linspace(0, len(runs) - 1, min(len(runs), most_rows)).astype(int)
+        found = gap(belief.model.hypotheses[index], draws, weights, runs[rows])
+        gaps += [found] if found else []
+    return [found for found in gaps if found.share > 1e-6]
+
+
+def refuse_if_never_defined(belief: Belief) -> None:
+    mistakes = Mistakes()
+    for index, hypothesis in enumerate(belief.model.hypotheses):
+        if not belief.shares[belief.members[index]].any():
+            for found in _gaps(belief, index, len(belief.runs)):
+                if found.share > 1 - 1e-6:
+                    mistakes.add(
+                        f"it is undefined for all values of its parameters, such as {found.case}",
+                        "Correct the formula, the priors or that row.",
+                        f"hypotheses.{hypothesis.name}",
+                    )
+    mistakes.raise_any()
+
+
+def undefined_notes(belief: Belief, index: int) -> list[str]:
+    name = belief.model.hypotheses[index].name
+    return [
+        f"{name} is undefined for {percent(found.share)} of its prior, such as {found.case}. "
+        "Those values count as ruled out. Narrow the priors if you did not mean them."
+        for found in _gaps(belief, index, MOST_ROWS)
+    ]
+
+
+def refuted_note(belief: Belief, index: int) -> str:
+    """Names the rows that a refuted hypothesis forbids."""
+    hypothesis, runs = belief.model.hypotheses[index], belief.runs
+    draws, weights, _ = _prior_sample(belief, index)
+    forbidden: list[int] = []
+    for rows in blocks(len(runs), len(weights)):
+        terms = hypothesis.predictive.row_terms(draws, runs[rows], weights.shape)
+        forbidden += list(rows.start + np.flatnonzero(~((terms > -np.inf) & (weights > 0)).any(1)))
+    if not forbidden:
+        return f"{hypothesis.name} is refuted: no values of its parameters allow all the rows."
+    places = "; ".join(runs.source(row) for row in forbidden[:5])
+    more = f", and in {len(forbidden) - 5:,} more rows" if len(forbidden) > 5 else ""
+    return f"{hypothesis.name} is refuted: it forbids the result in {places}{more}."
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if share < 0.99 else "nearly all"

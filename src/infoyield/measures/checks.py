@@ -1,0 +1,21 @@
+"""Refuse what should be a distribution and is not, rather than rescale it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infoyield.arrays import Array
+
+SLACK = 1e-6
+
+
+def distribution(values: ArrayLike, name: str, axis: int | tuple[int, ...] | None = None) -> Array:
+    """`values` as floats that are not negative, and sum to 1 along `axis` (or in all)."""
+    array = np.asarray(values, dtype=float)
+    if array.ndim == 0 or array.size == 0:
+        raise ValueError(f"{name} must be an array of probabilities, not {values!r}")
+    if not (least := array.min()) >= 0:
+        raise ValueError(f"{name} holds {least:g}, which is not a probability")
+    totals = np.atleast_1d(array.sum(axis=axis))
+    if not abs((worst := totals.flat[np.abs(totals - 1).argmax()]) - 1) <= SLACK:
+        raise ValueError(f"{name} must sum to 1, but sums to {worst:.8g}; divide it by its sum")
+    return array

@@ -1,0 +1,100 @@
+"""Climb many log densities at once by Newton's method, and take the curvature at each top.
+
+Points are standard normal scores of a prior, so no peak is much wider than 1. Derivatives are
+finite differences along the current curvature's own axes, which suits peaks of any width.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from infoyield.arrays import Array
+
+Heights = Callable[[Array, Array], Array]
+"""Takes points [coordinate, climb, trial] and the climbs' indices; gives [climb, trial]."""
+
+PROBE = 0.03
+"""The step of the finite differences, in widths of the peak."""
+STRIDES = np.array([2.5, 1.0, 0.4, 0.08, 0.008])
+LONGEST_STEP = 2.0
+WIDEST = 1.5
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """`axes` is [climb, coordinate, axis], orthonormal; `widths` are the sds along them."""
+
+    tops: Array
+    heights: Array
+    axes: Array
+    widths: Array
+
+    @property
+    def roots(self) -> Array:
+        """Matrices that turn standard normal points into offsets from the tops."""
+        return self.axes * self.widths[:, None, :]
+
+    @property
+    def log_masses(self) -> Array:
+        """Laplace's approximation of the integral under each peak."""
+        return self.heights + np.log(self.widths * np.sqrt(2 * np.pi)).sum(axis=1)
+
+
+def climb(heights: Heights, starts: Array, steps: int, tolerance: float = 0.01) -> Peaks:
+    """Climb from `starts`, [climb, coordinate], until a step promises under `tolerance`."""
+    count, dimensions = starts.shape
+    axes = np.tile(np.eye(dimensions), (count, 1, 1))
+    peaks = Peaks(starts.copy(), np.zeros(count), axes, np.full(starts.shape, 0.03))
+    active = np.arange(count)
+    with np.errstate(all="ignore"):
+        for remaining in range(steps, -1, -1):
+            step, promise = _survey(heights, peaks, active)
+            step, active = step[promise > tolerance], active[promise > tolerance]
+            if not remaining or not len(active := _advance(heights, peaks, active, step)):
+                break
+    return peaks
+
+
+@cache
+def _stencil(dimensions: int) -> Array:
+    """The centre, a step each way along each axis, and one along each pair of axes."""
+    unit, (first, second) = np.eye(dimensions), np.triu_indices(dimensions, 1)
+    return PROBE * np.vstack([0 * unit[:1], unit, -unit, unit[first] + unit[second]]).T
+
+
+def _survey(heights: Heights, peaks: Peaks, active: Array) -> tuple[Array, Array]:
+    """Update heights and curvatures in place; return Newton's steps and the rise they promise."""
+    size = peaks.tops.shape[1]
+    axes, widths = peaks.axes[active], peaks.widths[active]
+    points = peaks.tops[active, :, None] + (axes * widths[:, None]) @ _stencil(size)
+    values = heights(points.transpose(1, 0, 2), active)
+    peaks.heights[active] = values[:, 0]
+    rises = values[:, 1:] - values[:, :1]
+    smooth = (np.abs(rises) < 1e100).all(axis=1)
+    up, down, across = np.split(np.where(smooth[:, None], rises, 0), [size, 2 * size], axis=1)
+    first, second = np.triu_indices(size, 1)
+    bend = np.zeros((len(active), size, size))
+    bend[:, first, second] = bend[:, second, first] = up[:, first] + up[:, second] - across
+    bend[:, range(size), range(size)] = -(up + down)
+    back = axes / (PROBE * widths[:, None])
+    slope = back @ ((up - down) / 2)[..., None]
+    curvature, axes = np.linalg.eigh(back @ bend @ back.transpose(0, 2, 1))
+    widths = np.clip(np.abs(curvature) ** -0.5, 1e-11, WIDEST)
+    peaks.axes[active[smooth]], peaks.widths[active[smooth]] = axes[smooth], widths[smooth]
+    along = (axes.transpose(0, 2, 1) @ slope)[..., 0] * widths
+    return (axes @ (along * widths)[..., None])[..., 0], (along**2).sum(axis=1) / 2
+
+
+def _advance(heights: Heights, peaks: Peaks, active: Array, step: Array) -> Array:
+    """Move to the best of several strides; return the climbs that rose."""
+    if not len(active):
+        return active
+    step = step / np.maximum(1, np.linalg.norm(step, axis=1, keepdims=True) / LONGEST_STEP)
+    points = peaks.tops[active, :, None] + step[..., None] * STRIDES
+    values = heights(points.transpose(1, 0, 2), active)
+    best = np.where(np.isnan(values), -np.inf, values).argmax(axis=1)
+    rose = np.flatnonzero(values[np.arange(len(active)), best] > peaks.heights[active])
+    peaks.tops[active[rose]] = points[rose, :, best[rose]]
+    return active[rose]

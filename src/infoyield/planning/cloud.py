@@ -1,0 +1,133 @@
+"""Weighted draws from a whole belief, and the yield of a table of probabilities over them.
+
+Sums over the draws are taken in several *versions* at once: with all the draws, and without each
+of their independent sets in turn. This jackknife gives both the error and the bias.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from infoyield.arrays import Array, log_floor
+from infoyield.inference.posterior import Sample
+from infoyield.model.predictive import Predictive
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.randomness.streams import SETS
+
+MOST_DRAWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Part:
+    """Draws of one stratum that the goal does not tell apart; `weights` is [draw, version]."""
+
+    stratum: int
+    cell: int
+    predictive: Predictive
+    draws: Draws
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+
+@dataclass(frozen=True)
+class Yields:
+    """In bits, for several plans."""
+
+    bits: Array
+    errors: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    question: Question
+    parts: list[Part]
+
+    @staticmethod
+    def of(question: Question, size: float, whole: float) -> "Cloud":
+        """About `size` draws. Grids are taken whole if they have at most `whole` points."""
+        grids = {i: s.sample.likely() for i, s in enumerate(question.strata) if not s.proposal}
+        fit = sum(map(len, grids.values())) <= whole
+        samples = [
+            grids[index]
+            if index in grids and (fit or len(grids[index]) <= count)
+            else question.strata[index].draw(count, question.key)
+            for index, count in enumerate(question.sizes(size, 64, MOST_DRAWS))
+        ]
+        sampled, parts = any(sample.key for sample in samples), []
+        for index, sample in enumerate(samples):
+            weights = question.weights[index] * _versions(sample, sampled)
+            cell, predictive = question.owners[index], question.predictives[index]
+            parts.append(Part(index, cell, predictive, sample.draws, weights))
+        return Cloud(question, parts)
+
+    @property
+    def versions(self) -> int:
+        return self.parts[0].weights.shape[1]
+
+    @cached_property
+    def _cells(self) -> Array:
+        return np.unique([part.cell for part in self.parts], return_inverse=True)[1]
+
+    def _by_cell(self, values: Array) -> Array:
+        """Each part's values replaced by the sum over its cell."""
+        if self._cells.max() + 1 == len(self.parts):
+            return values
+        totals = np.zeros((self._cells.max() + 1, *values.shape[1:]))
+        np.add.at(totals, self._cells, values)
+        return totals[self._cells]
+
+    def terms(self, masses: Array, totals: Array, log_widths: Array | float = 0.0) -> Array:
+        """What each value of the outcome adds to the yield: [plan, value, version], in nats.
+
+        `masses` is the weighted probability of the value, [part, plan, value, version], and
+        `totals` its sum over all values. A value may be a bin of some width.
+        """
+        question = self.question
+        given = log_floor(self._by_cell(masses)) - log_floor(self._by_cell(totals))[:, :, None]
+        counted = masses * self._relevance[:, None, None, None]
+        terms = np.zeros(masses.shape[1:])
+        if question.between != question.within:
+            terms += (1 if question.between else -1) * (counted * given).sum(axis=0)
+        counted = counted.sum(axis=0)
+        if question.between:
+            terms -= counted * (log_floor(masses.sum(0)) - log_floor(totals.sum(0))[:, None])
+        if question.within:
+            terms += counted * log_widths
+        return terms
+
+    @cached_property
+    def _relevance(self) -> Array:
+        return self.question.relevance[[part.stratum for part in self.parts]]
+
+    def yields(self, terms: Array, entropies: Array, totals: Array) -> Yields:
+        """From `terms`, summed over values, and the weighted entropies of single draws."""
+        if self.question.within:
+            terms = terms - np.einsum("p,pev->ev", self._relevance, entropies)
+        bits = terms / totals.sum(axis=0) / np.log(2)
+        if self.versions == 1:
+            return Yields(np.maximum(bits[:, 0], 0), np.zeros(len(bits)))
+        bias = (SETS - 1) * (bits[:, 1:].mean(axis=1) - bits[:, 0])
+        spread = np.sqrt((SETS - 1) * bits[:, 1:].var(axis=1))
+        return Yields(np.maximum(bits[:, 0] - bias, 0), np.hypot(spread, bias / 2))
+
+    def refuse_if_undefined(self, totals: Array, runs: Runs, jointly: bool = False) -> None:
+        """`totals` is the weight of the draws that are defined: [part, plan, version]."""
+        owners = self.question.owners[[part.stratum for part in self.parts]]
+        defined = np.zeros((owners.max() + 1, totals.shape[1]))
+        np.add.at(defined, owners, totals[..., 0])
+        for owner, row in np.argwhere(defined == 0)[:1]:
+            stratum = self.question.strata[int(np.argmax(self.question.owners == owner))]
+            raise self.question.undefined(stratum, runs if jointly else runs[[row]])
+
+
+def _versions(sample: Sample, sampled: bool) -> Array:
+    weights = sample.weights[:, None]
+    if sample.key is None:
+        return np.repeat(weights, 1 + SETS * sampled, axis=1)
+    kept = np.arange(len(sample))[:, None] % SETS != np.arange(SETS)
+    return weights * np.hstack([np.ones_like(weights), kept * (SETS / (SETS - 1))])

@@ -1,0 +1,119 @@
+"""How well one stratum predicts each of many simulated data sets.
+
+All the data sets are weighed against one pool of draws. Those that too few of the draws fit get
+a local sample of their own. Every figure comes in four *versions*, whose differences show its
+bias: from all the draws, from each half of them, and with the generating draw among them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, log, log_sum
+from infoyield.inference.posterior import Sample
+from infoyield.model.pairs import Pairs
+from infoyield.planning.local import Local, local
+from infoyield.planning.question import Question
+from infoyield.planning.simulated import Simulated
+
+ALL, EVEN, ODD, WITH_OWN = range(4)
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Data sets; pooled draws; and the draws and climbs of a local sample.
+
+    A data set gets a local sample if its pooled weights sum to under `crowd` times the largest.
+    """
+
+    data_sets: float
+    pool: float
+    local: int
+    climbs: int
+    crowd: float
+
+
+@dataclass(frozen=True)
+class Evidences:
+    """`logs` is log p(data set | stratum) and `fits` the posterior mean of the log likelihood:
+    [version, data set]. `refined` lists the data sets that have `local` samples."""
+
+    logs: Array
+    fits: Array
+    pool: Sample
+    pairs: Pairs
+    refined: Array
+    local: Local | None
+
+
+def evidences(
+    question: Question, index: int, simulated: Simulated, size: int, effort: Effort
+) -> Evidences:
+    stratum, predictive = question.strata[index], question.predictives[index]
+    pool = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    log_weights = log(pool.weights)
+    pairs = predictive.against(pool.draws, log_weights, simulated.runs)
+    logs, fits, tops = _pooled(
+        pairs, log_weights, len(simulated), pool.key is None, question.within
+    )
+    own = simulated.spans[index]
+    if not stratum.proposal:
+        return Evidences(logs, fits, pool, pairs, np.zeros(0, dtype=int), None)
+    source = simulated.sources[index]
+    own_term = simulated.fits[own] + source.log_weights - stratum.log_evidence - np.log(len(pool))
+    tops[own] = np.maximum(tops[own], own_term)
+    refined = np.flatnonzero((logs[ALL] < tops + np.log(effort.crowd)) & (tops > -1e29))
+    lost = own.start + np.flatnonzero(own_term > logs[ALL, own])
+    logs[WITH_OWN, lost] = own_term[lost - own.start]
+    if not len(refined):
+        return Evidences(logs, fits, pool, pairs, refined, None)
+    starts = _best(pairs, pool, refined, effort.climbs)
+    mine = (refined >= own.start) & (refined < own.stop)
+    spare = pool.points.T[pool.weights.argmax()]
+    first = np.tile(spare, (len(refined), 1))
+    first[mine] = source.points.T[refined[mine] - own.start]
+    starts = np.concatenate([first[:, None], starts], axis=1)
+    found = local(stratum, predictive, simulated.only(refined), starts, effort.local, question.key)
+    logs[:, refined] = _from_local(found, mine)
+    fits[:, refined] = simulated.fits[refined]
+    return Evidences(logs, fits, pool, pairs, refined, found)
+
+
+def _pooled(
+    pairs: Pairs, log_weights: Array, count: int, exact: bool, with_fits: bool
+) -> tuple[Array, Array, Array]:
+    """Also gives the largest term of each sum."""
+    size = len(log_weights)
+    halves = np.ones((size, 2)) if exact else 2.0 * (np.arange(size)[:, None] % 2 == (0, 1))
+    columns = np.hstack([halves, halves * np.maximum(log_weights, -1e3)[:, None]]).astype("f4")
+    sums, heights, tops = np.empty((count, 4)), np.zeros((count, 2)), np.empty(count)
+    for part in blocks(count, size):
+        terms = pairs(part)
+        tops[part] = top = np.maximum(terms.max(axis=1), -1e30)
+        below = np.maximum(terms - top[:, None], -80, dtype=np.float64).astype("f4")
+        weights = np.exp(below)
+        sums[part] = weights @ columns
+        if with_fits:
+            heights[part] = (weights * below) @ columns[:, :2]
+    mix = np.array([[0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5]])
+    totals = mix @ sums[:, :2].T
+    fits = tops + mix @ (heights - sums[:, 2:]).T / totals
+    scale = np.ones(4) if exact else mix @ (np.exp(log_weights) @ halves)
+    return tops + np.log(totals) - log(scale)[:, None], fits, tops
+
+
+def _best(pairs: Pairs, pool: Sample, which: Array, groups: int) -> Array:
+    """The best draw of each of some groups, for each data set: [data set, group, coordinate]."""
+    best = np.empty((len(which), groups), dtype=int)
+    for part in blocks(len(which), len(pool)):
+        terms = pairs(which[part]).reshape(-1, groups, len(pool) // groups)
+        best[part] = terms.argmax(axis=2) + np.arange(groups) * (len(pool) // groups)
+    return pool.points.T[best]
+
+
+def _from_local(found: Local, mine: Array) -> Array:
+    size = found.log_weights.shape[1]
+    even, odd = (log_sum(found.log_weights[:, half::2]) - np.log(size / 2) for half in (0, 1))
+    whole = np.logaddexp(even, odd) - np.log(2)
+    with_own = np.logaddexp(whole + np.log(size), found.log_own) - np.log(size + 1)
+    return np.maximum([whole, even, odd, np.where(mine, with_own, whole)], -1e30)

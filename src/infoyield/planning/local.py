@@ -1,0 +1,124 @@
+"""The evidence of data sets so informative that no shared draw comes near their posteriors.
+
+For each data set, climb to the peaks of its posterior, and draw from t densities fitted there.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks, log_sum, normalised
+from infoyield.inference import Stratum
+from infoyield.inference.posterior import ruled_out
+from infoyield.inference.proposal import SPARE, Standard, log_student, stretch
+from infoyield.model.peaks import Peaks, climb
+from infoyield.model.predictive import Predictive
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.randomness.streams import SETS, Key, normal_scores
+
+STEPS = 25
+PATTERNS = 256
+"""Different point sets that the data sets take in turn, so that their errors average out."""
+
+
+@dataclass(frozen=True)
+class Local:
+    """Importance samples, [data set, draw]; even and odd draws are independent halves.
+
+    The mean of exp(`log_weights`) is the evidence. `log_own` is the weight that the first start
+    would have had, and `alone` the share of the mass in its peak if no other climb found that.
+    """
+
+    draws: Draws
+    log_weights: Array
+    log_own: Array
+    alone: Array
+
+
+@dataclass(frozen=True)
+class _Target:
+    stratum: Stratum
+    predictive: Predictive
+    data: Runs
+
+    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array]:
+        """Posterior density times the likelihood of data sets, at [coordinate, data set, draw]."""
+        draws, known = self.stratum.posterior.evaluate(points)
+        outcomes = {name: column[:, which] for name, column in self.data.outcomes.items()}
+        new = self.predictive.log_likelihood(
+            draws, replace(self.data, outcomes=outcomes), known.shape
+        )
+        prior = Standard().log_density(points) - self.stratum.log_evidence
+        with np.errstate(invalid="ignore"):
+            return draws, ruled_out(known + new) + prior
+
+    def heights(self, points: Array, which: Array) -> Array:
+        parts = blocks(len(which), points.shape[2], 1 << 13)
+        return np.vstack([self.evaluate(points[:, part], which[part])[1] for part in parts])
+
+
+def local(
+    stratum: Stratum, predictive: Predictive, data: Runs, starts: Array, size: int, key: Key
+) -> Local:
+    """`starts` is [data set, start, coordinate]; each data set gets `size` draws."""
+    count, tries, dimensions = starts.shape
+    target = _Target(stratum, predictive, data)
+    peaks = climb(
+        lambda points, which: target.heights(points, which // tries),
+        starts.reshape(-1, dimensions),
+        STEPS,
+        tolerance=0.03,
+    )
+    scores = normal_scores(key, dimensions + SPARE, size * PATTERNS)
+    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
+    scores = scores.reshape(len(scores), PATTERNS, size)
+    offsets = scores[1:-1] * stretch(scores[-1])
+    found = []
+    for part in blocks(count, size, 1 << 13):
+        which = np.arange(part.start, part.stop)
+        near = _Near(peaks, which[:, None] * tries + np.arange(tries))
+        pattern = which % PATTERNS
+        points = near.draw(special.ndtr(scores[0, pattern]), offsets[:, pattern])
+        points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
+        draws, heights = target.evaluate(points, which)
+        found.append((draws, heights - near.log_density(points), near.alone()))
+    drawn, log_weights, alone = zip(*found, strict=True)
+    draws = {name: np.concatenate([d[name] for d in drawn], axis=-2)[..., :-1] for name in drawn[0]}
+    weights = np.vstack(log_weights)
+    return Local(draws, weights[:, :-1], weights[:, -1], np.hstack(alone))
+
+
+class _Near:
+    """A mixture over its own peaks for each data set. Arrays are [data set, peak, ...]."""
+
+    def __init__(self, peaks: Peaks, which: Array) -> None:
+        self.tops, self.axes, self.widths = (
+            peaks.tops[which],
+            peaks.axes[which],
+            peaks.widths[which],
+        )
+        self.same = self._distances(self.tops.transpose(2, 0, 1)) < 2
+        masses = peaks.heights[which] + np.log(self.widths).sum(axis=2)
+        self.shares = normalised(masses - np.log(self.same.sum(axis=1))) + 1e-9
+        self.shares /= self.shares.sum(axis=1, keepdims=True)
+
+    def _distances(self, points: Array) -> Array:
+        offsets = points.transpose(1, 2, 0)[:, None] - self.tops[:, :, None]
+        white = offsets @ (self.axes / self.widths[:, :, None])
+        return np.einsum("jpnd,jpnd->jpn", white, white)
+
+    def draw(self, shares: Array, offsets: Array) -> Array:
+        chosen = (shares[..., None] > np.cumsum(self.shares, axis=1)[:, None, :-1]).sum(axis=2)
+        roots = self.axes * self.widths[:, :, None]
+        each = self.tops[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
+        return np.take_along_axis(each, chosen[:, None, None], axis=1)[:, 0].transpose(1, 0, 2)
+
+    def log_density(self, points: Array) -> Array:
+        heights = np.log(self.shares) - np.log(self.widths).sum(axis=2)
+        return log_sum(heights[..., None] + log_student(self._distances(points), len(points)), 1)
+
+    def alone(self) -> Array:
+        found = (self.same[:, 0, 1:] | self.same[:, 1:, 0]).any(axis=1)
+        return np.where(found, 0, self.shares[:, 0])

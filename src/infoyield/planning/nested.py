@@ -1,0 +1,83 @@
+"""The yield of any plan: simulate its results, and see how far each would move the belief."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array, log, log_sum, normalised
+from infoyield.model.runs import Runs
+from infoyield.planning.evidences import ALL, EVEN, ODD, WITH_OWN, Effort, Evidences, evidences
+from infoyield.planning.question import Question
+from infoyield.planning.simulated import Simulated, simulate
+
+
+@dataclass(frozen=True)
+class Nested:
+    """In bits. More data sets shrink the `noise`, and more draws for each the `bias`."""
+
+    bits: float
+    noise: float
+    bias: float
+    refined: float
+
+    @property
+    def error(self) -> float:
+        return float(np.hypot(self.noise, self.bias))
+
+
+def nested(question: Question, plan: Runs, effort: Effort) -> Nested:
+    simulated = simulate(question, plan, effort.data_sets)
+    sizes = question.sizes(effort.pool, 128, 1 << 18)
+    found = [evidences(question, i, simulated, size, effort) for i, size in enumerate(sizes)]
+    terms, left = _terms(question, simulated, found)
+    value, noise = simulated.mean(terms[ALL])
+    means = terms @ simulated.weights
+    # A bias that halves as the draws double is the gap between the halves and the whole. Where
+    # that fails, the truth still lies between the figures with and without the generating draw.
+    halving = (means[EVEN] + means[ODD]) / 2 - value
+    bounding = (value - means[WITH_OWN]) / 2
+    shift = bounding if abs(bounding) > abs(halving) else halving
+    bias = max(abs(bounding), abs(halving) / 2) + _doubt(question, simulated, found, left)
+    refined = sum(len(each.refined) for each in found) / len(simulated)
+    return Nested(*np.array([max(value - shift, 0), noise, bias]) / np.log(2), refined)
+
+
+def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> tuple[Array, float]:
+    """Each data set's term of the yield, [version, data set], and the entropy left over the
+    hypotheses. Wherever it can, a term averages over the posterior, which steadies it."""
+    starts = np.flatnonzero(np.diff(question.owners, prepend=-1))
+    joint = np.stack([each.logs for each in found]) + np.log(question.weights)[:, None, None]
+    joint = np.stack([log_sum(own, axis=0) for own in np.split(joint, starts[1:])])
+    strata, sets = simulated.strata, np.arange(len(simulated))
+    before = np.log(np.bincount(question.owners[strata], simulated.weights))
+    after = normalised(joint, axis=0)
+    log_after = np.maximum(log(after), -700)
+    terms = np.zeros(joint.shape[1:])
+    if question.between:
+        gains = after * (log_after - before[:, None, None])
+        terms += np.einsum("h,hvj->vj", question.relevance[starts], gains)
+    if question.within:
+        fits = np.hstack([e.fits[:, span] for e, span in zip(found, simulated.spans, strict=True)])
+        owners = question.owners[strata]
+        weights = np.log(np.bincount(question.owners, question.weights))
+        given = joint[owners, :, sets].T - weights[owners]
+        given = np.where(given > -1e29, given, given[WITH_OWN])
+        terms += question.relevance[strata] * (fits - given)
+    return terms, float(-(after * log_after)[:, ALL].sum(axis=0) @ simulated.weights)
+
+
+def _doubt(question: Question, simulated: Simulated, found: list[Evidences], left: float) -> float:
+    """Bias that local samples cannot see in themselves: peaks that no climb reached, and the
+    error of the evidence that they are divided by.
+
+    The generating draw shows how often the other climbs miss a peak.
+    """
+    doubt = 0.0
+    for stratum, each, span in zip(question.strata, found, simulated.spans, strict=True):
+        if each.local:
+            mine = (each.refined >= span.start) & (each.refined < span.stop)
+            weights, alone = simulated.weights[each.refined[mine]], each.local.alone[mine]
+            doubt += question.within * (weights @ (alone * (1 - alone)) * 2)
+            doubt += question.within * weights.sum() * stratum.sample.error
+            doubt += question.between * left * (weights @ alone)
+    return float(doubt)

@@ -1,0 +1,132 @@
+"""The yield of one continuous reading.
+
+Each draw's own entropy is known, so only the entropies of mixtures are needed. They come from
+the exact probability that every draw gives to each of some bins. The bins start at quantiles of
+the reading, and those that hide the most are halved until halving gains nothing. What is then
+still hidden falls as the square of a bin's width, and is extrapolated away.
+"""
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks, invert, log_floor
+from infoyield.model.distributions import Distribution
+from infoyield.model.runs import Runs
+from infoyield.planning.cloud import Cloud, Yields
+
+PROBES = 512
+FAR = 5.5
+SPLITS = 4
+"""Bins halved at a time, after the first halving of all."""
+MOST_ROUNDS = 48
+
+
+def one_reading(cloud: Cloud, runs: Runs, bins: int) -> Yields:
+    """One run of each row."""
+    width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * MOST_ROUNDS)
+    width = max(width, 4 * sum(map(len, cloud.parts)))
+    with np.errstate(all="ignore"):
+        found = [
+            _Bins(cloud, runs[rows]).yields(bins) for rows in blocks(len(runs), width, 1 << 21)
+        ]
+    return Yields(np.hstack([f.bits for f in found]), np.hstack([f.errors for f in found]))
+
+
+class _Bins:
+    """Bins for some experiments, in no order. Their arrays are [experiment, bin], and those of
+    probabilities are [part, experiment, bin, version]."""
+
+    def __init__(self, cloud: Cloud, runs: Runs) -> None:
+        self.cloud, self.count = cloud, len(runs)
+        (name,) = cloud.question.outcomes
+        self.laws: list[Distribution] = []
+        self.valid: list[Array] = []
+        for part in cloud.parts:
+            law = part.predictive.distributions(part.draws, runs)[name]
+            self.laws.append(law.map(lambda a: np.atleast_2d(a)[:, None, :]))
+            self.valid.append(np.broadcast_to(self.laws[-1].valid(), (len(runs), 1, len(part))))
+        self.totals = self._weighted([np.ones(1)] * len(cloud.parts))
+        cloud.refuse_if_undefined(self.totals, runs)
+
+    def _weighted(self, values: list[Array]) -> Array:
+        triples = zip(values, self.valid, self.cloud.parts, strict=True)
+        return np.stack([np.where(ok, v, 0)[:, 0] @ part.weights for v, ok, part in triples])
+
+    def _below(self, edges: Array) -> Array:
+        below = np.empty((len(self.laws), *edges.shape, self.cloud.versions))
+        for index, (law, part) in enumerate(zip(self.laws, self.cloud.parts, strict=True)):
+            for rows in blocks(self.count, edges.shape[1] * len(part)):
+                some = law.map(lambda a, rows=rows: a[rows] if len(a) > 1 else a)  # type: ignore[misc]
+                shares, valid = some.cdf(edges[rows, :, None]), self.valid[index][rows]
+                if not valid.all() or shares.shape[-1] < len(part):
+                    shares = np.where(valid, shares, 0)
+                below[index, rows] = shares @ part.weights
+        return below
+
+    def _first_edges(self, bins: int) -> Array:
+        """Quantiles of simulated readings, closer in the tails, and two ends beyond all."""
+        weights = [
+            part.weights[:, 0] / np.sqrt(part.weights[:, 0].sum()) for part in self.cloud.parts
+        ]
+        chosen = invert(np.concatenate(weights), (np.arange(PROBES) + 0.5) / PROBES)
+        scores = 1.2 * special.ndtri((np.arange(PROBES) * 0.618034 + 0.3) % 1)
+        probes, ends, start = [], [], 0
+        for law, valid in zip(self.laws, self.valid, strict=True):
+            own = (chosen >= start) & (chosen < start + valid.shape[-1])
+            which = chosen[own] - start
+            start += valid.shape[-1]
+            if own.any():
+                some = law.map(lambda a, w=which: a[..., w] if a.shape[-1] > 1 else a)  # type: ignore[misc]
+                probes.append(np.where(valid[..., which], some.quantile(scores[own]), np.nan)[:, 0])
+            far = np.where(valid, law.quantile(np.array([[-FAR], [FAR]])), np.nan)
+            ends += [np.fmin.reduce(far[:, 0], axis=1), np.fmax.reduce(far[:, 1], axis=1)]
+        values = np.sort(np.hstack(probes), axis=1)
+        last = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0)
+        ranks = np.rint(special.ndtr(np.linspace(-2.9, 2.9, bins - 1)) * last).astype(int)
+        low, high = np.fmin.reduce(ends)[:, None], np.fmax.reduce(ends)[:, None]
+        inner = np.fmin(np.fmax(np.take_along_axis(values, ranks, axis=1), low), high)
+        return np.hstack([low, inner, high]).clip(-1e300, 1e300)
+
+    def _terms(self, edges: Array, below: Array) -> tuple[Array, Array]:
+        """For bins between two `edges`: their terms of the yield, and of minus the entropies."""
+        masses, log_widths = np.maximum(below[1] - below[0], 0), log_floor(edges[1] - edges[0])
+        sharpness = (masses[..., 0] * (log_floor(masses[..., 0]) - log_widths)).sum(axis=0)
+        return self.cloud.terms(masses, self.totals, log_widths[..., None]), sharpness
+
+    def yields(self, bins: int) -> Yields:
+        first = self._first_edges(bins)
+        shares = self._below(first)
+        edges = np.stack([first[:, :-1], first[:, 1:]])
+        below = np.stack([shares[:, :, :-1], shares[:, :, 1:]])
+        terms = self._terms(edges, below)[0].sum(axis=1)
+        gains, hidden = np.zeros((2, self.count, bins))
+        draws = sum(map(len, self.cloud.parts))
+        enough = 2e-5 if self.cloud.versions == 1 else max(5e-5, 1.5 / draws)
+        rows, chosen = np.arange(self.count)[:, None], np.arange(bins)[None]
+        for _ in range(MOST_ROUNDS):
+            ends, shares = edges[:, rows, chosen], below[:, :, rows, chosen]
+            middle = ends.mean(axis=0)
+            at_middle = self._below(middle)
+            lower = np.stack([ends[0], middle]), np.stack([shares[0], at_middle])
+            upper = np.stack([middle, ends[1]]), np.stack([at_middle, shares[1]])
+            found = zip(
+                self._terms(*lower), self._terms(*upper), self._terms(ends, shares), strict=True
+            )
+            change, gain = (one + other - whole for one, other, whole in found)
+            terms += change.sum(axis=1)
+            edges[:, rows, chosen], below[:, :, rows, chosen] = lower
+            edges = np.concatenate([edges, upper[0]], axis=2)
+            below = np.concatenate([below, upper[1]], axis=3)
+            gains[rows, chosen], hidden[rows, chosen] = gain, change[..., 0] / 6
+            gains, hidden = np.hstack([gains, gain]), np.hstack([hidden, change[..., 0] / 6])
+            if gains.max() < enough:
+                break
+            chosen = np.argsort(-gains, axis=1)[:, :SPLITS]
+        within = self.cloud.question.within
+        entropies = self._weighted([law.entropy() if within else np.zeros(1) for law in self.laws])
+        rest = hidden.sum(axis=1)
+        result = self.cloud.yields(terms + rest[:, None], entropies, self.totals)
+        unresolved = np.where(gains >= enough, gains, 0).sum(axis=1)
+        return Yields(
+            result.bits, np.hypot(result.errors, (np.abs(rest) / 2 + unresolved) / np.log(2))
+        )
