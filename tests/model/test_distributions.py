@@ -230,9 +230,23 @@ class TestMixture:
         z = np.array([-3, -1, 1, 3.0])
         assert_allclose(mixture.cdf(mixture.quantile(z)), special.ndtr(z), rtol=1e-8)
 
-    def test_entropy_to_a_hundredth_of_a_nat(self):
-        exact = integrate.quad(lambda x: special.entr(self.blend("pdf", x)), -20, 30)[0]
-        assert make(self.TEXT).entropy() == pytest.approx(exact, abs=0.01)
+    @pytest.mark.parametrize(
+        ("text", "other"),
+        [
+            ("normal(10, 2)", stats.norm(10, 2)),
+            ("normal(0, 10)", stats.norm(0, 10)),
+            ("normal(0, 100)", stats.norm(0, 100)),
+            ("uniform(-50, 50)", stats.uniform(-50, 100)),
+            ("student_t(0, 3, 2)", stats.t(2, 0, 3)),
+            ("lognormal(1, 2)", stats.lognorm(2, scale=np.e)),
+        ],
+    )
+    def test_entropy_to_a_thousandth_of_a_nat(self, text, other):
+        scores = np.linspace(-7, 7, 50_001)
+        x = np.unique([scores, other.ppf(special.ndtr(scores))])
+        exact = integrate.trapezoid(special.entr(0.7 * stats.norm.pdf(x) + 0.3 * other.pdf(x)), x)
+        found = make(f"mixture(w, normal(0, 1), 1 - w, {text})", w=[0.7, 1]).entropy()
+        assert_allclose(found, [exact, stats.norm.entropy()], atol=0.001, rtol=0)
 
     def test_zero_inflated_counts(self):
         mixture, k = make("mixture(0.3, bernoulli(0), 0.7, poisson(5))"), np.arange(60.0)

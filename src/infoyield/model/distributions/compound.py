@@ -3,15 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, normalised, times
 from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
 from infoyield.model.distributions.continuous import Beta
 from infoyield.model.outcomes import Kind
+
+KNOTS = np.array([-6, -4, -3, -2.2, -1.4, -0.7, 0, 0.7, 1.4, 2.2, 3, 4, 6])
+"""The normal scores at which each part cuts the line, for the entropy of a mixture."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,26 @@ class Mixture(Distribution):
 
     def expect(self, function: Callable[[Array], Array]) -> Array:
         return self._mean(lambda part: part.expect(function))
+
+    def entropy(self) -> Array:
+        """Integrate between the quantiles of every part, so that a narrow part is not missed.
+
+        Each piece has its exact probability, times its mean log density by Gauss-Legendre.
+        """
+        if not any(((w.log_yes > -np.inf) & (w.log_no > -np.inf)).any() for w in self.weights):
+            return self._mean(lambda part: part.entropy())  # a choice between parts: no blending
+        axes = [1] * np.ndim(self.valid())
+        scores = KNOTS.reshape(-1, *axes)
+        each = self._each(lambda _, part: part.quantile(scores), 0)
+        knots = np.sort(np.concatenate(np.broadcast_arrays(*each)), axis=0)
+        nodes, weights = (array.reshape(-1, *axes) for array in special.roots_legendre(4))
+        total, below = np.zeros(()), np.zeros(())
+        for low, high in pairwise(knots):
+            logs = self.log_density(low + (high - low) * (nodes + 1) / 2)
+            mean = times(normalised(logs + np.log(weights), axis=0), logs).sum(axis=0)
+            upto = self.cdf(high)
+            total, below = total - (upto - below) * mean, upto
+        return total
 
     def quantile(self, z: Array) -> Array:
         """The mixture's quantile lies between those of its parts: bisect."""
