@@ -98,7 +98,7 @@ def test_many_factors_fit_in_80_columns_with_no_figure_cut():
     text = str(replace(PLAN, experiments=(many,)))
     assert max(map(len, text.splitlines())) <= 80
     assert text.count("0.125") == 22
-    assert "0.0164" in text
+    assert "0.12 0.002 7.5 0.016" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,8 @@ def test_many_factors_fit_in_80_columns_with_no_figure_cut():
         (status(a=hypothesis(1.0, k=Shares({"x": 0.25, "y": 0.75}))), "x 25%, y 75%"),
         (scores(("dear", 0.9, 9), ("cheap", 0.2, 1)), 'best plan for its cost is "cheap"'),
         (scores(("a", 0.5, 1), ("b", 0.49, 1), ("c", 0.4, 1)), 'tied with "b", within'),
+        (status(a=hypothesis(1.0, k=Summary(0.5, 0, 0.5, 0.5, 0.5))), "k 0.5 known"),
+        (replace(PLAN, open_bits=20.0), "seldom change much"),
         (scores(("a", 0.0, 1)), "No plan here"),
     ],
 )

@@ -17,6 +17,12 @@ from infoyield.report.yields import KEY, costed, informative, worth, yield_cells
 from infoyield.results import Experiment, Plan, Prediction
 
 MOST_FACTOR_COLUMNS = 4
+SMALL_SHARE = 0.05
+REASONS = {
+    "hypotheses": "A run is informative as far as the hypotheses disagree about its result.",
+    "parameters": "A run is informative as far as its result depends on the unknown parameters.",
+    "everything": "A run is informative as far as its result depends on what you do not yet know.",
+}
 
 
 def describe_plan(plan: Plan) -> Iterator[Block]:
@@ -37,7 +43,7 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
         return
     yield Paragraph(f"Next, run {_name(plan.experiments[0])}.", strong=True)
     yield Paragraph(_value(plan))
-    yield from _predictions(plan, "There")
+    yield from _predictions(plan, f"{REASONS[plan.goal]} For this one")
     yield Paragraph(
         f"The best {len(plan.experiments):,} of {count(plan.candidates, 'experiment')},"
         " one run each:"
@@ -65,7 +71,12 @@ def _value(plan: Plan) -> str:
     best = plan.experiments[0]
     text = f"One run should give {worth(best, plan.goal, costed(plan.experiments))}."
     if plan.open_bits is not None:
-        text += f" In all, {information(plan.open_bits)} bits are left to learn."
+        text += f" In all, {information(plan.open_bits)} bits are left to learn"
+        text += (
+            ", so one run will seldom change much."
+            if best.bits < SMALL_SHARE * plan.open_bits
+            else "."
+        )
     if ties := sum(experiment.tied for experiment in plan.experiments[1:]):
         maybe_more = plan.experiments[-1].tied and len(plan.experiments) < plan.candidates
         text += (

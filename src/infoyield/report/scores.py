@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.report.wording import GOALS, listed
-from infoyield.report.yields import KEY, costed, informative, worth, yield_cells, yield_header
+from infoyield.report.yields import (
+    KEY,
+    costed,
+    informative,
+    relative_error,
+    worth,
+    yield_cells,
+    yield_header,
+)
 from infoyield.results import PlanScore, Scores
 
 
@@ -39,6 +47,6 @@ def _verdict(scores: Scores, with_cost: bool) -> str:
 
 
 def _tied(plan: PlanScore, best: PlanScore) -> bool:
-    """Whether their bits per cost are within two standard errors of each other."""
-    margin = 2 * math.hypot(*(one.error * one.bits_per_cost / one.bits for one in (plan, best)))
+    """Whether their bits per cost differ by no more than the error of the difference."""
+    margin = math.hypot(*(relative_error(one) * one.bits_per_cost for one in (plan, best)))
     return math.isclose(plan.bits_per_cost, best.bits_per_cost, abs_tol=margin)

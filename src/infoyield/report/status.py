@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import count, interval, listed, percent, shares, with_error
+from infoyield.report.wording import brief, count, interval, listed, percent, shares, with_error
 from infoyield.results import HypothesisStatus, Shares, Status, Summary
 
 Ranked = list[tuple[str, HypothesisStatus]]
@@ -83,4 +83,6 @@ def _parameters(standing: Ranked, rivals: bool) -> Table:
 def _estimate(summary: Summary | Shares) -> tuple[str, str]:
     if isinstance(summary, Shares):
         return shares(summary.probabilities), ""
+    if summary.sd == 0:
+        return brief(summary.median), "known"
     return interval(summary.median, summary.low, summary.high)

@@ -42,7 +42,7 @@ def number(value: float, digits: int = 3) -> str:
         return f"{value + 0.0:g}"
     scientific = f"{value:.{digits - 1}e}"
     power = int(scientific.partition("e")[2])
-    return f"{value:.{max(0, digits - 1 - power)}f}" if -5 <= power < 9 else scientific
+    return f"{value:.{max(0, digits - 1 - power)}f}" if -7 <= power < 9 else scientific
 
 
 def brief(value: float) -> str:
@@ -59,8 +59,9 @@ def with_error(value: float, error: float, decimals: int) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f} +/- {error:.{decimals}f}"
 
 
-def information(bits: float) -> str:
-    return "0" if abs(bits) < NEGLIGIBLE_BITS else number(bits)
+def information(bits: float, relative_error: float = 0.0) -> str:
+    """Three digits, or two where the error is large enough to swamp the third."""
+    return "0" if abs(bits) < NEGLIGIBLE_BITS else number(bits, 2 if relative_error > 0.01 else 3)
 
 
 def information_error(error: float) -> str:
@@ -76,7 +77,7 @@ def interval(median: float, low: float, high: float) -> tuple[str, str]:
         ratio = abs(median) / (high - low) if high > low else 0
         digits = min(15, 2 + math.ceil(math.log10(ratio))) if 10 < ratio < math.inf else 3
         middle, start, end = (number(value, digits) for value in values)
-    return middle, f"{start} to {end}"
+    return middle, start if low == high else f"{start} to {end}"
 
 
 def shares(probabilities: Mapping[str, float]) -> str:

@@ -1,0 +1,108 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+from infoyield.cli.unbuilt import UNBUILT
+
+
+def bits(accuracy):
+    return 1 + accuracy * math.log2(accuracy) + (1 - accuracy) * math.log2(1 - accuracy)
+
+
+def add_results(text):
+    Path("data").mkdir()
+    Path("data/results.csv").write_text(text)
+
+
+def test_status_of_the_working_folder_follows_bayes_rule(run, signal):
+    add_results("accuracy,positive\n0.9,yes\n0.75,no\n")
+    status = json.loads(run("status", "--json").out)
+    assert status["rows"] == 2
+    assert status["hypotheses"]["present"]["probability"] == pytest.approx(0.75)
+    assert "present is the likeliest hypothesis (75%)" in run("status").out
+
+
+def test_plan_lists_the_best_first(run, signal):
+    plan = json.loads(run("plan", "study.toml", "--top", "2", "--json").out)
+    assert [each["bits"] for each in plan["experiments"]] == pytest.approx([bits(0.9), bits(0.75)])
+    assert "Next, run accuracy = 0.9." in run("plan").out
+
+
+def test_score_keeps_the_order_of_the_table(run, signal):
+    Path("plans.csv").write_text("plan,accuracy\nweak,0.6\nstrong,0.99\n")
+    scores = json.loads(run("score", ".", "plans.csv", "--json").out)
+    assert [plan["plan"] for plan in scores["plans"]] == ["weak", "strong"]
+    assert [plan["bits"] for plan in scores["plans"]] == pytest.approx([bits(0.6), bits(0.99)])
+    assert 'The best plan is "strong"' in run("score", ".", "plans.csv").out
+
+
+def test_goal_and_seed_reach_the_study(run):
+    run("new", ".")
+    first, again, other = (
+        json.loads(run("plan", "--goal", "parameters", "--seed", seed, "--json").out)
+        for seed in "112"
+    )
+    assert first["goal"] == "parameters"
+    assert first == again != other
+
+
+def test_notes_are_repeated_on_stderr_beside_json(run, signal):
+    add_results("accuracy,positive,weather\n0.9,yes,wet\n")
+    done = run("status", "--json")
+    assert "weather" in " ".join(json.loads(done.out)["notes"])
+    assert "weather" in done.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["status", "nowhere", "--json"], "nowhere"),
+        (["plan", "--top", "0"], "--top"),
+        (["plan", "--seed", "-1"], "--seed"),
+        (["plan", "--goal", "hypothesis"], "hypothesis"),
+        (["plan", "--runs=8"], "--runs"),
+        (["plan", "--functions", "absent.py"], "absent.py"),
+        (["score", ".", "absent.csv"], "absent.csv"),
+        (["score", "."], "PLANS"),
+        (["paln"], "paln"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_is_named(run, signal, arguments, named):
+    done = run(*arguments)
+    assert (done.status, done.out) == (2, "")
+    assert named in done.err
+
+
+def test_an_error_cannot_steer_the_terminal(run):
+    assert "\\x1b[2J" in run("status", "\x1b[2J").err
+
+
+@pytest.mark.parametrize("name", UNBUILT)
+def test_what_is_unbuilt_is_refused_and_not_offered(run, name):
+    done = run(*name.split())
+    assert done.status == 2
+    assert f"'infoyield {name}'" in done.err
+    *command, word = name.split()
+    assert f"\n  {word} " not in run(*command, "--help").out
+
+
+def test_own_functions_are_called_and_what_they_print_stays_out_of_the_json(run, signal):
+    signal.write_text(signal.read_text().replace("1 - accuracy", "flip(accuracy)"))
+    Path("model.py").write_text(
+        "from numpy import exp, subtract\n"
+        "def flip(p):\n    print('flipping')\n    return subtract(exp(0), p)\n"
+    )
+    done = run("plan", "--functions", "model.py", "--json")
+    assert json.loads(done.out)["experiments"][0]["bits"] == pytest.approx(bits(0.9))
+    assert "flipping" in done.err
+    assert run("plan").status == 2
+
+
+@pytest.mark.parametrize("fault", ["def broken(:", "import no_such_module", "raise SystemExit"])
+def test_a_broken_file_of_functions_is_named_with_its_line(run, signal, fault):
+    Path("model.py").write_text(f"# functions\n{fault}\n")
+    done = run("plan", "--functions", "model.py")
+    assert done.status == 2
+    assert "model.py, line 2" in done.err

@@ -1,0 +1,69 @@
+"""The command as a process: its imports, its streams and its endings."""
+
+import io
+import os
+import subprocess
+import sys
+
+import pytest
+
+import infoyield
+from infoyield.cli import progress_bar
+from infoyield.progress import steps
+
+COMMAND = [sys.executable, "-m", "infoyield"]
+
+
+def test_help_imports_nothing_slow():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0
+    assert "typer" in imported
+    assert not imported & {"numpy", "scipy", "pydantic", "rich"}
+
+
+def test_version(run):
+    assert run("--version").out == f"infoyield {infoyield.__version__}\n"
+
+
+def test_a_terminal_that_knows_only_ascii_still_gets_the_answer(signal):
+    signal.write_text(f'title = "5 µM"\n{signal.read_text()}', encoding="utf-8")
+    done = subprocess.run(
+        [*COMMAND, "plan"], capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert b"5 \\xb5M" in done.stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_ends_quietly(signal, options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, "status", *options], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_ctrl_c_ends_quietly(run, signal, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(infoyield.Study, "status", interrupt)
+    done = run("status")
+    assert (done.status, done.out, done.err) == (130, "", "")
+
+
+@pytest.mark.parametrize(
+    ("terminal", "patience", "shown"), [(True, 0, True), (True, 1e9, False), (False, 0, False)]
+)
+def test_progress_shows_only_for_long_work_on_a_terminal(monkeypatch, terminal, patience, shown):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(progress_bar, "PATIENCE_SECONDS", patience)
+    with progress_bar.progress_bar():
+        list(steps("Weighing [bold]", "abc"))
+    assert "Weighing [bold]" in stream.getvalue() if shown else stream.getvalue() == ""

@@ -1,0 +1,60 @@
+"""Runs what the README and each page in docs/ show, top to bottom, in an empty folder.
+
+- A block marked `file=PATH` after its language is saved there.
+- A `python` block is run. The blocks of a page share their names.
+- In a `sh` block, each `infoyield` line is run and must succeed.
+- In a `console` block, so is each `$ infoyield` line, and the output shown must be what it prints.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from infoyield.cli import main
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:\$ )?infoyield (.*)\n((?:(?!\$ |infoyield ).*\n)*)", re.MULTILINE)
+WORD = re.compile(r"[A-Za-z_]+")
+FIGURE = re.compile(r"-?\d+\.?\d*")
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def assert_alike(printed, shown):
+    """Figures may differ a little between machines; the words around them may not."""
+    assert WORD.findall(printed) == WORD.findall(shown)
+    figures, expected = ([*map(float, FIGURE.findall(text))] for text in (printed, shown))
+    assert figures == pytest.approx(expected, rel=0.02, abs=0.01)
+
+
+@each_page
+def test_what_the_page_shows_runs(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    names = {}
+    for language, file, body in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if file:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(body, encoding="utf-8")
+        elif language == "python":
+            exec(compile(body, page.name, "exec"), names)
+        elif language in ("sh", "bash", "console", ""):
+            for command, shown in COMMAND.findall(body):
+                capsys.readouterr()
+                with pytest.raises(SystemExit) as ending:
+                    main(shlex.split(command, comments=True))
+                printed = capsys.readouterr()
+                assert ending.value.code == 0, f"infoyield {command}\n{printed.err}"
+                if language == "console":
+                    assert_alike(printed.out, shown)
+
+
+@each_page
+def test_links_lead_to_files(page):
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
