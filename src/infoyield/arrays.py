@@ -1,6 +1,6 @@
 """Array types and the few array helpers that every layer uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-BLOCK = 1 << 16
+BLOCK = 1 << 15
 """Elements worked on at a time: this bounds memory, and keeps temporaries in the cache."""
 
 
@@ -43,6 +43,13 @@ def times(count: Array, log_value: Array) -> Array:
     """count * log_value, where 0 * -inf is 0."""
     with np.errstate(invalid="ignore"):
         return np.where(count == 0, 0.0, count * log_value)
+
+
+def grid_positions(sizes: Sequence[int]) -> Array:
+    """Every point of a grid, [axis, point], with the last axis changing fastest."""
+    lengths = np.array(sizes, dtype=np.int64)[:, None]
+    total = int(lengths.prod())
+    return np.arange(total) // (total // lengths.cumprod(axis=0)) % lengths
 
 
 def row_codes(columns: list[Array], length: int) -> tuple[Array, Array]:

@@ -15,17 +15,16 @@ from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import Mixture, Proposal, Standard
 from infoyield.inference.tempering import temper
 from infoyield.model.peaks import climb
-from infoyield.model.runs import Runs
 from infoyield.randomness.streams import SETS, Key, stream
 
 PARTICLES = 2048
 DRAWS = SETS * 2048
 COMPONENTS = 16
-GOOD, RELIABLE = 0.25, 0.10
+GOOD, RELIABLE = 0.5, 0.10
 """Efficiencies: under the first a sample is redrawn; under the second it is not trusted."""
 FIRST_ROWS = 256
 CLIMBS = 48
-WORK = 1 << 24
+WORK = 1 << 23
 """Rows times draws in one sample, above which samples shrink to their least size."""
 
 
@@ -65,8 +64,7 @@ def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
         or np.isfinite(stages[0].sample(Standard(), 512, (seed, "prior")).log_weights).sum() < 16
     ):
         ends = ends[: (len(ends) + 3) // 4]
-        part: Runs = shuffled[: ends[-1]]
-        stages.insert(0, posterior.given(part))
+        stages.insert(0, posterior.given(shuffled[: ends[-1]].merged()))
     return stages
 
 
@@ -91,7 +89,7 @@ def _adapted(posterior: Posterior, mixture: Mixture, tops: Mixture | None, key: 
         missed = float(tops.weights[covered < 0.3].sum())
         share = float(np.clip(missed, 0.1, 0.8))
         mixture = Mixture.blend([1 - share, share], [mixture, tops])
-    pilot = posterior.sample(mixture.guarded(), affordable(posterior, 2 * PARTICLES, 256), key)
+    pilot = posterior.sample(mixture.guarded(), affordable(posterior, DRAWS, 1024) // 4, key)
     if pilot.efficiency >= RELIABLE:
         return _refitted(mixture, pilot)
     tempered = temper(posterior, mixture.guarded(), affordable(posterior, PARTICLES, 256), key)
@@ -99,8 +97,10 @@ def _adapted(posterior: Posterior, mixture: Mixture, tops: Mixture | None, key: 
 
 
 def _refitted(mixture: Mixture, sample: Sample) -> Mixture:
-    """A fit to a sample whose heaviest weights are capped, lest a few of them steer it."""
+    """A fit that reaches into the tails: it favours the draws that the mixture made too rarely.
+    The heaviest weights are capped, lest a few of them steer it."""
     weights = sample.weights
+    weights = normalised(log(weights) + log(np.maximum(weights * len(weights), 1)))
     weights = np.minimum(weights, 1 / np.sqrt(len(weights)))
     used = weights > 1e-4 / len(weights)
     if effective_size(weights) < 4:

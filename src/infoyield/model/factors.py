@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, grid_positions
 from infoyield.errors import refuse
 from infoyield.model.runs import Runs, Setting
 
@@ -72,5 +72,4 @@ class Design:
                 "Give them fewer levels, or list candidates under [experiments].",
                 "factors",
             )
-        strides = size // np.cumprod(self.shape)
-        return self.at(np.arange(size) // strides[:, None] % np.array(self.shape)[:, None])
+        return self.at(grid_positions(self.shape))

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, times
+from infoyield.arrays import BLOCK, Array, blocks, times
 from infoyield.model.distributions import Distribution
 from infoyield.model.formulas import Formula, Function, Law, Scope
 from infoyield.model.outcomes import Outcome
@@ -63,8 +63,21 @@ class FormulaPredictive:
                 for name, outcome in self.outcomes.items()
             }
 
+    def _once_for_repeats(self, draws: Draws, runs: Runs, axes: int) -> dict[str, Distribution]:
+        """The same, worked out once for each stretch of rows that have the same settings."""
+        fresh = np.arange(len(runs)) == 0
+        for column in runs.settings.values():
+            fresh[1:] |= column[1:] != column[:-1]
+        if 2 * fresh.sum() > len(runs):
+            return self.distributions(draws, runs, axes)
+        stretch = np.cumsum(fresh) - 1
+        return {
+            name: law.map(lambda a: a[stretch] if a.ndim > axes and len(a) > 1 else a)
+            for name, law in self.distributions(draws, runs[fresh], axes).items()
+        }
+
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
-        distributions = self.distributions(draws, runs, len(shape))
+        distributions = self._once_for_repeats(draws, runs, len(shape))
         total: Array | None = None
         with np.errstate(all="ignore"):
             for name, column in runs.outcomes.items():
@@ -83,7 +96,7 @@ class FormulaPredictive:
     def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         total = np.zeros(shape)
         with np.errstate(all="ignore"):
-            for rows in blocks(len(runs), total.size):
+            for rows in blocks(len(runs), total.size, 2 * BLOCK):
                 total += self.row_terms(draws, runs[rows], shape).sum(axis=0)
         return total
 

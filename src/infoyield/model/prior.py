@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, grid_positions
 from infoyield.model.formulas import Formula, Function, Law, Scope
 
 Draws = Mapping[str, Array]
@@ -67,8 +67,7 @@ class Prior:
 
     def combinations(self) -> Array:
         """Every combination of the listed parameters' positions: [parameter, combination]."""
-        sizes = list(self.listed.values())
-        return np.indices(sizes).reshape(len(sizes), math.prod(sizes))
+        return grid_positions(list(self.listed.values()))
 
     def draws(self, points: Array, positions: Array) -> tuple[dict[str, Array], Array]:
         """Values, and the log prior probability of the listed ones among them.

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, blocks, row_codes
+from infoyield.arrays import Array, blocks, grid_positions, row_codes
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.cloud import Cloud, Part, Yields
@@ -50,7 +50,7 @@ def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
 
 def each_run(cloud: Cloud, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
     """One run of each row, and the probability that the listed values miss."""
-    steps = np.indices(spans.max(axis=1).astype(int)).reshape(len(spans), -1)
+    steps = grid_positions(spans.max(axis=1).tolist())
     same = (lows == lows[:, :1]).all()  # then terms of the value alone are worked out once
 
     def log_table(part: Part, draws: Draws, size: int, rows: slice) -> Array:
@@ -74,11 +74,11 @@ def whole_plan(cloud: Cloud, plan: Runs, lows: Array, spans: Array) -> tuple[Yie
     """All the rows together. A result says how often each row gave each of its values."""
     rows, values, tallies = [], [], []
     for row, count in enumerate(plan.counts):
-        steps = np.indices(spans[:, row].astype(int)).reshape(len(spans), -1)
+        steps = grid_positions(spans[:, row].tolist())
         rows += [row] * steps.shape[1]
         values.append(lows[:, row, None] + steps)
         tallies.append(compositions(int(count), steps.shape[1]))
-    chosen = np.indices([len(tally) for tally in tallies]).reshape(len(tallies), -1)
+    chosen = grid_positions([len(tally) for tally in tallies])
     counts = np.hstack([tally[which] for tally, which in zip(tallies, chosen, strict=True)]).T
     ways = special.gammaln(plan.counts + 1).sum() - special.gammaln(counts + 1).sum(axis=0)
     outcomes = dict(zip(cloud.question.outcomes, np.hstack(values), strict=True))
