@@ -92,7 +92,10 @@ def _inseparable(stratum: Stratum) -> list[str]:
     weights = sample.weights
     offsets = sample.points - (sample.points @ weights)[:, None]
     vague = np.sqrt(offsets**2 @ weights) > 0.15
-    tied = vague & (_explained(offsets, weights) > INSEPARABLE**2)
+    shares = special.ndtr(sample.points)
+    shares -= (shares @ weights)[:, None]
+    explained = np.maximum(_explained(offsets, weights), _explained(shares, weights))
+    tied = vague & (explained > INSEPARABLE**2)
     if len(group := list(dict.fromkeys(names[tied]))) < 2:
         return []
     return [

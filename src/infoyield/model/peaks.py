@@ -18,7 +18,7 @@ Heights = Callable[[Array, Array], Array]
 PROBE = 0.03
 """The step of the finite differences, in widths of the peak."""
 STRIDES = np.array([2.5, 1.0, 0.4, 0.08, 0.008])
-LONGEST_STEP = 2.0
+LONGEST_STEP = 1.5
 WIDEST = 1.5
 
 
@@ -84,14 +84,14 @@ def _survey(heights: Heights, peaks: Peaks, active: Array) -> tuple[Array, Array
     widths = np.clip(np.abs(curvature) ** -0.5, 1e-11, WIDEST)
     peaks.axes[active[smooth]], peaks.widths[active[smooth]] = axes[smooth], widths[smooth]
     along = (axes.transpose(0, 2, 1) @ slope)[..., 0] * widths
-    return (axes @ (along * widths)[..., None])[..., 0], (along**2).sum(axis=1) / 2
+    step = np.clip(along * widths, -LONGEST_STEP, LONGEST_STEP)
+    return (axes @ step[..., None])[..., 0], (along**2).sum(axis=1) / 2
 
 
 def _advance(heights: Heights, peaks: Peaks, active: Array, step: Array) -> Array:
     """Move to the best of several strides; return the climbs that rose."""
     if not len(active):
         return active
-    step = step / np.maximum(1, np.linalg.norm(step, axis=1, keepdims=True) / LONGEST_STEP)
     points = peaks.tops[active, :, None] + step[..., None] * STRIDES
     values = heights(points.transpose(1, 0, 2), active)
     best = np.where(np.isnan(values), -np.inf, values).argmax(axis=1)

@@ -18,7 +18,6 @@ class Nested:
     bits: float
     noise: float
     bias: float
-    refined: float
 
     @property
     def error(self) -> float:
@@ -38,8 +37,7 @@ def nested(question: Question, plan: Runs, effort: Effort) -> Nested:
     bounding = (value - means[WITH_OWN]) / 2
     shift = bounding if abs(bounding) > abs(halving) else halving
     bias = max(abs(bounding), abs(halving) / 2) + _doubt(question, simulated, found, left)
-    refined = sum(len(each.refined) for each in found) / len(simulated)
-    return Nested(*np.array([max(value - shift, 0), noise, bias]) / np.log(2), refined)
+    return Nested(*(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias)))
 
 
 def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> tuple[Array, float]:
