@@ -1,21 +1,32 @@
 """`Study`: the one door to the product, with a method for each command."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from infoyield.errors import Mistakes
+from infoyield.files.options import read_run, read_settings
+from infoyield.files.sheets import check_sheet, would_find, write_sheet
 from infoyield.files.study_file import StudyFile, build_study, read_goal, read_study
 from infoyield.files.tables import Data, Layout, find_data, read_data, read_plans
 from infoyield.inference import Belief, weigh
+from infoyield.loop.curve import curve
 from infoyield.loop.plan import plan
+from infoyield.loop.predict import predict
 from infoyield.loop.score import score
+from infoyield.loop.state import State
 from infoyield.loop.status import status
 from infoyield.model.formulas import Function
-from infoyield.model.model import Model
-from infoyield.results import Plan, Scores, Status
+from infoyield.model.model import Goal, Model
+from infoyield.model.runs import Setting
+from infoyield.results import Curve, Plan, Predictions, Scores, Status
+
+Settings = Mapping[str, Setting]
 
 
 class Study:
@@ -31,14 +42,16 @@ class Study:
 
     def _open(self, file: StudyFile, data: Any) -> None:
         self.model: Model = file.model
-        self._layout = Layout(file.model.design, file.model.outcomes, file.columns)
+        self._folder = file.folder
+        self._layout = Layout(
+            self.model.design, self.model.outcomes, file.columns, self.model.groups
+        )
         items = data if isinstance(data, list | tuple) else [data]
-        if data is None:
-            sources: list[Any] = find_data(None, file.folder)
-        elif all(isinstance(item, str | PathLike) for item in items):
-            sources = find_data([str(item) for item in items], file.folder)
+        if data is None or all(isinstance(item, str | PathLike) for item in items):
+            self._patterns = None if data is None else [str(item) for item in items]
+            sources: list[Any] = find_data(self._patterns, file.folder)
         else:
-            sources = [data]
+            self._patterns, sources = [], [data]
         self.data: Data = read_data(sources, self._layout, folder=file.folder)
 
     @cached_property
@@ -47,19 +60,89 @@ class Study:
 
     def status(self) -> Status:
         """What to believe now."""
-        return status(self.belief, self.data.notes)
+        return status(self._state())
 
-    def plan(self, *, top: int = 10, goal: str | None = None) -> Plan:
-        """The `top` best experiments to run next."""
-        chosen = self.model.goal if goal is None else read_goal(goal, self.model)
-        return plan(self.belief, chosen, top, self.data.notes)
+    def plan(
+        self,
+        *,
+        top: int = 10,
+        goal: str | None = None,
+        runs: int | None = None,
+        budget: float | None = None,
+        fix: Settings | None = None,
+        sheet: str | PathLike[str] | None = None,
+        wells: int | None = None,
+    ) -> Plan:
+        """Whether to go on, and the `top` best experiments, with the factors in `fix` held.
+
+        With `runs`, a `budget` or both, it chooses a whole round too. `sheet` names a new file to
+        write that round in, and `wells` (96 or 384) gives each run a place on a plate.
+        """
+        _check_round(top, runs, budget, sheet, wells)
+        if sheet is not None:
+            check_sheet(Path(sheet), runs or 1, wells)
+        aim, design = self._goal(goal), self.model.design
+        if fix:
+            design = design.fixed(read_settings(fix, design))
+        chosen = plan(self._state(), aim, design, top=top, runs=runs, budget=budget)
+        return chosen if sheet is None else self._with_sheet(chosen, Path(sheet), wells)
 
     def score(self, plans: Any, *, goal: str | None = None) -> Scores:
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
-        chosen = self.model.goal if goal is None else read_goal(goal, self.model)
+        aim = self._goal(goal)
         source = Path(plans) if isinstance(plans, str | PathLike) else plans
-        runs = read_plans(source, self._layout)
-        return score(self.belief, chosen, runs, self.data.notes)
+        runs, notes = read_plans(source, self._layout)
+        return score(self._state(*notes), aim, runs)
+
+    def curve(
+        self,
+        settings: Settings | None = None,
+        /,
+        *,
+        goal: str | None = None,
+        replicates: int = 10,
+        **named: Setting,
+    ) -> Curve:
+        """How one experiment's yield grows with replicates, with and without its controls."""
+        mistakes = Mistakes()
+        _check_count("replicates", replicates, mistakes)
+        mistakes.raise_any()
+        aim, run = self._goal(goal), read_run({**(settings or {}), **named}, self._layout)
+        return curve(self._state(), aim, run, replicates)
+
+    def predict(self, settings: Settings | None = None, /, **named: Setting) -> Predictions:
+        """What each hypothesis, and their mixture, expects one run at these settings to show."""
+        run = read_run({**(settings or {}), **named}, self._layout)
+        return predict(self._state(), run)
+
+    def _state(self, *notes: str) -> State:
+        return State(self.belief, self.data.pending, (*self.data.notes, *notes))
+
+    def _goal(self, text: str | None) -> Goal:
+        return self.model.goal if text is None else read_goal(text, self.model)
+
+    def _with_sheet(self, chosen: Plan, path: Path, wells: int | None) -> Plan:
+        if chosen.round is None or not chosen.round.runs:
+            return replace(chosen, notes=(*chosen.notes, "With no round, no sheet was written."))
+        notes = write_sheet(
+            path,
+            [run.settings for run in chosen.round.runs],
+            self.model.measured(chosen.round.controls),
+            self._layout,
+            self.data,
+            seed=self.model.seed,
+            wells=wells,
+        )
+        if not would_find(path, self._patterns, self._folder):
+            remedy = "Add it to the study's 'data'"
+            if self._patterns is None:
+                remedy = f"Move it into {self._folder / 'data'}"
+            notes += (
+                f"The study will not read {path} where it is. {remedy}, so that plans allow for"
+                " its runs and use its results.",
+            )
+        written = replace(chosen.round, sheet=str(path))
+        return replace(chosen, round=written, notes=(*chosen.notes, *notes))
 
 
 def load(
@@ -76,3 +159,28 @@ def load(
     study = Study.__new__(Study)
     study._open(file, file.data if data is None else data)
     return study
+
+
+def _check_round(top: object, runs: object, budget: object, sheet: object, wells: object) -> None:
+    mistakes = Mistakes()
+    _check_count("top", top, mistakes)
+    if runs is not None:
+        _check_count("runs", runs, mistakes)
+    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < math.inf):
+        mistakes.add(
+            f"{budget!r} is not an amount to spend",
+            "Give a number above 0, in the units of the study's costs.",
+            "budget",
+        )
+    if sheet is not None and runs is None and budget is None:
+        mistakes.add(
+            "a run sheet needs a round", "Give its size too, with --runs or --budget.", "sheet"
+        )
+    if wells is not None and sheet is None:
+        mistakes.add("wells are written in a run sheet", "Name one with --sheet.", "wells")
+    mistakes.raise_any()
+
+
+def _check_count(name: str, value: object, mistakes: Mistakes) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        mistakes.add(f"{value!r} is not a count", "Give a whole number, 1 or more.", name)

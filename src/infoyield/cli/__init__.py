@@ -3,7 +3,9 @@
 Whatever needs NumPy, pydantic or rich is imported inside a command, to keep `--help` quick.
 """
 
+import errno
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,8 +13,10 @@ from typing import Annotated
 import typer
 
 import infoyield
+from infoyield.cli.curve import curve
 from infoyield.cli.new import new
 from infoyield.cli.plan import plan
+from infoyield.cli.predict import predict
 from infoyield.cli.score import score
 from infoyield.cli.status import status
 from infoyield.cli.unbuilt import refuse_unbuilt
@@ -26,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (new, status, plan, score):
+for command in (new, status, plan, score, curve, predict):
     app.command()(command)
 
 
@@ -45,7 +49,7 @@ def _root(
 ) -> None:
     """From rival hypotheses and a table of results to the most informative next experiment.
 
-    To try it: infoyield new enzyme --example puromycin
+    To try it: infoyield new enzyme --example enzyme
     """
 
 
@@ -61,3 +65,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for line in str(error).split("\n"):
             typer.echo(printable(line), err=True)
         sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        # Python would try the unwritten output again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        typer.echo("The disk is full, so the answer was cut short. Free some space.", err=True)
+        sys.exit(1)

@@ -23,9 +23,10 @@ def new(
         "Created:",
         *(f"  {path}" for path in created),
         "",
-        "Write your hypotheses in study.toml, and add a row to data/results.csv for each",
-        "run. The study also works as it stands:",
-        f"  infoyield status {here}    # what to believe now",
-        f"  infoyield plan {here}      # what to run next",
+        "Write your hypotheses in study.toml, and keep your results in the folder data,",
+        "one row for each run. The study also works as it stands:",
+        f"  infoyield status {here}           # what to believe now",
+        f"  infoyield plan {here}             # what to run next",
+        f"  infoyield plan {here} --runs 8    # a whole round",
     ]
     typer.echo("\n".join(map(printable, lines)))

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from infoyield.errors import Mistakes
+
 StudyPath = Annotated[
     Path, typer.Argument(metavar="STUDY", help="The study's folder, or its .toml file.")
 ]
@@ -21,6 +23,29 @@ Goal = Annotated[
     str | None,
     typer.Option(
         metavar="G",
-        help="What to learn about: hypotheses, parameters or everything. Default: the study's.",
+        help="What to learn about: hypotheses, parameters, everything, or a parameter or formula"
+        " such as Vm/Km. Default: the study's goal.",
     ),
 ]
+Pairs = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME=VALUE...", help="A value for each factor, as in dose=5."),
+]
+
+
+def read_pairs(words: list[str] | None) -> dict[str, str]:
+    """Split each NAME=VALUE. The study gives the two halves their meaning."""
+    mistakes = Mistakes()
+    pairs: dict[str, str] = {}
+    for word in words or []:
+        name, _, value = (part.strip() for part in word.partition("="))
+        if not (name and value):
+            mistakes.add(
+                f"{word!r} is not NAME=VALUE",
+                'Write it as in dose=5, with quotes around any spaces: strain="wild type".',
+            )
+        elif name in pairs:
+            mistakes.add(f"{name} is given twice", "Give it one value.", word)
+        pairs[name] = value
+    mistakes.raise_any()
+    return pairs

@@ -6,20 +6,46 @@ from typing import Annotated
 import typer
 
 from infoyield.cli.answer import answer
-from infoyield.cli.options import AsJson, Functions, Goal, Seed, StudyPath
+from infoyield.cli.options import AsJson, Functions, Goal, Seed, StudyPath, read_pairs
 
 
 def plan(
     study: StudyPath = Path(),
-    top: Annotated[int, typer.Option(min=1, metavar="K", help="How many to list.")] = 10,
+    runs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Choose a round of N runs.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="C", help="Choose a round that costs at most C. With --runs, of at most N runs."
+        ),
+    ] = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the round in a new .csv or .xlsx to fill in."),
+    ] = None,
+    wells: Annotated[
+        int | None,
+        typer.Option(metavar="96|384", help="Give each run of the sheet a well on such a plate."),
+    ] = None,
+    fix: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Hold a factor at this value. May be repeated."),
+    ] = None,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="K", help="How many experiments to list.")
+    ] = 10,
     goal: Goal = None,
     as_json: AsJson = False,
     seed: Seed = None,
     functions: Functions = None,
 ) -> None:
-    """Find the most informative experiment to run next."""
+    """Find the best experiment or round to run next, or say to stop."""
+    held = read_pairs(fix)
     answer(
-        lambda opened: opened.plan(top=top, goal=goal),
+        lambda opened: opened.plan(
+            top=top, goal=goal, runs=runs, budget=budget, fix=held, sheet=sheet, wells=wells
+        ),
         study,
         as_json=as_json,
         seed=seed,

@@ -7,9 +7,7 @@ from infoyield.errors import Mistakes
 
 UNBUILT = {
     "allocate": "assigning subjects to arms",
-    "curve": "the yield of an experiment against its replicates",
     "mendel": "the robot geneticist",
-    "predict": "predictions at a setting of your choice",
     "propose": "proposing new hypotheses",
     "randomness": "auditing a sequence for randomness",
     "record": "adding a run to the journal",
@@ -19,10 +17,6 @@ UNBUILT = {
     "test": "testing a sharp claim",
     "new --from": "drafting a study from a table",
     "new --template": "drafting a study from a template",
-    "plan --budget": "planning a round within a budget",
-    "plan --fix": "holding a factor fixed",
-    "plan --runs": "planning a round of several runs",
-    "plan --sheet": "writing a run sheet",
     "status --sensitivity": "checking how beliefs depend on the priors",
 }
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from infoyield.errors import Mistakes, refuse, suggest
 
-EXAMPLES = ("blank", "puromycin", "beetles", "mendel")
+EXAMPLES = ("blank", "puromycin", "beetles", "mendel", "enzyme", "sampling", "pcr", "plates")
 _SHIPPED = Path(__file__).parent.parent / "examples"
 
 

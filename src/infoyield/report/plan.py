@@ -1,124 +1,152 @@
-"""`Plan` in words: the recommendation, why it is informative, then the ranking."""
+"""`Plan` in words: the advice, what to run, why it is informative, then the ranking."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import (
-    GOALS,
-    count,
-    information,
-    interval,
-    percent,
-    setting,
-    settings,
-    shares,
+from infoyield.report.predictions import predicted
+from infoyield.report.round import describe_round, describe_sheet
+from infoyield.report.wording import brief, count, information, named, subject, with_controls
+from infoyield.report.yields import (
+    KEY,
+    ONE_BIT,
+    beyond_pending,
+    costed,
+    informative,
+    setting_columns,
+    split,
+    worth,
+    yield_cells,
+    yield_header,
 )
-from infoyield.report.yields import KEY, costed, informative, worth, yield_cells, yield_header
-from infoyield.results import Experiment, Plan, Prediction
+from infoyield.results import Experiment, Forecast, Plan
 
-MOST_FACTOR_COLUMNS = 4
 SMALL_SHARE = 0.05
-REASONS = {
-    "hypotheses": "A run is informative as far as the hypotheses disagree about its result.",
-    "parameters": "A run is informative as far as its result depends on the unknown parameters.",
-    "everything": "A run is informative as far as its result depends on what you do not yet know.",
+DEPENDS_ON = {
+    "hypotheses": "the hypotheses disagree about its result",
+    "parameters": "its result depends on the unknown parameters",
+    "everything": "its result depends on what you do not yet know",
+}
+AIMS = {
+    "settle": "settle the question",
+    "precision": "reach the precision that you asked for",
+    "halve": "halve your uncertainty",
 }
 
 
 def describe_plan(plan: Plan) -> Iterator[Block]:
+    go_on = plan.advice == "continue"
+    yield Paragraph(plan.reason, strong=not go_on)
     if not plan.experiments:
-        yield Paragraph(
-            "There is nothing to plan: the results rule out every hypothesis."
-            " Check the results, or revise the study.",
-            strong=True,
-        )
         return
-    if not any(map(informative, plan.experiments)):
+    if plan.pending:
+        yield beyond_pending(plan.pending)
+    if plan.round and plan.round.runs:
+        yield from describe_round(plan.round, plan.goal, _left(plan), go_on)
+        yield from _forecast(plan.forecast)
+        if go_on:
+            yield from _why(plan, f"For {named(plan.experiments[0].settings)}, the best alone")
+        yield Paragraph(f"{ONE_BIT} The +/- figure is the error of the calculation.")
+        yield from describe_sheet(plan.round)
+    elif any(map(informative, plan.experiments)):
+        yield from _single(plan, go_on)
+    else:
         yield Paragraph(
-            f"No experiment is expected to teach you anything more about {GOALS[plan.goal]}."
-            " Try other settings, or another goal.",
-            strong=True,
+            f"No single experiment is expected to teach you more about {subject(plan.goal)}.",
+            strong=go_on,
         )
-        yield from _predictions(plan, f"With {_name(plan.experiments[0])}")
-        return
-    yield Paragraph(f"Next, run {_name(plan.experiments[0])}.", strong=True)
-    yield Paragraph(_value(plan))
-    yield from _predictions(plan, f"{REASONS[plan.goal]} For this one")
+        yield from _forecast(plan.forecast)
+        lead = f"With {named(plan.experiments[0].settings)}"
+        yield from predicted(lead, plan.probabilities, plan.predictions)
+
+
+def _single(plan: Plan, go_on: bool) -> Iterator[Block]:
+    best = plan.experiments[0]
+    lead = "Next, run" if go_on else "If you go on all the same, run"
+    yield Paragraph(f"{lead} {_recipe(best)}.", strong=go_on)
     yield Paragraph(
-        f"The best {len(plan.experiments):,} of {count(plan.candidates, 'experiment')},"
-        " one run each:"
-        if len(plan.experiments) < plan.candidates
-        else "Every experiment, best first, one run each:"
+        f"{'One run' if best.replicates == 1 else 'Together they'} should give"
+        f" {worth(best, plan.goal, costed(plan.experiments))}."
+        f"{split(best, plan.hypothesis_bits)}{_left(plan)}{_ties(plan)}"
     )
+    yield from _forecast(plan.forecast)
+    if go_on:
+        yield from _why(plan, "For this one")
+    yield Paragraph(_ranking_heading(plan))
     yield _ranking(plan)
     yield KEY
 
 
-def _shown(experiment: Experiment) -> Mapping[str, float | str]:
-    """A named experiment goes by its name alone."""
-    chosen = experiment.settings
-    return {"experiment": chosen["experiment"]} if "experiment" in chosen else chosen
+def _recipe(experiment: Experiment) -> str:
+    """As in: 3 replicates of dose = 2, with the control blank."""
+    text = named(experiment.settings)
+    if experiment.replicates > 1:
+        text = f"{experiment.replicates:,} replicates of {text}"
+    return f"{text}, {with_controls(experiment.controls)}" if experiment.controls else text
 
 
-def _name(experiment: Experiment) -> str:
-    chosen = _shown(experiment)
-    if "experiment" in chosen:
-        return f'"{setting(chosen["experiment"])}"'
-    return settings(chosen) or "the study's one experiment"
+def _left(plan: Plan) -> str:
+    if plan.open_bits is None:
+        return ""
+    text = f" In all, {information(plan.open_bits)} bits are left to learn"
+    slight = (plan.round or plan.experiments[0]).bits < SMALL_SHARE * plan.open_bits
+    return f"{text}, so this alone will seldom change much." if slight else f"{text}."
 
 
-def _value(plan: Plan) -> str:
-    best = plan.experiments[0]
-    text = f"One run should give {worth(best, plan.goal, costed(plan.experiments))}."
-    if plan.open_bits is not None:
-        text += f" In all, {information(plan.open_bits)} bits are left to learn"
-        text += (
-            ", so one run will seldom change much."
-            if best.bits < SMALL_SHARE * plan.open_bits
-            else "."
-        )
-    if ties := sum(experiment.tied for experiment in plan.experiments[1:]):
-        maybe_more = plan.experiments[-1].tied and len(plan.experiments) < plan.candidates
-        text += (
-            f" It is tied with {'at least ' if maybe_more else ''}{count(ties, 'other')}, within"
-            " the error of the calculation: take whichever is easiest."
-        )
-    return text
+def _ties(plan: Plan) -> str:
+    if not (ties := sum(experiment.tied for experiment in plan.experiments[1:])):
+        return ""
+    maybe_more = plan.experiments[-1].tied and len(plan.experiments) != plan.candidates
+    return (
+        f" It is tied with {'at least ' if maybe_more else ''}{count(ties, 'other')}, within"
+        " the error of the calculation: take whichever is easiest."
+    )
 
 
-def _predictions(plan: Plan, where: str) -> Iterator[Block]:
-    rivals = len(plan.probabilities) > 1
-    rows = [
-        [
-            *([name, percent(plan.probabilities[name])] if place == 0 else ["", ""]),
-            f"{outcome}: {_expected(prediction)}",
-        ]
-        for name in sorted(plan.predictions, key=lambda name: -plan.probabilities[name])
-        for place, (outcome, prediction) in enumerate(plan.predictions[name].items())
-    ]
-    if rows and rivals:
-        yield Paragraph(f"{where}, the hypotheses predict:")
-        yield Table(["hypothesis", "probability", "prediction"], rows, labels=3)
-    elif rows:
-        yield Paragraph(f"{where}, the model predicts {'; '.join(row[2] for row in rows)}.")
+def _forecast(forecast: Forecast | None) -> Iterator[Block]:
+    if forecast is None:
+        return
+    effort = count(forecast.runs, "run")
+    if forecast.cost != forecast.runs:
+        effort += f", at a cost of {brief(float(f'{forecast.cost:.3g}'))},"
+    if forecast.reached:
+        yield Paragraph(f"Forecast: about {effort} should {AIMS[forecast.aim]}.")
+    else:
+        yield Paragraph(f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}.")
 
 
-def _expected(prediction: Prediction) -> str:
-    if prediction.median is None or prediction.low is None or prediction.high is None:
-        return shares(prediction.probabilities or {})
-    middle, spread = interval(prediction.median, prediction.low, prediction.high)
-    return f"{middle} (95% range {spread})"
+def _why(plan: Plan, where: str) -> Iterator[Block]:
+    because = DEPENDS_ON.get(plan.goal, f"its result depends on {plan.goal}")
+    lead = f"A run is informative as far as {because}. {where}"
+    yield from predicted(lead, plan.probabilities, plan.predictions)
+
+
+def _ranking_heading(plan: Plan) -> str:
+    shown = len(plan.experiments)
+    if plan.candidates is None:
+        which = f"The best {shown:,} that a search found"
+    elif shown < plan.candidates:
+        which = f"The best {shown:,} of {count(plan.candidates, 'experiment')}"
+    else:
+        which = "Every experiment, best first"
+    return f"{which}{'' if _replicated(plan) else ', one run each'}:"
+
+
+def _replicated(plan: Plan) -> bool:
+    return any(experiment.replicates > 1 for experiment in plan.experiments)
 
 
 def _ranking(plan: Plan) -> Table:
-    with_cost = costed(plan.experiments)
-    factors = list(_shown(plan.experiments[0]))
-    side_by_side = 0 < len(factors) <= MOST_FACTOR_COLUMNS
-    any_tie = any(experiment.tied for experiment in plan.experiments[1:])
-    rows = []
-    for place, experiment in enumerate(plan.experiments, start=1):
-        rank = "1=" if any_tie and (experiment.tied or place == 1) else str(place)
-        names = map(setting, _shown(experiment).values()) if side_by_side else [_name(experiment)]
-        rows.append([rank, *names, *yield_cells(experiment, with_cost)])
-    header = ["rank", *(factors if side_by_side else ["experiment"])]
-    return Table([*header, *yield_header(with_cost)], rows, labels=len(header))
+    experiments, with_cost = plan.experiments, costed(plan.experiments)
+    any_tie = any(experiment.tied for experiment in experiments[1:])
+    header, rows = setting_columns([experiment.settings for experiment in experiments])
+    for place, (row, experiment) in enumerate(zip(rows, experiments, strict=True), start=1):
+        row.insert(0, "1=" if any_tie and (experiment.tied or place == 1) else str(place))
+    header.insert(0, "rank")
+    if any(experiment.controls for experiment in experiments):
+        header.append("controls")
+        for row, experiment in zip(rows, experiments, strict=True):
+            row.append(", ".join(experiment.controls) or "none")
+    labels, replicated = len(header), _replicated(plan)
+    for row, experiment in zip(rows, experiments, strict=True):
+        row += [f"{experiment.replicates:,}"] * replicated + yield_cells(experiment, with_cost)
+    return Table([*header, *["runs"] * replicated, *yield_header(with_cost)], rows, labels)

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infoyield.report.blocks import Block, Paragraph, Table, framed
+from infoyield.report.curve import describe_curve
 from infoyield.report.plan import describe_plan
+from infoyield.report.predictions import describe_predictions
 from infoyield.report.scores import describe_scores
 from infoyield.report.status import describe_status
 from infoyield.report.wording import printable
-from infoyield.results import Plan, Result, Scores, Status
+from infoyield.results import Curve, Plan, Predictions, Result, Scores, Status
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -25,7 +27,10 @@ _DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     Status: describe_status,
     Plan: describe_plan,
     Scores: describe_scores,
+    Curve: describe_curve,
+    Predictions: describe_predictions,
 }
+_ONLY_IF_PRESENT = ("round", "without_controls")
 
 
 def to_json(result: Result) -> str:
@@ -56,7 +61,8 @@ def to_html(result: Result) -> str:
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        plain = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {k: v for k, v in plain.items() if v is not None or k not in _ONLY_IF_PRESENT}
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):

@@ -13,6 +13,8 @@ def describe_status(status: Status) -> Iterator[Block]:
     ranked = sorted(status.hypotheses.items(), key=lambda item: -item[1].probability)
     standing = [(name, state) for name, state in ranked if state.log_evidence is not None]
     yield Paragraph(_verdict(status, standing), strong=True)
+    if status.pending:
+        yield Paragraph(f"Still waiting for the results of {count(status.pending, 'run')}.")
     if doubtful := [name for name, state in ranked if not state.reliable]:
         yield Paragraph(
             f"Do not rely on these figures: the calculation for {listed(doubtful)} is unreliable."

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-GOALS = {
+_GOALS = {
     "hypotheses": "which hypothesis holds",
     "parameters": "the values of the parameters",
     "everything": "the hypotheses and their parameters",
@@ -25,6 +25,11 @@ def printable(text: str) -> str:
         else letter
         for letter in text
     )
+
+
+def subject(goal: str) -> str:
+    """What a goal's bits are about. Named quantities speak for themselves."""
+    return _GOALS.get(goal, goal)
 
 
 def percent(probability: float) -> str:
@@ -90,12 +95,27 @@ def shares(probabilities: Mapping[str, float]) -> str:
 
 
 def setting(value: float | str) -> str:
-    """A setting in full, since the user must be able to repeat it."""
-    return value if isinstance(value, str) else f"{value + 0.0:.12g}"
+    """Six significant digits; but a whole or short number, as a user would write one, in full."""
+    if isinstance(value, str):
+        return value
+    is_short = float(value).is_integer() or float(f"{value:.9g}") == value
+    return f"{(value if is_short else float(brief(value))) + 0.0:.15g}"
 
 
 def settings(chosen: Mapping[str, float | str]) -> str:
     return ", ".join(f"{name} = {setting(value)}" for name, value in chosen.items())
+
+
+def named(chosen: Mapping[str, float | str]) -> str:
+    """An experiment in a sentence: its name in quotes if it has one, then its settings."""
+    rest = {name: value for name, value in chosen.items() if name != "experiment"}
+    if name := chosen.get("experiment"):
+        return f'"{name}"' + (f" ({settings(rest)})" if rest else "")
+    return settings(rest) or "the study's one experiment"
+
+
+def with_controls(controls: Sequence[str]) -> str:
+    return f"with the control{'s' if len(controls) > 1 else ''} {listed(controls)}"
 
 
 def count(amount: int, noun: str) -> str:

@@ -1,23 +1,25 @@
-"""What `plan` and `score` share: the columns and the sentence that give an experiment's worth."""
+"""What reports of bits share: the columns and the sentences that give an experiment's worth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from infoyield.report.blocks import Paragraph
 from infoyield.report.wording import (
-    GOALS,
     NEGLIGIBLE_BITS,
     brief,
+    count,
     information,
     information_error,
+    named,
+    setting,
+    subject,
 )
-from infoyield.results import Experiment, PlanScore
+from infoyield.results import Experiment, PlanScore, Round
 
-Valued = Experiment | PlanScore
+MOST_FACTOR_COLUMNS = 4
+ONE_BIT = "One bit is the answer to one evenly balanced yes-or-no question."
+KEY = Paragraph(f"{ONE_BIT} The +/- column is the error of the calculation.")
 
-KEY = Paragraph(
-    "One bit is the answer to one evenly balanced yes-or-no question."
-    " The +/- column is the error of the calculation."
-)
+Valued = Experiment | PlanScore | Round
 
 
 def informative(item: Valued) -> bool:
@@ -29,21 +31,57 @@ def relative_error(item: Valued) -> float:
 
 
 def costed(items: Sequence[Valued]) -> bool:
-    """Whether costs say anything. They are all 1 in a study that gives none."""
-    return any(item.cost != 1 for item in items)
+    """Whether costs say anything. In a study that gives none, each run costs 1."""
+    return any(item.cost != _runs(item) for item in items)
+
+
+def _runs(item: Valued) -> int:
+    if isinstance(item, Experiment):
+        return item.replicates
+    return len(item.runs) if isinstance(item, Round) else item.runs
 
 
 def worth(item: Valued, goal: str, with_cost: bool) -> str:
     """As in: 0.2 bits about which hypothesis holds, for a cost of 5."""
+    bits = information(item.bits, relative_error(item))
+    if isinstance(item, Round) and item.error >= NEGLIGIBLE_BITS:
+        bits += f" +/- {information_error(item.error)}"
     cost = f", for a cost of {brief(item.cost)}" if with_cost else ""
-    return f"{information(item.bits, relative_error(item))} bits about {GOALS[goal]}{cost}"
+    return f"{bits} bits about {subject(goal)}{cost}"
+
+
+def split(item: Valued, hypothesis_bits: float | None) -> str:
+    """A sentence, with a space before it, on how the bits divide; nothing if they do not."""
+    if hypothesis_bits is None:
+        return ""
+    rest = max(item.bits - hypothesis_bits, 0.0)
+    first, second = (information(bits, relative_error=1) for bits in (hypothesis_bits, rest))
+    return (
+        f" Of those bits, {first} are about which hypothesis holds and {second} about parameters."
+    )
+
+
+def beyond_pending(pending: int) -> Paragraph:
+    return Paragraph(
+        f"Your sheets have {count(pending, 'run')} with no result yet. The bits here are those"
+        " that new runs would add to them."
+    )
 
 
 def yield_header(with_cost: bool) -> list[str]:
     return ["bits", "+/-", *(["cost", "bits/cost"] if with_cost else [])]
 
 
-def yield_cells(item: Valued, with_cost: bool) -> list[str]:
+def yield_cells(item: Experiment | PlanScore, with_cost: bool) -> list[str]:
     doubt = relative_error(item)
     costs = [brief(item.cost), information(item.bits_per_cost, doubt)] if with_cost else []
     return [information(item.bits, doubt), information_error(item.error), *costs]
+
+
+def setting_columns(
+    experiments: Sequence[Mapping[str, float | str]], most: int = MOST_FACTOR_COLUMNS
+) -> tuple[list[str], list[list[str]]]:
+    """The header and the cells that name experiments: a column for each factor, if they are few."""
+    if 0 < len(experiments[0]) <= most:
+        return list(experiments[0]), [list(map(setting, one.values())) for one in experiments]
+    return ["experiment"], [[named(one)] for one in experiments]

@@ -1,0 +1,44 @@
+"""A `Round` in words: its experiments with their replicates, its worth, and its sheet."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.wording import count, information, with_controls
+from infoyield.report.yields import costed, relative_error, setting_columns, worth
+from infoyield.results import Round
+
+MOST_FACTOR_COLUMNS = 7
+
+
+def describe_round(chosen: Round, goal: str, left: str, go_on: bool) -> Iterator[Block]:
+    """`left` says how much is left to learn. Unless the advice is to `go_on`, it is an aside."""
+    these = "this run" if len(chosen.runs) == 1 else f"these {len(chosen.runs):,} runs"
+    controls = f", each {with_controls(chosen.controls)}" if chosen.controls else ""
+    lead = "Next, do" if go_on else "If you go on all the same, do"
+    yield Paragraph(f"{lead} {these}{controls}:", strong=go_on)
+    yield _table(chosen)
+    yield Paragraph(f"The round should give {worth(chosen, goal, costed([chosen]))}.{left}")
+    if chosen.enough is not None and chosen.enough_bits is not None:
+        yield Paragraph(
+            f"Fewer runs would do: {count(chosen.enough, 'run')} should give"
+            f" {information(chosen.enough_bits, relative_error(chosen))} bits."
+            f" Ask for --runs {chosen.enough} to see which.",
+            strong=go_on,
+        )
+
+
+def describe_sheet(chosen: Round) -> Iterator[Block]:
+    if chosen.sheet:
+        yield Paragraph(
+            f"The run sheet is {chosen.sheet}. Do the runs in its order, which is random. Fill in"
+            " the blank columns, save it, and plan again."
+        )
+
+
+def _table(chosen: Round) -> Table:
+    replicates = Counter(tuple(run.settings.items()) for run in chosen.runs)
+    experiments = sorted(replicates)
+    header, cells = setting_columns([dict(one) for one in experiments], MOST_FACTOR_COLUMNS)
+    rows = [[*row, f"{replicates[one]:,}"] for one, row in zip(experiments, cells, strict=True)]
+    return Table([*header, "replicates"], rows, labels=len(header))
