@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test bench lock
+.PHONY: demo test bench bench-quick lock
 
 demo: $(READY)
 	$(BIN)/infoyield status src/infoyield/examples/puromycin
@@ -17,6 +17,9 @@ test: $(READY)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/commands.py
+
+bench-quick: $(READY)
+	$(BIN)/python benchmarks/commands.py --quick
 
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

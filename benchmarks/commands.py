@@ -22,7 +22,7 @@ BASELINE = "import scipy.stats"
 
 @dataclass(frozen=True)
 class Case:
-    """A command, run in the Puromycin example; with `rows`, on that many simulated rows instead.
+    """A command, run in an example; with `rows`, on that many simulated Puromycin rows instead.
 
     Its time may be `most` times that of `against`, which is the baseline or another case.
     """
@@ -32,10 +32,18 @@ class Case:
     rows: int = 0
     against: str = BASELINE
     most_megabytes: float = float("inf")
+    example: str = "puromycin"
+    quick: bool = True
+
+    @property
+    def folder(self) -> str:
+        return f"{self.example}-{self.rows}"
 
     @property
     def name(self) -> str:
-        return f"{self.command}, {self.rows:,} simulated rows" if self.rows else self.command
+        if self.rows:
+            return f"{self.command}, {self.rows:,} simulated rows"
+        return self.command if self.example == "puromycin" else f"{self.command}, {self.example}"
 
 
 STATUS = Case("status", 5, rows=10_000)
@@ -45,14 +53,18 @@ CASES = [
     Case("plan", 3),
     STATUS,
     PLAN,
-    Case("status", 10, rows=100_000, against=STATUS.name, most_megabytes=1000),
-    Case("plan", 10, rows=100_000, against=PLAN.name, most_megabytes=1000),
+    Case("status", 10, rows=100_000, against=STATUS.name, most_megabytes=1000, quick=False),
+    Case("plan", 10, rows=100_000, against=PLAN.name, most_megabytes=1000, quick=False),
+    Case("plan --runs 8", 10, example="enzyme"),
+    Case(
+        "plan --runs 96 --goal everything", 60, example="enzyme", most_megabytes=1000, quick=False
+    ),
 ]
 
 
-def write_study(folder: Path, rows: int) -> None:
+def write_study(folder: Path, example: str, rows: int) -> None:
     """Every simulated row has its own concentration, so that none can be merged with another."""
-    create_study(folder, "puromycin")
+    create_study(folder, example)
     if not rows:
         return
     generator = random.Random(0)
@@ -73,15 +85,15 @@ def fingerprint() -> str:
 def measure(cases: list[Case], repeats: int, log: Log) -> None:
     """Cases take turns with the baseline, so that a busy spell falls on all of them."""
     with tempfile.TemporaryDirectory() as scratch:
-        for rows in {case.rows for case in cases}:
-            write_study(Path(scratch, str(rows)), rows)
-        jobs = [(BASELINE, ["-c", BASELINE], 0)]
-        jobs += [(c.name, ["-m", "infoyield", *c.command.split()], c.rows) for c in cases]
+        for case in {case.folder: case for case in cases}.values():
+            write_study(Path(scratch, case.folder), case.example, case.rows)
+        jobs = [(BASELINE, ["-c", BASELINE], ".")]
+        jobs += [(c.name, ["-m", "infoyield", *c.command.split()], c.folder) for c in cases]
         for repeat in range(repeats):
-            for name, arguments, rows in jobs:
+            for name, arguments, folder in jobs:
                 if log.count(name) <= repeat:
                     print(f"{repeat + 1}/{repeats} {name}", file=sys.stderr)
-                    log.add(name, time_once([sys.executable, *arguments], Path(scratch, str(rows))))
+                    log.add(name, time_once([sys.executable, *arguments], Path(scratch, folder)))
 
 
 def report(cases: list[Case], log: Log) -> bool:
@@ -104,9 +116,9 @@ def report(cases: list[Case], log: Log) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="one run each, up to 10,000 rows")
+    parser.add_argument("--quick", action="store_true", help="one run each, of the short cases")
     options = parser.parse_args()
-    cases = [case for case in CASES if not options.quick or case.rows <= 10_000]
+    cases = [case for case in CASES if case.quick or not options.quick]
     kind = "quick" if options.quick else "full"
     unfinished = HERE / "results" / f"commands-{kind}-{fingerprint()}.json"
     log = Log(unfinished)

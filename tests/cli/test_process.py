@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,17 @@ def test_a_closed_pipe_ends_quietly(signal, options):
     done = subprocess.run([*COMMAND, "status", *options], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_full_disk_is_named(signal, options):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "status", *options], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert done.stderr.decode().splitlines() == [
+        "The disk is full, so the answer was cut short. Free some space."
+    ]
 
 
 def test_ctrl_c_ends_quietly(run, signal, monkeypatch):

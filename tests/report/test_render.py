@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 from infoyield.results import (
+    Curve,
     Experiment,
+    Forecast,
+    Growth,
     HypothesisStatus,
     Plan,
+    PlannedRun,
     PlanScore,
     Prediction,
+    Round,
     Scores,
     Shares,
     Status,
@@ -27,22 +32,31 @@ def hypothesis(probability, log_evidence=-10.0, reliable=True, **parameters):
 
 
 def status(rows=5, **hypotheses):
-    return Status("", rows, hypotheses, ())
+    return Status("", rows, 0, hypotheses, ())
 
 
 def experiment(bits, cost=1.0, tied=False, **settings):
-    return Experiment(settings, bits, 0.002, cost, bits / cost, tied, "exact")
+    return Experiment(settings, 1, (), bits, 0.002, cost, bits / cost, tied, "exact")
 
 
-def scores(*plans):
-    rows = (PlanScore(name, 1, bits, 0.01, cost, bits / cost, "") for name, bits, cost in plans)
-    return Scores("", "hypotheses", tuple(rows), ())
+def scores(*plans, tied=(), controls=None):
+    rows = (
+        PlanScore(name, 1, bits, 0.01, cost, bits / cost, controls or {}, None, name in tied, "")
+        for name, bits, cost in plans
+    )
+    return Scores("", "hypotheses", 0, tuple(rows), ())
 
 
 PLAN = Plan(
     title="Which law?",
     goal="hypotheses",
     experiments=(experiment(0.5, tied=True, dose=2.0), experiment(0.25, dose=4.0)),
+    advice="continue",
+    reason="Go on.",
+    forecast=None,
+    round=None,
+    pending=0,
+    hypothesis_bits=None,
     candidates=9,
     open_bits=0.88,
     probabilities={"flat": 0.3, "steep": 0.7},
@@ -52,10 +66,46 @@ PLAN = Plan(
     },
     notes=("A column was ignored.",),
 )
+ROUND = Round(
+    tuple(PlannedRun({"dose": dose}) for dose in (16, 2, 2)), ("blank",), 0.8, 0.004, 9.0, "exact"
+)
+
+
+def test_a_round_is_a_table_of_replicates_in_order():
+    text = said(replace(PLAN, round=ROUND))
+    assert "Next, do these 3 runs, each with the control blank:" in text
+    assert "─ 2 2 16 1 The round should give 0.800 +/- 0.004 bits" in text
+    assert "for a cost of 9." in text
+
+
+def test_replicates_and_controls_are_part_of_the_recommendation():
+    best = replace(PLAN.experiments[0], replicates=3, controls=("blank", "spike"))
+    text = said(replace(PLAN, experiments=(best, PLAN.experiments[1])))
+    assert "Next, run 3 replicates of dose = 2, with the controls blank and spike." in text
+    assert "2 4 none 1 0.250" in text
+
+
+@pytest.mark.parametrize("advice", ["settled", "indistinguishable"])
+@pytest.mark.parametrize("chosen", [None, ROUND])
+def test_advice_to_stop_leads_and_nothing_is_urged(advice, chosen):
+    text = said(replace(PLAN, advice=advice, reason="Stop.", round=chosen))
+    assert text.startswith("Which law? Stop. If you go on all the same")
+    assert "Next" not in text
+
+
+def test_a_curve_draws_what_controls_add():
+    bare = Growth((0.25, 0.5), (0, 0), (1, 2), 0.25, 0.6, 0)
+    both = Curve((0.5, 1.0), (0, 0), (2, 4), 0.5, None, 0, "", "Ki", {"S": 1}, ("blank",), bare, ())
+    text = said(both)
+    assert f"1 {'#' * 6}{'+' * 6} 0.500 0 2 0.250 1 2 {'#' * 12}{'+' * 12} 1.00" in text
+    assert "its capacity has no limit" in text
+    assert "Without controls, the rate is 0.250 bits and the capacity is 0.600 bits." in text
+    assert max(map(len, str(both).splitlines())) <= 80
 
 
 def test_a_plan_gives_the_advice_then_the_reason_then_the_table_then_the_notes():
     parts = [
+        "Go on.",
         "Next, run dose = 2.",
         "0.500 bits about which hypothesis holds",
         "steep 70% y: 7 (95% range 5 to 9)",
@@ -78,14 +128,14 @@ def test_a_tie_is_said(candidates, text):
 
 def test_a_named_experiment_goes_by_its_name_and_its_cost_is_given():
     text = said(replace(PLAN, experiments=(experiment(0.5, 4.0, experiment="A x B", p=0.5),)))
-    assert 'Next, run "A x B".' in text
+    assert 'Next, run "A x B" (p = 0.5).' in text
     assert "for a cost of 4." in text
     assert "0.125" in text
 
 
 @pytest.mark.parametrize(
     ("experiments", "text"),
-    [((), "rule out every hypothesis"), ((experiment(0.0, dose=1.0),), "No experiment")],
+    [((), "Go on."), ((experiment(0.0, dose=1.0),), "No single experiment")],
 )
 def test_a_useless_experiment_is_not_recommended(experiments, text):
     shown = said(replace(PLAN, experiments=experiments))
@@ -113,10 +163,23 @@ def test_many_factors_fit_in_80_columns_with_no_figure_cut():
         (status(a=hypothesis(1.0, k=Summary(9, 9, 2.5, 1.25, 4))), "k 2.50 1.25 to 4.00"),
         (status(a=hypothesis(1.0, k=Shares({"x": 0.25, "y": 0.75}))), "x 25%, y 75%"),
         (scores(("dear", 0.9, 9), ("cheap", 0.2, 1)), 'best plan for its cost is "cheap"'),
-        (scores(("a", 0.5, 1), ("b", 0.49, 1), ("c", 0.4, 1)), 'tied with "b", within'),
+        (scores(("a", 0.5, 1), ("b", 0.49, 1), ("c", 0.4, 1), tied="ab"), 'tied with "b", within'),
         (status(a=hypothesis(1.0, k=Summary(0.5, 0, 0.5, 0.5, 0.5))), "k 0.5 known"),
         (replace(PLAN, open_bits=20.0), "seldom change much"),
         (scores(("a", 0.0, 1)), "No plan here"),
+        (scores(("a", 0.5, 1), controls={"blank": 0.21}), "a 0.21"),
+        (replace(PLAN, pending=3), "3 runs with no result yet"),
+        (replace(status(a=hypothesis(1.0)), pending=1), "the results of 1 run."),
+        (replace(PLAN, candidates=None), "that a search found"),
+        (replace(PLAN, goal="Vm / Km"), "0.500 bits about Vm / Km."),
+        (replace(PLAN, hypothesis_bits=0.2), "0.20 are about which hypothesis holds and 0.30"),
+        (replace(PLAN, forecast=Forecast("settle", 1, 6, 6.0, True)), "about 6 runs should settle"),
+        (replace(PLAN, forecast=Forecast("halve", 1, 9, 45.0, False)), "of 45, would probably not"),
+        (
+            replace(PLAN, round=replace(ROUND, enough=2, enough_bits=0.79)),
+            "2 runs should give 0.79",
+        ),
+        (replace(PLAN, round=replace(ROUND, sheet="one.csv")), "The run sheet is one.csv."),
     ],
 )
 def test_each_state_has_its_words(result, text):

@@ -50,7 +50,8 @@ def test_ordinary_text_is_left_alone():
     assert wording.printable("5 µM [α] 酵素") == "5 µM [α] 酵素"
 
 
-def test_a_setting_is_shown_in_full():
+def test_a_setting_is_shown_as_written_and_a_computed_one_is_rounded():
+    assert wording.settings({"a": 200 / 3, "b": 1234567.0}) == "a = 66.6667, b = 1234567"
     assert wording.settings({"a": 1.6907123, "b": 0.1 + 0.2, "c": 2e6, "d": "wild"}) == (
         "a = 1.6907123, b = 0.3, c = 2000000, d = wild"
     )
