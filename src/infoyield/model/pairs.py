@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, log
+from infoyield.arrays import Array, log, times
 from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.distributions.discrete import Bernoulli, Binomial, Poisson
 from infoyield.model.prior import Draws
@@ -48,7 +48,9 @@ def by_terms(
 def by_product(
     distributions: Mapping[str, Distribution], log_weights: Array, simulated: Runs
 ) -> Pairs | None:
-    """None if the families, or the sizes of their arguments, do not allow it."""
+    """None if the families, censoring or the sizes of the arguments do not allow it."""
+    if simulated.counts.ndim > 1 or any(sides.any() for sides in simulated.sides.values()):
+        return None
     rows, size = len(simulated), len(log_weights)
     statistics, coefficients = [], []
     usable = log_weights > -np.inf
@@ -56,12 +58,19 @@ def by_product(
         for name, values in simulated.outcomes.items():
             if (products := _products(distributions[name], values)) is None:
                 return None
-            usable &= np.broadcast_to(distributions[name].valid(), (rows, size)).all(axis=0)
+            counts = np.where(np.isnan(values).all(axis=1), 0, simulated.counts)[:, None]
+            valid = distributions[name].valid() | (counts == 0)
+            usable &= np.broadcast_to(valid, (rows, size)).all(axis=0)
             for statistic, coefficient in products:
                 if statistic.ndim == 0:
-                    coefficient = np.broadcast_to(coefficient, (rows, size)).sum(0, keepdims=True)
+                    coefficient = times(counts, coefficient).sum(axis=0, keepdims=True)
                 elif coefficient.ndim == 0:
-                    statistic = statistic.sum(axis=0, keepdims=True)
+                    statistic = times(counts, statistic).sum(axis=0, keepdims=True)
+                else:
+                    statistic, coefficient = (
+                        times(counts, statistic),
+                        times(counts > 0, coefficient),
+                    )
                 height = len(statistic) if statistic.ndim else 1
                 statistics.append(np.broadcast_to(statistic, (height, values.shape[1])))
                 coefficients.append(np.broadcast_to(coefficient, (height, size)))

@@ -8,10 +8,11 @@ import numpy as np
 
 from infoyield.arrays import BLOCK, Array, blocks, times
 from infoyield.model.distributions import Distribution
+from infoyield.model.distributions.censored import Censored, log_reading
 from infoyield.model.formulas import Formula, Function, Law, Scope
 from infoyield.model.outcomes import Outcome
 from infoyield.model.pairs import Pairs, by_product, by_terms
-from infoyield.model.prior import Draws
+from infoyield.model.prior import Draws, Parameter
 from infoyield.model.runs import Runs
 
 Shape = tuple[int, ...]
@@ -33,10 +34,40 @@ class Predictive(Protocol):
         """The weighted log likelihood of each simulated data set under each draw."""
 
     def noise(self, runs: Runs) -> int:
-        """The normal scores that `simulate` needs for one data set."""
+        """The normal scores that `simulate` needs for one data set: those of the nuisances, and
+        then one for each outcome in each row, as [outcome, row]."""
 
     def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
         """One run of each row for each draw: [row, draw]. NaN where a draw is undefined."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `distributions` tells all: there is no nuisance and no limit of detection."""
+
+    @property
+    def shares_nuisances(self) -> bool:
+        """Whether some nuisance is common to several runs."""
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether, given the shared nuisances, every outcome is normal or lognormal. Replicates
+        then matter only through the mean and the spread of their scores."""
+
+    def given(self, data: Runs) -> "Predictive":
+        """For further runs: the nuisances of levels that `data` has seen keep their posterior."""
+
+    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
+        """The nuisances that vary by a column and, with `experiment`, by experiment."""
+
+    def pinned(self, experiment: bool) -> "Predictive":
+        """The same, taking the values of the `shared` nuisances from the draws."""
+
+    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
+        """Values of the `shared` nuisances at the levels of one run, from a score for each."""
+
+    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
+        """Every combination of values of all the shared nuisances at one run, each with its log
+        probability for each draw. None unless they are all listed."""
 
     def work(self, runs: Runs) -> int:
         """The cost of `log_likelihood` for one draw, in rows."""
@@ -56,12 +87,18 @@ class FormulaPredictive:
 
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         settings = {name: spread(column, axes) for name, column in runs.settings.items()}
-        scope = Scope({**settings, **draws}, self.lets, self.functions)
+        return self.laws_at({**settings, **draws})
+
+    def laws_at(self, values: Mapping[str, Array]) -> dict[str, Distribution]:
+        """The distribution of each outcome as it is read, for values of all the names."""
+        scope, found = Scope(values, self.lets, self.functions), {}
         with np.errstate(all="ignore"):
-            return {
-                name: self.laws[name].distribution(scope, outcome.labels)
-                for name, outcome in self.outcomes.items()
-            }
+            for name, outcome in self.outcomes.items():
+                law = self.laws[name].distribution(scope, outcome.labels)
+                found[name] = (
+                    Censored.of(law, outcome.low, outcome.high) if outcome.is_limited else law
+                )
+        return found
 
     def _once_for_repeats(self, draws: Draws, runs: Runs, axes: int) -> dict[str, Distribution]:
         """The same, worked out once for each stretch of rows that have the same settings."""
@@ -77,18 +114,12 @@ class FormulaPredictive:
         }
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
-        distributions = self._once_for_repeats(draws, runs, len(shape))
-        total: Array | None = None
-        with np.errstate(all="ignore"):
-            for name, column in runs.outcomes.items():
-                values, distribution = spread(column, len(shape)), distributions[name]
-                terms = distribution.log_density(values)
-                if not (valid := distribution.valid()).all():
-                    terms = np.where(valid, terms, np.nan)
-                if (missing := np.isnan(values)).any():
-                    terms = np.where(missing, 0, terms)
-                total = terms if total is None else total + terms
-        assert total is not None
+        axes = len(shape)
+        outcomes, sides = (
+            {name: spread(column, axes) for name, column in table.items()}
+            for table in (runs.outcomes, runs.sides)
+        )
+        total = log_terms(self._once_for_repeats(draws, runs, axes), outcomes, sides)
         if (runs.counts != 1).any():
             total = times(spread(runs.counts, len(shape)), total)
         return np.broadcast_to(total, (len(runs), *shape))
@@ -110,19 +141,72 @@ class FormulaPredictive:
         return len(runs) * len(self.outcomes)
 
     def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
-        distributions = self.distributions(draws, runs)
-        noises = scores.reshape(len(self.outcomes), len(runs), -1)
-        with np.errstate(all="ignore"):
-            return {
-                name: np.where(distribution.valid(), distribution.quantile(noise), np.nan)
-                for (name, distribution), noise in zip(distributions.items(), noises, strict=True)
-            }
+        return simulated(self.distributions(draws, runs), len(runs), scores)
+
+    @property
+    def is_plain(self) -> bool:
+        return not any(outcome.is_limited for outcome in self.outcomes.values())
+
+    @property
+    def shares_nuisances(self) -> bool:
+        return False
+
+    @property
+    def is_normal(self) -> bool:
+        return self.is_plain and all(
+            law.family in ("normal", "lognormal") for law in self.laws.values()
+        )
+
+    def given(self, data: Runs) -> Predictive:
+        return self
+
+    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
+        return ()
+
+    def pinned(self, experiment: bool) -> Predictive:
+        return self
+
+    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
+        return {}
+
+    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
+        return [({}, np.zeros(()))]
 
     def work(self, runs: Runs) -> int:
         return len(runs)
 
     def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
         return runs[rng.permutation(len(runs))], np.arange(len(runs)) + 1
+
+
+def log_terms(
+    distributions: Mapping[str, Distribution],
+    outcomes: Mapping[str, Array],
+    sides: Mapping[str, Array],
+) -> Array:
+    """The log likelihood of single runs, whose outcomes broadcast against the distributions."""
+    total: Array | None = None
+    with np.errstate(all="ignore"):
+        for name, values in outcomes.items():
+            terms = log_reading(distributions[name], values, sides.get(name))
+            if not (valid := distributions[name].valid()).all():
+                terms = np.where(valid, terms, np.nan)
+            if (missing := np.isnan(values)).any():
+                terms = np.where(missing, 0, terms)
+            total = terms if total is None else total + terms
+    return np.zeros(()) if total is None else total
+
+
+def simulated(
+    distributions: Mapping[str, Distribution], rows: int, scores: Array
+) -> dict[str, Array]:
+    """A value of each outcome, [row, draw], from `scores`, [outcome and row, draw]."""
+    noises = scores.reshape(len(distributions), rows, -1)
+    with np.errstate(all="ignore"):
+        return {
+            name: np.where(distribution.valid(), distribution.quantile(noise), np.nan)
+            for (name, distribution), noise in zip(distributions.items(), noises, strict=True)
+        }
 
 
 def spread(column: Array, axes: int) -> Array:

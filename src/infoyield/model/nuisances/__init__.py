@@ -1,0 +1,11 @@
+"""Nuisances, summed or integrated out level by level, inside a `Predictive`.
+
+`layout` finds which rows share which value, and orders the sums. `cells` holds rows against
+draws. `sums` works through the layers, with `quadrature` and `pieces` for continuous nuisances.
+`linear` is a closed form for planning with offsets, and `marginal` is the `Predictive`.
+"""
+
+from infoyield.model.nuisances.marginal import with_nuisances
+from infoyield.model.nuisances.nuisance import RUN, Nuisance
+
+__all__ = ["RUN", "Nuisance", "with_nuisances"]

@@ -1,0 +1,128 @@
+"""Rows against draws, in a form that can be cut up, widened by nodes and picked from."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.model.nuisances.layout import START
+from infoyield.model.predictive import Shape, spread
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Every array broadcasts to [row, *shape]; a vector has its shares on an axis before those.
+
+    `values` are factors, parameters and the nuisances of outer layers. `marks` are those of a
+    `Layout`, for the layers that are still to be summed. Blocks are those of the first of them.
+    """
+
+    values: Mapping[str, Array]
+    outcomes: Mapping[str, Array]
+    sides: Mapping[str, Array]
+    counts: Array
+    marks: Array
+    shape: Shape
+
+    @staticmethod
+    def of(draws: Draws, runs: Runs, marks: Array, shape: Shape) -> "Cells":
+        axes = len(shape)
+
+        def columns(table: Mapping[str, Array]) -> dict[str, Array]:
+            return {name: spread(column, axes) for name, column in table.items()}
+
+        drawn = {
+            name: v[:, None] if v.ndim > axes else v.reshape((1,) * (1 + axes - v.ndim) + v.shape)
+            for name, v in draws.items()
+        }
+        values, counts = columns(runs.settings) | drawn, spread(runs.counts, axes)
+        return Cells(values, columns(runs.outcomes), columns(runs.sides), counts, marks, shape)
+
+    @property
+    def size(self) -> int:
+        return len(self.marks) * math.prod(self.shape)
+
+    @cached_property
+    def starts(self) -> Array:
+        """The first row of each block. Past the last layer, each row is a block."""
+        return np.flatnonzero(self.marks[:, :1, START].all(axis=1))
+
+    @cached_property
+    def lengths(self) -> Array:
+        return np.diff(self.starts, append=len(self.marks))
+
+    def _changed(self, change: Callable[[Array], Array], marks: Array, shape: Shape) -> "Cells":
+        def table(arrays: Mapping[str, Array]) -> dict[str, Array]:
+            return {
+                name: np.stack([*map(change, a)]) if a.ndim > 1 + len(self.shape) else change(a)
+                for name, a in arrays.items()
+            }
+
+        tables = table(self.values), table(self.outcomes), table(self.sides)
+        return Cells(*tables, change(self.counts), marks, shape)
+
+    def rows(self, which: slice | Array) -> "Cells":
+        return self._changed(lambda a: a[which] if len(a) > 1 else a, self.marks[which], self.shape)
+
+    def along(self, axis: int, part: slice) -> "Cells":
+        """A part of one axis of the shape."""
+        index = (*[slice(None)] * (1 + axis), part)
+        shape = (*self.shape[:axis], part.stop - part.start, *self.shape[axis + 1 :])
+        return self._changed(lambda a: a[index] if a.shape[1 + axis] > 1 else a, self.marks, shape)
+
+    def widened(self, nodes: int) -> "Cells":
+        """With a new first axis in the shape."""
+        return self._changed(lambda a: a[:, None], self.marks, (nodes, *self.shape))
+
+    def inward(self, name: str, values: Array, reached: Array) -> "Cells":
+        """Past the first layer, whose nuisance has these `values`, [block, *shape]."""
+        if len(values) > 1:
+            values = np.repeat(values, self.lengths, axis=0)
+        if name in self.values and not reached.all():
+            values = np.where(spread(reached, len(self.shape)), values, self.values[name])
+        return replace(self, values={**self.values, name: values}, marks=self.marks[:, 1:])
+
+    def only(self, cases: Array) -> "Cells":
+        """Some *cases*, which are flat positions in [block, *shape], as the cases of new cells."""
+        block, *place = np.unravel_index(cases, (len(self.starts), *self.shape))
+        starts, lengths = self.starts[block], self.lengths[block]
+        shape: Shape
+        if self._alike:  # one block, with the cases along the last axis, where NumPy is quickest
+            rows, shape = starts + np.arange(lengths[0])[:, None], (len(cases),)
+            marks = self.marks[: lengths[0]]
+        else:
+            rows = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(
+                lengths.sum()
+            )
+            marks, place, shape = self.marks[rows], [np.repeat(p, lengths) for p in place], ()
+
+        def picked(a: Array) -> Array:
+            found = a[
+                tuple(i if n > 1 else 0 for i, n in zip((rows, *place), a.shape, strict=True))
+            ]
+            return np.reshape(found, (1,) * (rows.ndim - found.ndim) + found.shape)
+
+        return self._changed(picked, marks, shape)
+
+    @cached_property
+    def _alike(self) -> bool:
+        """Whether every block has the same marks."""
+        if (self.lengths != self.lengths[0]).any():
+            return False
+        marks = self.marks.reshape(len(self.starts), -1)
+        return bool((marks == marks[0]).all())
+
+
+def totals(terms: Array, starts: Array) -> Array:
+    """The sums of the stretches of `terms` that begin at `starts`."""
+    if len(starts) == len(terms):
+        return terms
+    lengths = np.diff(starts, append=len(terms))
+    if (lengths == lengths[0]).all():
+        return np.asarray(terms.reshape(len(starts), -1, *terms.shape[1:]).sum(axis=1))
+    return np.add.reduceat(terms, starts, axis=0)

@@ -1,0 +1,218 @@
+"""The `Predictive` of a hypothesis with nuisances.
+
+Further runs are conditioned on earlier data as L(data and runs) / L(data), over just the rows of
+the data that shared levels link to the runs.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, grid_positions, log_sum
+from infoyield.errors import refuse
+from infoyield.model.distributions import Distribution
+from infoyield.model.factors import EXPERIMENT
+from infoyield.model.formulas import Scope
+from infoyield.model.nuisances.cells import Cells, totals
+from infoyield.model.nuisances.joined import Joined
+from infoyield.model.nuisances.layout import MOST_NODES, lay_out, levels_of, too_many
+from infoyield.model.nuisances.nuisance import RUN, Nuisance
+from infoyield.model.nuisances.sums import Sums
+from infoyield.model.pairs import Pairs, by_terms
+from infoyield.model.predictive import FormulaPredictive, Predictive, Shape, simulated, spread
+from infoyield.model.prior import Draws, Parameter
+from infoyield.model.runs import Runs
+from infoyield.randomness.streams import stream
+
+NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
+
+
+def with_nuisances(predictive: FormulaPredictive, nuisances: Sequence[Nuisance]) -> Predictive:
+    for nuisance in nuisances:
+        if nuisance.prior.shares:
+            raise refuse(
+                "a dirichlet cannot be the prior of a nuisance",
+                "Build the shares from nuisances with beta priors.",
+                f"nuisance.{nuisance.name}",
+            )
+    if math.prod(max(2, nuisance.nodes) for nuisance in nuisances) > MOST_NODES:
+        raise too_many(nuisances, crossed=False)
+    return Marginal(predictive, tuple(nuisances)) if nuisances else predictive
+
+
+@dataclass(frozen=True, eq=False)
+class Marginal:
+    """The `known` nuisances take their values from the draws, at the levels of further runs."""
+
+    base: FormulaPredictive
+    nuisances: tuple[Nuisance, ...]
+    known: tuple[Nuisance, ...] = ()
+    data: Runs = field(default=NO_RUNS)
+
+    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
+        """With each nuisance at the median of its prior."""
+        scope = self._scope(draws, runs, axes)
+        with np.errstate(all="ignore"):
+            medians = {n.name: n.quantile(scope, np.zeros(())) for n in self.nuisances}
+        return self.base.distributions({**draws, **medians}, runs, axes)
+
+    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        terms = np.zeros((len(runs), *shape))
+        for rows in blocks(len(runs), len(self.data) + 1, 1 << 20):
+            joined = self._joined(runs[rows], apart=True)
+            terms[rows] = self._conditioned(draws, joined, shape, rows.stop - rows.start)
+        return terms
+
+    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
+
+    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
+        return by_terms(self.log_likelihood, draws, log_weights, simulated)
+
+    def noise(self, runs: Runs) -> int:
+        levels = sum(len(np.unique(levels_of(n, NO_RUNS, runs))) for n in self.nuisances)
+        return levels + self.base.noise(runs)
+
+    def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
+        by_row = {}
+        for nuisance in self.nuisances:
+            levels, codes = np.unique(levels_of(nuisance, NO_RUNS, runs), return_inverse=True)
+            by_row[nuisance], scores = scores[codes], scores[len(levels) :]
+        values = self._drawn(draws, runs, by_row)
+        return simulated(self.base.distributions({**draws, **values}, runs), len(runs), scores)
+
+    @property
+    def is_plain(self) -> bool:
+        return False
+
+    @property
+    def shares_nuisances(self) -> bool:
+        return bool(self._shared(True))
+
+    @property
+    def is_normal(self) -> bool:
+        return self.base.is_normal and self._shared(True) == self.nuisances
+
+    def given(self, data: Runs) -> Predictive:
+        return replace(self, data=Runs.join([self.data, data])) if self.shares_nuisances else self
+
+    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
+        return tuple(nuisance.prior for nuisance in self._shared(experiment))
+
+    def pinned(self, experiment: bool) -> Predictive:
+        pinned = self._knowing(self._shared(experiment))
+        return pinned if pinned.nuisances else self.base
+
+    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
+        if not (shared := self._shared(experiment)):
+            return {}
+        values = self._drawn(draws, run, dict(zip(shared, scores[:, None], strict=True)))
+        return {name: column[0] for name, column in values.items()}
+
+    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
+        shared = self._shared(True)
+        levels = {n: n.prior.levels for n in shared if n.prior.levels is not None}
+        if len(levels) < len(shared):
+            return None
+        shape, scope = _shape(draws), self._scope(draws, run, 1)
+        seen = self._joined(run).knowing(shared).earlier()
+        states, logs = list[Draws](), []
+        for positions in grid_positions([n.nodes for n in shared]).T:
+            chosen = dict(zip(shared, positions, strict=True))
+            states.append({n.name: np.full(shape, levels[n][at]) for n, at in chosen.items()})
+            with np.errstate(all="ignore"):
+                prior = sum(n.log_masses(scope, np.asarray(at)) for n, at in chosen.items())
+                fit = self._log_copies({**draws, **states[-1]}, seen, shape, 1)
+                logs.append(np.fmax(prior + fit, -np.inf)[0])
+        with np.errstate(all="ignore"):
+            posterior = np.fmax(logs - log_sum(np.array(logs), axis=0), -np.inf)
+        return list(zip(states, posterior, strict=True))
+
+    def work(self, runs: Runs) -> int:
+        joined = self._joined(runs)
+        layers = lay_out(joined.levels, self._per_run, len(joined.runs)).layers
+        return len(joined.runs) * math.prod(nuisance.nodes for nuisance in layers)
+
+    def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
+        places = rng.permutation(len(runs))[Joined.of(NO_RUNS, runs, self._shared(True)).blocks]
+        sizes = np.bincount(places)
+        return runs[np.argsort(places, kind="stable")], sizes[sizes > 0].cumsum()
+
+    @property
+    def _per_run(self) -> tuple[Nuisance, ...]:
+        return tuple(nuisance for nuisance in self.nuisances if nuisance.per == RUN)
+
+    def _shared(self, experiment: bool) -> tuple[Nuisance, ...]:
+        left_out = (RUN,) if experiment else (RUN, EXPERIMENT)
+        return tuple(nuisance for nuisance in self.nuisances if nuisance.per not in left_out)
+
+    def _knowing(self, known: tuple[Nuisance, ...]) -> "Marginal":
+        left = tuple(nuisance for nuisance in self.nuisances if nuisance not in known)
+        return replace(self, nuisances=left, known=self.known + known)
+
+    def _scope(self, draws: Draws, runs: Runs, axes: int) -> Scope:
+        settings = {name: spread(column, axes) for name, column in runs.settings.items()}
+        return Scope({**settings, **draws}, self.base.lets, self.base.functions)
+
+    def _joined(self, runs: Runs, apart: bool = False) -> Joined:
+        data = self.data if self.shares_nuisances else NO_RUNS
+        joined = Joined.of(data, runs, self._shared(True) + self.known).knowing(self.known)
+        return joined.row_by_row() if apart else joined.related()
+
+    def _conditioned(self, draws: Draws, joined: Joined, shape: Shape, copies: int) -> Array:
+        logs = self._log_copies(draws, joined, shape, copies)
+        if not joined.old.any():
+            return logs
+        drawn = np.broadcast_shapes(
+            (1,) * len(shape), *(v.shape[max(0, v.ndim - len(shape)) :] for v in draws.values())
+        )
+        before = self._log_copies(draws, joined.earlier(), drawn, copies)
+        with np.errstate(invalid="ignore"):
+            return np.where(before == -np.inf, -np.inf, logs - before)
+
+    def _log_copies(self, draws: Draws, joined: Joined, shape: Shape, copies: int) -> Array:
+        """The log likelihood of the rows of each copy: [copy, *shape]."""
+        logs = np.zeros((copies, *shape))
+        if not len(joined.runs) or not logs.size:
+            return logs
+        layout = lay_out(joined.levels, self._per_run, len(joined.runs))
+        cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
+        sums, edges = Sums(self.base, layout.layers), np.append(cells.starts, len(cells.marks))
+        with np.errstate(all="ignore"):
+            for part in blocks(len(cells.starts), logs[0].size, 1 << 20):
+                terms = sums.log_blocks(cells.rows(slice(edges[part.start], edges[part.stop])))
+                owners, starts = np.unique(joined.copies[layout.tops[part]], return_index=True)
+                logs[owners] += totals(terms, starts)
+        return logs
+
+    def _drawn(
+        self, draws: Draws, runs: Runs, scores: Mapping[Nuisance, Array]
+    ) -> dict[str, Array]:
+        """Values of nuisances, [row, draw], from their scores, which agree within each level."""
+        joined, scope = self._joined(replace(runs, outcomes={})), self._scope(draws, runs, 1)
+        with np.errstate(all="ignore"):
+            values = {n.name: n.quantile(scope, z) for n, z in scores.items()}
+            if not joined.old.any():
+                return values
+            size, old = len(joined.runs), int(joined.old.sum())
+            shape = np.broadcast_shapes(_shape(draws), next(iter(scores.values())).shape[1:])
+            layout = lay_out(joined.levels, self._per_run, size)
+            every = {}  # levels that only the data has are drawn too, where groupings cross
+            for nuisance, codes in joined.levels.items():
+                levels, codes = np.unique(codes, return_inverse=True)
+                rng = stream(0, "nuisance", nuisance.name)
+                filled = rng.standard_normal((len(levels), *shape))[codes]
+                filled[old:] = scores.get(nuisance, filled[old:])
+                every[nuisance.name] = filled[layout.order]
+            cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
+            drawn = Sums(self.base, layout.layers).drawn(cells, every)
+        new = np.argsort(layout.order)[old:]
+        shared = (nuisance.name for nuisance in scores if nuisance.per != RUN)
+        return values | {name: np.broadcast_to(drawn[name], (size, *shape))[new] for name in shared}
+
+
+def _shape(draws: Draws) -> Shape:
+    """Of draws that lie along one axis."""
+    return np.broadcast_shapes((1,), *(values.shape[-1:] for values in draws.values()))

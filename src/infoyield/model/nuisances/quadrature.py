@@ -1,0 +1,114 @@
+"""Many integrals of a likelihood over a standard normal score, each with the effort it needs.
+
+1. A parabola through three points finds the peak if it is normal, and five more points check it.
+2. Otherwise Newton's method finds the peak, and Gauss-Hermite rules of growing size are laid on
+   it. A rule is trusted if the last terms of the integrand's Hermite series are negligible.
+3. What is left is cut into pieces.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import hermite_e
+from scipy import special
+
+from infoyield.arrays import Array, log
+from infoyield.model.nuisances.pieces import Curve, cut_up, heights, quantiles
+
+PROBES = np.array([-1.0, 0.0, 1.0])[:, None]
+SIZES = (11, 23, 47)
+STRAIGHT = 3e-4
+"""How far the log of an integrand may stray from a parabola, and still count as normal."""
+SETTLED = 2e-5
+"""The sum of squares of the last terms of a series that is trusted."""
+MOST_STEPS = 20
+
+
+def log_integrals(curve: Curve, rough: bool) -> Array:
+    """NaN where the likelihood is undefined at the median. A `rough` likelihood may have
+    features that a few points would miss, so it is always cut into pieces."""
+    centres, widths, logs, left = _as_normal(curve, rough)
+    if not len(left):
+        return logs
+    curve = curve.only(left)
+    centres, widths = _peaks(curve, centres[left], widths[left])
+    for size in () if rough else SIZES:
+        ratios = _ratios(curve, centres, widths, size)
+        logs[left], series = _integral(ratios, widths)
+        if not len(on := np.flatnonzero(~((series**2).sum(axis=0) < SETTLED))):
+            return logs
+        curve, left, centres, widths = curve.only(on), left[on], centres[on], widths[on]
+    logs[left] = cut_up(curve, centres, widths).log_totals(len(left))
+    return logs
+
+
+def posterior_scores(curve: Curve, scores: Array, rough: bool) -> Array:
+    """The quantile of each case's posterior, at a normal score for each."""
+    centres, widths, _, left = _as_normal(curve, rough)
+    found = centres + widths * scores
+    if len(left):
+        curve = curve.only(left)
+        pieces = cut_up(curve, *_peaks(curve, centres[left], widths[left]))
+        found[left] = quantiles(curve, pieces, scores[left])
+    return np.asarray(found)
+
+
+def _as_normal(curve: Curve, rough: bool) -> tuple[Array, Array, Array, Array]:
+    """Centres, widths and log integrals if the integrands are normal, and the cases that are not.
+    Those get a cautious centre and width."""
+    likelihoods = curve(2 * PROBES)
+    below, middle, above = heights(likelihoods, 2 * PROBES)
+    precisions = (2 * middle - below - above) / 4
+    centres, widths = (above - below) / (4 * precisions), precisions**-0.5
+    if (lost := ~(np.isfinite(centres) & (widths > 0))).any():
+        centres[lost], widths[lost] = 0, 1
+    ratios = _ratios(curve, centres, widths, 5)
+    logs = _hermite(5)[1][0] @ ratios + np.log(widths * np.sqrt(2 * np.pi))
+    normal = np.ptp(ratios, axis=0) < STRAIGHT + 1e-10 * np.abs(ratios[2])
+    undefined = np.isnan(likelihoods[1])
+    logs[undefined] = np.nan
+    left = np.flatnonzero((~normal | lost | rough) & ~undefined)
+    centres[left], widths[left] = centres[left].clip(-4, 4), widths[left].clip(0.02, 1)
+    return centres, widths, logs, left
+
+
+def _peaks(curve: Curve, centres: Array, widths: Array) -> tuple[Array, Array]:
+    """Newton's method, with differences taken one width apart. Steps and changes of width are
+    bounded, since a parabola says little about what lies far from its points."""
+    active = np.arange(len(curve))
+    for _ in range(MOST_STEPS):
+        centre, width = centres[active], widths[active]
+        scores = centre + width * PROBES
+        below, middle, above = np.maximum(heights(curve(scores), scores), -1e300)
+        bend = np.maximum(2 * middle - below - above, 1e-3)
+        step = np.clip((above - below) / (2 * bend), -6, 6)
+        change = np.where(np.abs(step) < 0.5, bend**-0.5, np.maximum(bend**-0.5, np.abs(step) / 2))
+        change = change.clip(0.1, 3)
+        centres[active], widths[active] = centre + width * step, np.minimum(width * change, 1.5)
+        moved = (np.abs(step) > 0.5) | (np.abs(widths[active] / width - 1) > 0.3)
+        if not len(on := np.flatnonzero(moved)):
+            break
+        curve, active = curve.only(on), active[on]
+    return centres, widths
+
+
+@cache
+def _hermite(size: int) -> tuple[Array, Array]:
+    """Nodes, and rows of weights: for the mean, and for the last three terms of the series."""
+    nodes, weights = special.roots_hermitenorm(size)
+    terms = hermite_e.hermevander(nodes, size - 1) / np.sqrt(special.factorial(np.arange(size)))
+    return nodes[:, None], terms.T[[0, -3, -2, -1]] * weights / weights.sum()
+
+
+def _ratios(curve: Curve, centres: Array, widths: Array, size: int) -> Array:
+    """The log of the integrand over a normal curve, at the nodes of a rule."""
+    nodes = _hermite(size)[0]
+    scores = centres + widths * nodes
+    return heights(curve(scores), scores) + nodes**2 / 2
+
+
+def _integral(ratios: Array, widths: Array) -> tuple[Array, Array]:
+    """The log integral, and the last terms of the series relative to the first."""
+    top = ratios.max(axis=0)
+    sums = _hermite(len(ratios))[1] @ np.exp(ratios - top)
+    return top + log(sums[0] * widths * np.sqrt(2 * np.pi)), sums[1:] / sums[0]
