@@ -14,11 +14,11 @@ class Bench:
         self.folder = folder
         self.study()
 
-    def study(self, factors=None, outcomes=None, columns=None, named=None):
+    def study(self, factors=None, outcomes=None, columns=None, named=None, groups=()):
         factors = {"conc": (0.5, 1.0)} if factors is None else factors
         outcomes = outcomes or [Outcome("rate", "real")]
         design = Design({name: Factor(name, levels) for name, levels in factors.items()}, named)
-        self.layout = Layout(design, {o.name: o for o in outcomes}, columns or {})
+        self.layout = Layout(design, {o.name: o for o in outcomes}, columns or {}, groups)
 
     def save(self, text, name="data.csv", encoding="utf-8"):
         path = self.folder / name

@@ -98,20 +98,6 @@ def test_files_must_agree_on_units(bench):
     assert "conc is in 'μM' here, but in 'mM' in t1.csv" in message
 
 
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ("conc,rate\n1,<0.1\n", "censored"),
-        ("conc,rate,exclude\n1,2,bubble\n", "exclude"),
-        ("run,conc,rate\n1,2,\n", "pending"),
-    ],
-)
-def test_what_is_not_built_is_refused_by_name(bench, text, name):
-    message = bench.refusal(text)
-    assert name in message
-    assert "not built yet" in message
-
-
 def test_named_experiments(bench):
     own = {"experiment": np.array(["a", "b", "c"]), "p": np.array([0.1, 0.5, 0.5])}
     bench.study({}, named=Runs(np.ones(3, dtype=int), own))

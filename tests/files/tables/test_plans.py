@@ -6,20 +6,21 @@ from infoyield.files.tables import read_plans, read_setting
 
 def test_plans_keep_the_order_of_the_file(bench):
     path = bench.save("Plan;conc;replicates\nz;0,3;2\na;1;1\nz;7;4\n")
-    plans = read_plans(path, bench.layout)
+    plans, _ = read_plans(path, bench.layout)
     assert list(plans) == ["z", "a"]
     assert plans["z"].settings["conc"].tolist() == [0.3, 7]
     assert (plans["z"].counts.tolist(), plans["z"].outcomes) == ([2, 4], {})
 
 
 def test_without_a_plan_column_there_is_one_plan(bench):
-    plans = read_plans([{"conc": 1, "rate": None}, {"conc": 2}], bench.layout)
+    plans, notes = read_plans([{"conc": 1, "rate": None}, {"conc": 2}], bench.layout)
     assert {name: runs.total for name, runs in plans.items()} == {"plan": 2}
+    assert notes == ("data frame: ignored the column 'rate'.",)
 
 
 def test_a_study_without_factors_plans_replicates(bench):
     bench.study({})
-    assert read_plans(bench.save("plan,replicates\n1,5\n"), bench.layout)["1"].total == 5
+    assert read_plans(bench.save("plan,replicates\n1,5\n"), bench.layout)[0]["1"].total == 5
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ class Column:
     errors: dict[int, CellError]
     values: Array
     faulty: Array
+    sides: Array
 
     @property
     def given(self) -> Array:
@@ -43,7 +44,7 @@ def read_columns(raw: Sequence[tuple[Field, list[Cell]]], delimiter: str) -> dic
             try:
                 value = number.value if number else None
                 if number and number.doubtful:
-                    value = settle(number, habits, marks, delimiter)
+                    value = settle(number, habits, marks, delimiter, field.levels)
                     if value is None:
                         raise ambiguous(number)
                 values.append(field.read(cell, value))
@@ -51,5 +52,7 @@ def read_columns(raw: Sequence[tuple[Field, list[Cell]]], delimiter: str) -> dic
                 values.append(math.nan)
                 errors[code] = error.with_traceback(None)
         faulty = np.isin(codes, list(errors))
-        columns[field.name] = Column(field, cells, codes, errors, np.array(values)[codes], faulty)
+        sides = np.array([field.side(cell) for cell in cells], dtype=np.int8)[codes]
+        read = np.array(values)[codes]
+        columns[field.name] = Column(field, cells, codes, errors, read, faulty, sides)
     return columns

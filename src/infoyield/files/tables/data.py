@@ -2,75 +2,106 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from infoyield.arrays import Array
 from infoyield.errors import Mistakes
-from infoyield.files.tables.columns import Column
-from infoyield.files.tables.grid import as_text, brief, column_letters, show
-from infoyield.files.tables.layout import EXCLUDE, REPLICATES, RUN, Layout
+from infoyield.files.tables.copies import settle_copies
+from infoyield.files.tables.grid import Grid, brief, show
+from infoyield.files.tables.header import Header, open_sheets
+from infoyield.files.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
+from infoyield.files.tables.levels import Levels
 from infoyield.files.tables.names import split_unit
-from infoyield.files.tables.settings import as_setting, build_runs, refuse_excluded, shared_fields
+from infoyield.files.tables.plates import Plate, find_plates
+from infoyield.files.tables.records import Record
+from infoyield.files.tables.settings import as_setting
 from infoyield.files.tables.table import Table
+from infoyield.files.tables.wells import join_plates
 from infoyield.model.runs import Runs
+
+OPTIONAL = (REPLICATES, RUN, EXCLUDE, WELL, SEED)
 
 
 @dataclass(frozen=True)
 class Data:
-    """The runs that have an outcome, and a sentence for each thing that was left unread."""
+    """The runs that have an outcome, those that await one, and a sentence for each thing unread.
+
+    A pending run's outcome is 0 if its table has a column for it, and otherwise NaN.
+    `ids` has every run id in the tables, those of failed and excluded runs included.
+    """
 
     runs: Runs
+    pending: Runs
     notes: tuple[str, ...] = ()
+    ids: frozenset[str] = frozenset()
 
 
 def read_data(sources: Sequence[Any], layout: Layout, *, folder: Path) -> Data:
     """Read paths, data frames, mappings of columns and lists of rows, in order, as one table."""
-    fields = layout.setting_fields | layout.outcome_fields
-    headings = layout.headings(fields, [REPLICATES, RUN, EXCLUDE])
-    mistakes, earlier = Mistakes(), _Earlier()
-    parts, notes = [], []
+    reader, mistakes = _Reader(layout), Mistakes()
     for source in sources:
-        if isinstance(source, Sequence) and not source:
-            continue
-        with mistakes.at():
-            table = Table(source, _name(source, folder), headings, fields)
-            parts.append(_read_runs(table, layout, earlier))
-            notes += table.notes
+        if not isinstance(source, Sequence) or source:
+            with mistakes.at():
+                reader.add(source, _name(source, folder))
+    records = reader.records
+    with mistakes.at():
+        settle_copies(records, layout.extra(RUN), {plate.grid.file for plate in reader.plates})
     mistakes.raise_any()
-    return Data(Runs.join(parts) if any(parts) else _no_runs(layout), tuple(notes))
+    joins = join_plates(reader.plates, records, layout)
+    parts = [record.finish() for record in records]
+    return Data(
+        runs=_joined([runs for done, _ in parts for runs in done], layout),
+        pending=_joined([runs for _, pending in parts for runs in pending], layout),
+        notes=(*(note for r in records for note in r.table.notes), *reader.notes, *joins),
+        ids=frozenset(run for record in records for run in record.runs.ids.tolist()) - {""},
+    )
 
 
-class _Earlier:
-    """What the tables so far have said, which a later one must not contradict."""
+class _Reader:
+    """Sorts each source into a table and plate readers' grids, and holds tables to one another."""
 
-    def __init__(self) -> None:
-        self._runs: dict[str, str] = {}
+    def __init__(self, layout: Layout) -> None:
+        self.records: list[Record] = []
+        self.plates: list[Plate] = []
+        self.notes: list[str] = []
+        self._layout = layout
+        self._fields = layout.setting_fields | layout.outcome_fields
+        self._header = Header(layout.headings(OPTIONAL), self._fields, layout.side_by_side)
+        self._levels = Levels()
         self._units: dict[str, tuple[str, str]] = {}
 
-    def check_runs(self, table: Table, kept: Array) -> None:
-        repeats = []
-        cells = table.cells(RUN)
-        for row in np.flatnonzero(kept & table.filled(RUN)).tolist():
-            if (run := as_text(cells[row])) in self._runs:
-                repeats.append(row)
-            else:
-                self._runs[run] = table.grid.place(table.lines[row])
-        if repeats:
-            table.fault(
-                RUN,
-                np.array(repeats),
-                f"is a run that already has results, in {self._runs[as_text(cells[repeats[0]])]}",
-                "Keep one copy of each run, and give different runs different ids. "
-                "If this column does not hold ids, rename it.",
+    def add(self, source: Any, name: str) -> None:
+        sheets = open_sheets(source, name, lambda g: (len(self._plates(g)), *self._header.rank(g)))
+        plates = [plate for sheet in sheets for plate in self._plates(sheet)]
+        rest = [sheet for sheet in sheets if all(plate.grid is not sheet for plate in plates)]
+        self.plates += plates
+        if not plates or any(map(self._is_table, rest)):
+            table = Table(rest, self._header, self._fields)
+            self._check_units(table)
+            self.records.append(Record(table, self._layout, self._levels))
+        elif rest:
+            self.notes.append(
+                f"{name}: ignored the other sheets: {brief([show(s.sheet) for s in rest])}."
             )
 
-    def check_units(self, table: Table) -> None:
-        for name, at in table.positions.items():
-            if unit := split_unit(table.headings[at])[1]:
+    def _plates(self, grid: Grid) -> list[Plate]:
+        plates = find_plates(grid)
+        return [] if plates and self._is_table(grid) else plates
+
+    def _is_table(self, grid: Grid) -> bool:
+        """A grid's title may name an outcome, but a header names something else as well."""
+        names = self._header.names(grid)
+        return len(names) > 1 and not names.isdisjoint([*self._fields, self._layout.extra(RUN)])
+
+    def _check_units(self, table: Table) -> None:
+        for column, at in table.positions.items():
+            name, heading = self._layout.owners.get(column, column), table.headings[at]
+            if name != column and heading == table.wanted[column]:
+                continue  # Brackets may number the replicates.
+            if unit := split_unit(heading)[1]:
                 first, place = self._units.setdefault(name, (unit, table.grid.name))
                 if unit != first:
                     table.mistakes.add(
@@ -80,55 +111,6 @@ class _Earlier:
                     )
 
 
-def _read_runs(table: Table, layout: Layout, earlier: _Earlier) -> Runs:
-    measured = [field for name, field in layout.outcome_fields.items() if name in table]
-    fields = shared_fields(table, layout)
-    if not measured:
-        table.lacks(list(layout.outcomes))
-    columns = table.read([*fields, *measured])
-    outcomes = [columns[field.name] for field in measured]
-    kept = np.zeros(len(table), dtype=bool)
-    for column in outcomes:
-        kept |= column.given
-    refuse_excluded(table, layout)
-    earlier.check_units(table)
-    if measured and RUN in table and not layout.uses(RUN):
-        earlier.check_runs(table, kept)
-        _refuse_pending(table, outcomes)
-    runs = build_runs(table, layout, columns, kept)
-    _note_unread(table, layout, outcomes, kept)
-    values = {name: np.full(len(table), np.nan) for name in layout.outcomes}
-    values |= {column.field.name: column.values for column in outcomes}
-    return replace(runs, outcomes=values)[kept & (runs.counts > 0)]
-
-
-def _refuse_pending(table: Table, outcomes: Sequence[Column]) -> None:
-    started = np.any([table.filled(column.field.name) for column in outcomes], axis=0)
-    table.fault(
-        RUN,
-        np.flatnonzero(table.filled(RUN) & ~started),
-        "is a pending run, with an id and no result, and those are not built yet",
-        "Fill in its result, write NA if it failed, or move the row until it has one.",
-    )
-
-
-def _note_unread(table: Table, layout: Layout, outcomes: Sequence[Column], kept: Array) -> None:
-    if not len(table):
-        table.note("no rows under the headings")
-    unused = table.unused()
-    if names := [show(text) if text else column_letters(at) for at, text in unused.items()]:
-        table.note(f"ignored the column{'s' * (len(names) > 1)} {brief(names, 20)}")
-    if absent := [name for name in layout.outcomes if name not in table]:
-        table.note(f"no column for {brief(absent)}, which counts as not measured")
-    for column in outcomes:
-        name = column.field.name
-        if lines := table.lines[~column.given].tolist():
-            cells = [table.grid.address(line, table.positions[name]) for line in lines]
-            table.note(f"{name} is missing in {brief(cells)}")
-    if lines := table.lines[~kept].tolist():
-        table.note(f"left out for having no outcome: {table.grid.line_word} {brief(lines)}")
-
-
 def _name(source: Any, folder: Path) -> str:
     if not isinstance(source, str | os.PathLike):
         return ""
@@ -136,9 +118,12 @@ def _name(source: Any, folder: Path) -> str:
     return (path.relative_to(base) if path.is_relative_to(base) else Path(source)).as_posix()
 
 
-def _no_runs(layout: Layout) -> Runs:
+def _joined(parts: Sequence[Runs], layout: Layout) -> Runs:
+    if any(parts):
+        return Runs.join(parts)
     return Runs(
         counts=np.zeros(0, dtype=np.int64),
         settings={n: as_setting(field, np.zeros(0)) for n, field in layout.setting_fields.items()},
         outcomes={name: np.zeros(0) for name in layout.outcomes},
+        groups={name: np.zeros(0, dtype=str) for name in layout.groups},
     )

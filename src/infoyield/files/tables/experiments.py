@@ -18,7 +18,7 @@ LONGEST_TEXT = 200
 
 def read_experiments(path: Path) -> Runs:
     """One row for each candidate. A column is numeric if most of its cells are numbers."""
-    table = Table(path, str(path), {EXPERIMENT: EXPERIMENT}, {})
+    table = Table.open(path, str(path), {EXPERIMENT: EXPERIMENT}, {})
     if EXPERIMENT not in table or not len(table):
         raise refuse(
             f"there is no column {EXPERIMENT!r} with names under it",

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from infoyield.errors import InputError, Mistake, suggest
+from infoyield.files.tables.censoring import Limits, split_bound, word_side
 from infoyield.files.tables.grid import Cell, as_text, brief, show
 from infoyield.files.tables.names import Names, fold
 from infoyield.files.tables.numbers import Number, parse_number
@@ -15,7 +16,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
 TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 MOST_COUNT = 10**12
 
-_CENSORED = re.compile(r"[<>≤≥]")
+_OVERFLOW = re.compile(r"ove?r(?:flo?w|range)?|#?sat(?:urated)?|outofrange|range\?|\*+|\?{2,}")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d+:\d\d|\d\d?[-. ]+[A-Z][a-zä]{2}\b|\d+ days?,")
 
 
@@ -28,22 +29,40 @@ class CellError(Exception):
 
 @dataclass(frozen=True)
 class Field:
-    """A column that is read as floats: a label as its position, and a missing cell as NaN."""
+    """A column that is read as floats: a label as its position, and a missing cell as NaN.
+
+    Only a column with `limits` may hold censored readings. `levels` are the numbers that are
+    expected in it, which help to tell what `1,125` means.
+    """
 
     name: str
     kind: Literal["real", "count", "binary", "label"] = "real"
     labels: tuple[str, ...] = ()
     optional: bool = False
+    limits: Limits | None = None
+    levels: frozenset[float] = frozenset()
 
     def spelling(self, cell: Cell) -> Number | None:
         """The cell as a number, if this column holds numbers and the cell is one."""
         if self.kind == "label":
             return None
-        return parse_number(cell) if isinstance(cell, str) else Number(cell)
+        if not isinstance(cell, str):
+            return Number(cell)
+        if (number := parse_number(cell)) or not self.limits:
+            return number
+        return parse_number(bound.text) if (bound := split_bound(cell)) else None
+
+    def side(self, cell: Cell) -> int:
+        """For a cell that can be read: -1 if it gives an upper bound, 1 if a lower, else 0."""
+        if not (self.limits and isinstance(cell, str)) or cell[:1].isdigit():
+            return 0
+        return bound.side if (bound := split_bound(cell)) else word_side(cell)
 
     def read(self, cell: Cell, number: float | None) -> float:
         """The value of `cell`, where `number` is the number that it spells, if any."""
         if number is not None:
+            if self.limits and isinstance(cell, str) and (bound := split_bound(cell)):
+                number = self.limits.inclusive(number, bound.side, strict=bound.strict)
             return self._possible(number)
         text = as_text(cell)
         if self.kind == "label" and (position := self._position(text)) is not None:
@@ -59,6 +78,14 @@ class Field:
             raise CellError(f"is not a known value of {self.name}")
         if word in TRUTH:
             return TRUTH[word]
+        if self.limits and (side := word_side(text)):
+            return self._at_limit(self.limits, side)
+        if not self.limits and (split_bound(text) or word_side(text)):
+            raise CellError(
+                f"is censored, which {self.name} cannot be",
+                "Write the value itself. Only an outcome that is an amount or a count may be "
+                "censored.",
+            )
         raise _not_a_number(text)
 
     def accepts(self, cell: Cell) -> bool:
@@ -111,6 +138,16 @@ class Field:
             )
         return self._positions[found[0]] if found else None
 
+    def _at_limit(self, limits: Limits, side: int) -> float:
+        key, sign = ("low", "<") if side < 0 else ("high", ">")
+        if not math.isfinite(edge := limits.edge(side)):
+            raise CellError(
+                f"is beyond a limit, but the study gives {self.name} no {key} limit",
+                f"Write the limit in the cell, as in {sign}0.1, or give the outcome "
+                f"limits = {{ {key} = ... }}. Write NA only if it was not measured.",
+            )
+        return self._possible(edge)
+
     def _possible(self, value: float) -> float:
         if not math.isfinite(value):
             raise CellError("is not a finite number", "Correct it.")
@@ -132,10 +169,11 @@ def ambiguous(number: Number) -> CellError:
 
 
 def _not_a_number(text: str) -> CellError:
-    if _CENSORED.match(text):
+    if _OVERFLOW.fullmatch(fold(text)):
         return CellError(
-            "is a censored reading, and those are not built yet",
-            "Give the reading itself. Leaving out such rows would bias the result.",
+            "says that the reading was out of the instrument's range",
+            "Write the end of that range, as in >4, here or in the run sheet. To leave such a "
+            "reading out would bias the result.",
         )
     if text.startswith("#"):
         return CellError(

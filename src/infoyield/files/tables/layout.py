@@ -1,9 +1,11 @@
 """`Layout`: the columns that a study looks for in its tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from infoyield.errors import refuse
+from infoyield.files.tables.censoring import Limits
 from infoyield.files.tables.fields import Field
 from infoyield.model.factors import Design, Factor
 from infoyield.model.outcomes import Outcome
@@ -12,15 +14,19 @@ REPLICATES = "replicates"
 RUN = "run"
 EXCLUDE = "exclude"
 PLAN = "plan"
+WELL = "well"
+SEED = "order_seed"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`columns` maps a name in the study to the heading that tables use for it."""
+    """`columns` maps a name in the study to the heading that tables use for it, or an outcome to
+    the headings of its replicates. `groups` are the grouping columns that nuisances need."""
 
     design: Design
     outcomes: Mapping[str, Outcome]
-    columns: Mapping[str, str]
+    columns: Mapping[str, str | Sequence[str]]
+    groups: tuple[str, ...] = ()
 
     @cached_property
     def setting_fields(self) -> dict[str, Field]:
@@ -31,24 +37,74 @@ class Layout:
         }
 
     @cached_property
-    def outcome_fields(self) -> dict[str, Field]:
+    def side_by_side(self) -> dict[str, dict[str, str]]:
+        """For each outcome with replicates side by side: each column's name and heading."""
         return {
-            name: Field(name, outcome.kind, outcome.labels, optional=True)
-            for name, outcome in self.outcomes.items()
+            name: {f"{name} (replicate {n})": text.strip() for n, text in enumerate(listed, 1)}
+            for name, listed in self.columns.items()
+            if name in self.outcomes and not isinstance(listed, str)
         }
 
-    def uses(self, name: str) -> bool:
-        """Whether this is a factor or an outcome, and so not one of the optional columns."""
-        return name in self.setting_fields or name in self.outcomes
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """The outcome in each column of results. Replicates come before their plain column."""
+        return {
+            column: name
+            for name in self.outcomes
+            for column in (*self.side_by_side.get(name, ()), name)
+        }
 
-    def headings(self, fields: Iterable[str], optional: Iterable[str]) -> dict[str, str]:
-        """The heading to look for, by name. An optional column gives way to the study's own."""
-        own = {name: self.columns.get(name, name).strip() for name in fields}
-        others = {name: self.columns.get(name, name) for name in optional if not self.uses(name)}
-        return own | {name: text for name, text in others.items() if text not in own.values()}
+    @cached_property
+    def outcome_fields(self) -> dict[str, Field]:
+        fields = {}
+        for column, name in self.owners.items():
+            outcome = self.outcomes[name]
+            limits = Limits(outcome.low, outcome.high, whole=outcome.kind == "count")
+            is_amount = outcome.kind in ("real", "count")
+            fields[column] = Field(
+                column, outcome.kind, outcome.labels, True, limits if is_amount else None
+            )
+        return fields
+
+    @cached_property
+    def own_groups(self) -> tuple[str, ...]:
+        """The groupings that need a column, since they are not factors."""
+        return tuple(name for name in self.groups if name not in self.setting_fields)
+
+    def uses(self, name: str) -> bool:
+        """Whether the study has its own meaning for this name."""
+        return name in self.setting_fields or name in self.outcomes or name in self.groups
+
+    def extra(self, name: str) -> str:
+        """The name of an optional column, which gives way to the study's own: `sheet run`."""
+        taken = self.uses(name) or self._heading(name) in self._own_headings.values()
+        return f"sheet {name}" if taken else name
+
+    def headings(self, optional: Iterable[str]) -> dict[str, str]:
+        """The heading to look for, by name: the study's own, and some optional ones."""
+        extras = map(self.extra, optional)
+        return self._own_headings | {name: self._heading(name) for name in extras}
+
+    @cached_property
+    def _own_headings(self) -> dict[str, str]:
+        plain = [name for name in self.outcomes if name not in self.side_by_side]
+        own = {n: self._heading(n) for n in (*self.setting_fields, *self.own_groups, *plain)}
+        for columns in self.side_by_side.values():
+            own |= columns
+        return own | {name: name for name in self.side_by_side if name not in own.values()}
+
+    def _heading(self, name: str) -> str:
+        heading = self.columns.get(name, name)
+        if not isinstance(heading, str):
+            raise refuse(
+                f"{name} has a list of headings, but only an outcome can have replicates",
+                "Give it one heading.",
+                "columns",
+            )
+        return heading.strip()
 
 
 def setting_field(factor: Factor, *, optional: bool = False) -> Field:
     if factor.is_text:
         return Field(factor.name, "label", tuple(map(str, factor.levels)), optional)
-    return Field(factor.name, optional=optional)
+    return Field(factor.name, optional=optional, levels=frozenset(map(float, factor.levels)))

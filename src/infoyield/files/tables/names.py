@@ -21,7 +21,8 @@ class Names:
 
     def matches(self, text: str) -> list[str]:
         """The names that `text` may mean: one, none, or several that differ only in case."""
-        for form in (text, split_unit(text)[0]):
+        bare = text.removeprefix("'")  # An apostrophe keeps a cell as text in a spreadsheet.
+        for form in dict.fromkeys((text, bare, split_unit(bare)[0])):
             if form in self._exact:
                 return [form]
             if found := self._folded.get(fold(form)):

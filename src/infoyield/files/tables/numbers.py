@@ -59,14 +59,19 @@ class Habits:
         )
 
 
-def settle(number: Number, column: Habits, table: frozenset[str], delimiter: str) -> float | None:
+def settle(
+    number: Number, column: Habits, table: frozenset[str], delimiter: str, levels: frozenset[float]
+) -> float | None:
     """The value of a doubtful number, or None if nothing settles it.
 
-    `table` holds the decimal marks seen in all the columns that are read.
+    `table` holds the decimal marks seen in all the columns that are read. `levels` are the
+    values that the study expects in this one.
     """
     mark, thousands = number.decimal, float(round(number.value * 1000))
     if (mark in column.decimals) != (mark in column.groups):
         return number.value if mark in column.decimals else thousands
+    if number.value in levels and thousands not in levels:
+        return number.value
     if column.decimals or len(table) > 1:
         return None
     if mark in table:

@@ -1,5 +1,6 @@
 """Which files hold a study's data."""
 
+import fnmatch
 import glob
 import re
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from infoyield.errors import Mistakes, refuse, suggest
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
+_UNSEEN = (".", "~$")
 
 
 def find_data(data: Sequence[str] | None, folder: Path) -> list[Path]:
@@ -32,6 +34,41 @@ def find_data(data: Sequence[str] | None, folder: Path) -> list[Path]:
     return list(found.values())
 
 
+def would_find(path: Path, data: Sequence[str] | None, folder: Path) -> bool:
+    """Whether `find_data` would give `path` once it exists."""
+    path = path.parent.resolve() / path.name
+    for entry in ["data"] if data is None else data:
+        entry = entry.replace("\\", "/")
+        named = (folder / entry).resolve()
+        if named == path:
+            return True
+        if path.name.startswith(_UNSEEN):
+            continue
+        if named == path.parent and path.suffix.lower() in SUFFIXES:
+            return True
+        if (fixed := re.split(r"[*?]", entry)[0]) != entry:
+            start = fixed[: fixed.rfind("/") + 1]
+            base, parts = (folder / start).resolve(), Path(_pattern(entry[len(start) :])).parts
+            if path.is_relative_to(base) and _fits(path.relative_to(base).parts, parts):
+                return True
+    return False
+
+
+def _fits(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """As `glob` matches: `**` is any number of folders, and a wildcard skips hidden names."""
+    if not names or not pattern:
+        return not names and not pattern
+    visible = not names[0].startswith(".") or pattern[0].startswith(".")
+    if pattern[0] == "**":
+        rest = pattern[1:] or ["*"]
+        return _fits(names, rest) or (visible and _fits(names[1:], pattern))
+    return visible and fnmatch.fnmatch(names[0], pattern[0]) and _fits(names[1:], pattern[1:])
+
+
+def _pattern(entry: str) -> str:
+    return re.sub(r"(?<=\.)[A-Za-z]+$", _either_case, entry.replace("[", "[[]"))
+
+
 def _expand(entry: str, folder: Path) -> list[Path]:
     path = folder / entry
     if path.is_file():
@@ -42,7 +79,7 @@ def _expand(entry: str, folder: Path) -> list[Path]:
     if fixed != entry:
         path = folder / fixed.rpartition("/")[0]
         if path.is_dir():
-            pattern = re.sub(r"(?<=\.)[A-Za-z]+$", _either_case, entry.replace("[", "[[]"))
+            pattern = _pattern(entry)
             matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
             return _in_order(folder / match for match in matches)
     beside = [file.name for file in _in_order(path.parent.glob("*"))]
@@ -60,7 +97,7 @@ def _either_case(suffix: re.Match[str]) -> str:
 
 def _in_order(paths: Iterable[Path]) -> list[Path]:
     """Files in natural order, without hidden ones and the lock files of spreadsheets."""
-    files = [path for path in paths if path.is_file() and not path.name.startswith((".", "~$"))]
+    files = [path for path in paths if path.is_file() and not path.name.startswith(_UNSEEN)]
     return sorted(files, key=lambda path: (_natural(path.as_posix()), path))
 
 

@@ -1,40 +1,52 @@
 """Tables of plans: runs that someone is thinking of doing."""
 
 import difflib
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from infoyield.errors import refuse
-from infoyield.files.tables.grid import as_text, show
-from infoyield.files.tables.layout import EXCLUDE, PLAN, REPLICATES, Layout
+from infoyield.files.tables.data import OPTIONAL, Data
+from infoyield.files.tables.grid import show
+from infoyield.files.tables.layout import PLAN, REPLICATES, RUN, Layout
+from infoyield.files.tables.levels import Levels
 from infoyield.files.tables.names import fold
-from infoyield.files.tables.settings import build_runs, refuse_excluded, shared_fields
+from infoyield.files.tables.settings import build_runs, shared_fields, take_excluded
 from infoyield.files.tables.table import Table
 from infoyield.model.runs import Runs
 
 
-def read_plans(source: Any, layout: Layout) -> dict[str, Runs]:
-    """Each plan's runs, in the table's order. With no column `plan` there is one, named `plan`."""
-    fields = layout.setting_fields
-    headings = layout.headings(fields, [PLAN, REPLICATES, EXCLUDE])
+def read_plans(
+    source: Any, layout: Layout, data: Data | None = None
+) -> tuple[dict[str, Runs], tuple[str, ...]]:
+    """Each plan's runs, in the table's order, and notes of what was left unread.
+
+    With no column `plan` there is one, named `plan`. Levels of groups are spelt as in `data`.
+    """
+    plan, counts = layout.extra(PLAN), layout.extra(REPLICATES)
+    wanted = layout.headings([PLAN, *OPTIONAL])
+    headings = {name: text for name, text in wanted.items() if name not in layout.owners}
     name = str(source) if isinstance(source, str | PathLike) else ""
-    table = Table(source, name, headings, fields)
+    table = Table.open(source, name, headings, layout.setting_fields)
+    ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
+    kept = ~take_excluded(table, layout)
     columns = table.read(shared_fields(table, layout))
     if not table.positions and not table.mistakes:
-        table.lacks([PLAN, REPLICATES])
-    _refuse_near_misses(table)
-    refuse_excluded(table, layout)
+        table.lacks([plan, counts])
+    if counts not in table:
+        _refuse_near_misses(table)
     names = [PLAN] * len(table)
-    if PLAN in table and not layout.uses(PLAN):
-        names = [" ".join(as_text(cell).split()) for cell in table.cells(PLAN)]
-        blank = np.flatnonzero(~table.filled(PLAN))
-        table.fault(PLAN, blank, "names no plan", "Write the plan's name in every row.")
-    runs = build_runs(table, layout, columns, np.ones(len(table), dtype=bool))
+    if plan in table:
+        names = [" ".join(text.split()) for text in table.texts(plan)]
+        blank = np.flatnonzero(kept & ~table.filled(plan))
+        table.fault(plan, blank, "names no plan", "Write the plan's name in every row.")
+    levels = Levels(data.runs, data.pending) if data else Levels()
+    runs = replace(build_runs(table, layout, columns, kept, levels, groups_required=False), ids=ids)
     rows: dict[str, list[int]] = {}
-    for row, name in enumerate(names):
-        rows.setdefault(name, []).extend([row] if runs.counts[row] else [])
+    for row in np.flatnonzero(kept).tolist():
+        rows.setdefault(names[row], []).extend([row] if runs.counts[row] else [])
     if not rows:
         raise refuse("the table has no runs", "Add a row for each planned run.", table.grid.name)
     for name in (name for name in rows if not rows[name]):
@@ -44,13 +56,12 @@ def read_plans(source: Any, layout: Layout) -> dict[str, Runs]:
             table.grid.name,
         )
     table.mistakes.raise_any()
-    return {name: runs[own] for name, own in rows.items()}
+    table.note_unused()
+    return {name: runs[own] for name, own in rows.items()}, tuple(table.notes)
 
 
 def _refuse_near_misses(table: Table) -> None:
     """To ignore a misspelt `replicates` would score another plan than the one that was meant."""
-    if REPLICATES in table:
-        return
     for heading in table.unused().values():
         if difflib.get_close_matches(fold(heading), [REPLICATES, "reps", "repeats"], cutoff=0.8):
             table.mistakes.add(

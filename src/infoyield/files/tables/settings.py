@@ -7,13 +7,20 @@ import numpy as np
 from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse, suggest
 from infoyield.files.tables.columns import Column
-from infoyield.files.tables.fields import Field
-from infoyield.files.tables.grid import brief, show
+from infoyield.files.tables.fields import MISSING, Field
+from infoyield.files.tables.grid import as_text, brief, show
 from infoyield.files.tables.layout import EXCLUDE, REPLICATES, Layout, setting_field
-from infoyield.files.tables.names import Names
+from infoyield.files.tables.levels import Levels
+from infoyield.files.tables.names import Names, fold
+from infoyield.files.tables.numbers import parse_number
 from infoyield.files.tables.table import Table
 from infoyield.model.factors import EXPERIMENT, Design
 from infoyield.model.runs import Runs, Setting
+
+KEEP = (MISSING - {"failed"}) | {"no", "n", "false", "none", "-"}
+"""What the column `exclude` may say of a row that stays, besides 0."""
+
+MOST_LISTED = 100
 
 
 def read_setting(name: str, text: str, design: Design) -> tuple[str, Setting]:
@@ -37,23 +44,43 @@ def shared_fields(table: Table, layout: Layout) -> list[Field]:
         if not own or not all(name in table for name in own):
             table.lacks([EXPERIMENT])
     fields = [field for name, field in layout.setting_fields.items() if name in table]
-    if REPLICATES in table and not layout.uses(REPLICATES):
-        fields.append(Field(REPLICATES, "count"))
+    if (counts := layout.extra(REPLICATES)) in table:
+        fields.append(Field(counts, "count"))
     return fields
 
 
-def refuse_excluded(table: Table, layout: Layout) -> None:
-    if EXCLUDE in table and not layout.uses(EXCLUDE):
-        table.fault(
-            EXCLUDE,
-            np.flatnonzero(table.filled(EXCLUDE)),
-            "asks to exclude its row, and the column 'exclude' is not built yet",
-            "Move the row to a file that the study does not read, or clear the cell.",
-        )
+def take_excluded(table: Table, layout: Layout) -> Array:
+    """Which rows are excluded. They are listed with their reasons, and their cells are cleared."""
+    reasons: dict[str, list[int]] = {}
+    for row, reason in enumerate(table.texts(layout.extra(EXCLUDE))):
+        if reason:
+            reasons.setdefault(reason, []).append(row)
+    excluded, listed = np.zeros(len(table), dtype=bool), []
+    for reason, rows in reasons.items():
+        number = parse_number(reason)
+        if fold(reason) not in KEEP and not (number and number.value == 0):
+            excluded[rows] = True
+            lines = brief(table.lines[rows].tolist(), MOST_LISTED)
+            listed.append(f"{table.grid.line_word} {lines} ({show(reason)})")
+    if listed:
+        table.note(f"excluded {brief(listed, MOST_LISTED)}")
+    table.clear(excluded)
+    return excluded
 
 
-def build_runs(table: Table, layout: Layout, columns: Mapping[str, Column], kept: Array) -> Runs:
-    """Every row's settings and count. Raises the table's mistakes, checking the `kept` rows."""
+def build_runs(
+    table: Table,
+    layout: Layout,
+    columns: Mapping[str, Column],
+    kept: Array,
+    levels: Levels,
+    *,
+    groups_required: bool,
+) -> Runs:
+    """Every row's settings, groups and count. Raises the table's mistakes in the `kept` rows."""
+    groups = {
+        name: levels.read(table, name, kept, required=groups_required) for name in layout.own_groups
+    }
     table.check(columns.values(), kept)
     table.mistakes.raise_any()
     values = {
@@ -63,11 +90,12 @@ def build_runs(table: Table, layout: Layout, columns: Mapping[str, Column], kept
     if layout.design.named:
         values |= _named(table, layout, layout.design.named, values, kept)
         table.mistakes.raise_any()
-    has_counts = REPLICATES in columns and not layout.uses(REPLICATES)
-    counts = np.nan_to_num(columns[REPLICATES].values) if has_counts else np.ones(len(table))
+    counts = columns.get(layout.extra(REPLICATES))
+    settings = {n: as_setting(field, values[n]) for n, field in layout.setting_fields.items()}
     return Runs(
-        counts=counts.astype(np.int64),
-        settings={n: as_setting(field, values[n]) for n, field in layout.setting_fields.items()},
+        counts=(np.nan_to_num(counts.values) if counts else np.ones(len(table))).astype(np.int64),
+        settings=settings,
+        groups={n: groups[n] if n in groups else _as_levels(settings[n]) for n in layout.groups},
         files=np.full(len(table), table.grid.file, dtype=object),
         lines=table.lines,
     )
@@ -78,6 +106,11 @@ def as_setting(field: Field, values: Array) -> Array:
     if not field.labels:
         return values
     return np.array([*field.labels, ""])[np.nan_to_num(values, nan=-1).astype(np.int64)]
+
+
+def _as_levels(column: Array) -> Array:
+    distinct, codes = np.unique(column, return_inverse=True)
+    return np.array([as_text(value) for value in distinct.tolist()], dtype=str)[codes]
 
 
 def _named(

@@ -9,8 +9,9 @@ from infoyield.arrays import Array
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.files.tables.columns import Column, read_columns
 from infoyield.files.tables.fields import Field
-from infoyield.files.tables.grid import Cell, as_text, brief, column_letters, show
-from infoyield.files.tables.header import Header
+from infoyield.files.tables.grid import Cell, Grid, as_text, brief, column_letters, show
+from infoyield.files.tables.header import Header, open_sheets
+from infoyield.files.tables.names import split_unit
 from infoyield.files.tables.rows import Body
 
 MOST_PER_COLUMN = 10
@@ -18,16 +19,13 @@ MOST_PER_COLUMN = 10
 
 
 class Table:
-    """Opens `source`, called `name` in messages. `fields` say what a row of it looks like.
+    """The table in one of a source's `sheets`. `fields` say what a row of it looks like.
 
     Faults in cells gather in `mistakes`, for the caller to raise together.
     """
 
-    def __init__(
-        self, source: Any, name: str, headings: Mapping[str, str], fields: Mapping[str, Field]
-    ) -> None:
-        header = Header(headings, fields)
-        self.grid, other_sheets = header.open(source, name)
+    def __init__(self, sheets: Sequence[Grid], header: Header, fields: Mapping[str, Field]) -> None:
+        self.grid, other_sheets = header.choose(sheets)
         if not self.grid.rows:
             raise refuse(
                 "the table is empty",
@@ -35,7 +33,7 @@ class Table:
                 self.grid.name,
             )
         top = header.row(self.grid)
-        self.wanted = headings
+        self.wanted = header.headings
         self.header_place = self.grid.place(self.grid.lines[top])
         self.headings = [as_text(cell) for cell in self.grid.rows[top]]
         self.positions = header.positions(self.grid.rows[top], self.header_place)
@@ -50,6 +48,14 @@ class Table:
         self._rows = [self.grid.rows[row] for row in kept]
         self.lines = np.array([self.grid.lines[row] for row in kept], dtype=np.int64)
 
+    @staticmethod
+    def open(
+        source: Any, name: str, headings: Mapping[str, str], fields: Mapping[str, Field]
+    ) -> "Table":
+        """The table in `source`, which is called `name` in messages."""
+        header = Header(headings, fields)
+        return Table(open_sheets(source, name, header.rank), header, fields)
+
     def __len__(self) -> int:
         return len(self._rows)
 
@@ -62,6 +68,21 @@ class Table:
     def cells(self, name: str) -> list[Cell]:
         """A column's cells, which are blank if the table lacks it."""
         return self._cells(self.positions[name]) if name in self else [""] * len(self)
+
+    def texts(self, name: str) -> list[str]:
+        return [*map(as_text, self.cells(name))] if name in self else [""] * len(self)
+
+    def clear(self, rows: Array) -> None:
+        """Read the rows that this mask picks as blank from now on."""
+        for row in np.flatnonzero(rows).tolist():
+            self._rows[row] = []
+
+    def list_lines(self, rows: Array) -> str:
+        return f"{self.grid.line_word} {brief(self.lines[rows].tolist())}"
+
+    def note_unused(self) -> None:
+        if names := [show(t) if t else column_letters(at) for at, t in self.unused().items()]:
+            self.note(f"ignored the column{'s' * (len(names) > 1)} {brief(names, 20)}")
 
     def filled(self, name: str) -> Array:
         return np.array([cell != "" for cell in self.cells(name)], dtype=bool)
@@ -85,6 +106,7 @@ class Table:
 
     def lacks(self, names: Sequence[str]) -> None:
         """Report that the table has a column for none of `names`."""
+        name = split_unit(names[0])[0]
         others = [text for text in self.unused().values() if text]
         hint = suggest(self.wanted[names[0]], [text[:60] for text in others[:100]])
         if not self.positions and self.grid.delimiter:
@@ -92,7 +114,7 @@ class Table:
         self.mistakes.add(
             f"there is no column {' or '.join(show(self.wanted[name]) for name in names)} "
             f"among {brief([show(text) for text in self.headings if text])}",
-            f'Add it, or give its heading under [columns] in the study: {names[0]} = "...". '
+            f'Add it, or give its heading under [columns] in the study: {name} = "...". '
             f"{'' if hint.startswith(('Use', 'Remove')) else hint}".strip(),
             self.header_place,
         )

@@ -1,0 +1,137 @@
+"""`Record`: one table of observations, which copies and plate readers may still add to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.files.tables.grid import brief
+from infoyield.files.tables.layout import RUN, WELL, Layout
+from infoyield.files.tables.levels import Levels
+from infoyield.files.tables.settings import build_runs, shared_fields, take_excluded
+from infoyield.files.tables.table import Table
+from infoyield.model.runs import Runs
+
+
+@dataclass
+class Readings:
+    """One column of results. A cell that says NA is `written`, though its value is NaN."""
+
+    values: Array
+    sides: Array
+    written: Array
+
+    @staticmethod
+    def blank(length: int) -> "Readings":
+        return Readings(
+            np.full(length, np.nan), np.zeros(length, np.int8), np.zeros(length, dtype=bool)
+        )
+
+
+class Record:
+    """Every array has an entry for each row of `table`. `runs` has all but the outcomes.
+
+    A row is `superseded` if it is blank and another row with its id counts instead.
+    """
+
+    def __init__(self, table: Table, layout: Layout, levels: Levels) -> None:
+        self.table, self._layout = table, layout
+        ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
+        self.has_wells = layout.extra(WELL) in table
+        self.wells = table.texts(layout.extra(WELL))
+        self.excluded = take_excluded(table, layout)
+        self.superseded = np.zeros(len(table), dtype=bool)
+        self._has_id = ids != ""
+
+        measured = [field for name, field in layout.outcome_fields.items() if name in table]
+        fields = shared_fields(table, layout)
+        for name in layout.own_groups:
+            if name not in table:
+                table.lacks([name])
+        if not measured:
+            table.lacks([name for name in layout.owners if name in table.wanted])
+        columns = table.read([*fields, *measured])
+        self.readings: dict[str, Readings] = {}
+        given = np.zeros(len(table), dtype=bool)
+        for column in (columns[field.name] for field in measured):
+            name = column.field.name
+            self.readings[name] = Readings(column.values, column.sides, table.filled(name))
+            given |= column.given
+        self.needed = given | self.pending
+        runs = build_runs(table, layout, columns, self.needed, levels, groups_required=True)
+        self.runs = replace(runs, ids=ids, lines=runs.lines.copy())
+
+    @property
+    def started(self) -> Array:
+        return self._any([readings.written for readings in self.readings.values()])
+
+    @property
+    def measured(self) -> Array:
+        return self._any([~np.isnan(readings.values) for readings in self.readings.values()])
+
+    @property
+    def pending(self) -> Array:
+        return self._has_id & ~(self.started | self.excluded | self.superseded)
+
+    def columns_of(self, outcome: str) -> list[str]:
+        return [name for name in self.readings if self._layout.owners[name] == outcome]
+
+    def finish(self) -> tuple[list[Runs], list[Runs]]:
+        """The runs with results and the pending ones, with a note of all else in the table."""
+        self._censor()
+        self._note_unread()
+        done, pending = [], []
+        live = self.runs.counts > 0
+        waiting = self.pending & live
+        for columns in self._replicates():
+            values = {name: np.full(len(live), np.nan) for name in self._layout.outcomes}
+            planned = values | {name: np.zeros(len(live)) for name in columns}
+            values |= {name: readings.values for name, readings in columns.items()}
+            sides = {name: own.sides for name, own in columns.items() if own.sides.any()}
+            measured = self._any([~np.isnan(readings.values) for readings in columns.values()])
+            done.append(replace(self.runs, outcomes=values, sides=sides)[measured & live])
+            pending.append(replace(self.runs, outcomes=planned)[waiting])
+        return done, pending
+
+    def _any(self, masks: list[Array]) -> Array:
+        return np.any([np.zeros(len(self.table), dtype=bool), *masks], axis=0)
+
+    def _replicates(self) -> list[dict[str, Readings]]:
+        """The columns of each run in a row. An outcome with a single column is in the first."""
+        runs: dict[int, dict[str, Readings]] = {}
+        for column, readings in self.readings.items():
+            name = self._layout.owners[column]
+            position = 0 if column == name else list(self._layout.side_by_side[name]).index(column)
+            runs.setdefault(position, {})[name] = readings
+        return [runs[position] for position in sorted(runs)]
+
+    def _censor(self) -> None:
+        for name, readings in self.readings.items():
+            if limits := self._layout.outcome_fields[name].limits:
+                for side, word, limit in ((-1, "lower", limits.low), (1, "upper", limits.high)):
+                    moved = limits.censor(readings.values, readings.sides, side)
+                    if count := int(moved.sum()):
+                        self.table.note(
+                            f"censored {count:,} reading{'s' * (count > 1)} of {name} at its "
+                            f"{word} limit, {limit:g}: {self.table.list_lines(moved)}"
+                        )
+
+    def _note_unread(self) -> None:
+        table, layout = self.table, self._layout
+        if not len(table):
+            table.note("no rows under the headings")
+        table.note_unused()
+        absent = [name for name in layout.outcomes if not self.columns_of(name)]
+        for columns in layout.side_by_side.values():
+            if any(name in table for name in columns):
+                absent += [name for name in columns if name not in table]
+        if absent:
+            table.note(f"no column for {brief(absent)}, which counts as not measured")
+        over = ~(self.pending | self.excluded | self.superseded)
+        for name, readings in self.readings.items():
+            missing = over & np.isnan(readings.values)
+            if name in table and (lines := table.lines[missing].tolist()):
+                cells = [table.grid.address(line, table.positions[name]) for line in lines]
+                table.note(f"{name} is missing in {brief(cells)}")
+        if (empty := over & ~self.measured).any():
+            table.note(f"left out for having no outcome: {table.list_lines(empty)}")
