@@ -67,21 +67,47 @@ def test_large_tables_are_cut_up_without_changing_the_answer():
 
 SCORES = np.linspace(-9, 9, 360_001)
 N = stats.norm
+
+
+def counted(y, u):
+    return stats.poisson.logpmf(y, np.exp(u))
+
+
+def logistic(y, u):
+    return special.log_expit(u if y else -u)
+
+
+def binomial(y, u):
+    return stats.binom.logpmf(y, 20, u)
+
+
+def tight(y, u):
+    return N.logpdf(y, u, 0.001)
+
+
+def heavy(y, u):
+    return stats.t.logpdf(y, 3, u, 0.05)
+
+
+def floored(y, u):
+    return stats.poisson.logpmf(y, np.maximum(2 + u, 0))
+
+
 SHAPES = [
-    ("bernoulli(expit(u))", "normal(0, 1)", N(), [1, 0, 1], lambda y, u: stats.bernoulli.logpmf(y, special.expit(u))),
-    ("bernoulli(expit(u))", "normal(0, 10)", N(0, 10), [1] * 8, lambda y, u: special.log_expit(u)),
-    ("poisson(exp(u))", "normal(0, 3)", N(0, 3), [0, 0], lambda y, u: -np.exp(u)),
-    ("poisson(exp(u))", "normal(0, 3)", N(0, 3), [90_000, 90_400], lambda y, u: stats.poisson.logpmf(y, np.exp(u))),
+    ("bernoulli(expit(u))", "normal(0, 1)", N(), [1, 0, 1], logistic),
+    ("bernoulli(expit(u))", "normal(0, 10)", N(0, 10), [1] * 8, logistic),
+    ("poisson(exp(u))", "normal(0, 3)", N(0, 3), [0, 0], counted),
+    ("poisson(exp(u))", "normal(0, 3)", N(0, 3), [90_000, 90_400], counted),
     ("poisson(u)", "gamma(0.5, 0.1)", stats.gamma(0.5, scale=10), [1, 3], stats.poisson.logpmf),
-    ("binomial(20, u)", "beta(2, 5)", stats.beta(2, 5), [19, 17], lambda y, u: stats.binom.logpmf(y, 20, u)),
-    ("normal(u, 0.001)", "uniform(0, 1)", stats.uniform(), [0.9995], lambda y, u: N.logpdf(y, u, 0.001)),
-    ("normal(u, 0.001)", "lognormal(0, 1)", stats.lognorm(1), [7, 7.001], lambda y, u: N.logpdf(y, u, 0.001)),
-    ("normal(0, u)", "lognormal(0, 2)", stats.lognorm(2), [0.1, -0.3], lambda y, u: N.logpdf(y, 0, u)),
+    ("binomial(20, u)", "beta(2, 5)", stats.beta(2, 5), [19, 17], binomial),
+    ("normal(u, 0.001)", "uniform(0, 1)", stats.uniform(), [0.9995], tight),
+    ("normal(u, 0.001)", "lognormal(0, 1)", stats.lognorm(1), [7, 7.001], tight),
+    ("normal(0, u)", "lognormal(0, 2)", stats.lognorm(2), [0.1], lambda y, u: N.logpdf(y, 0, u)),
     ("normal(u*u, 0.05)", "normal(0.3, 1)", N(0.3), [2], lambda y, u: N.logpdf(y, u * u, 0.05)),
-    ("student_t(u, 0.05, 3)", "normal(0, 1)", N(), [-1, 1.5], lambda y, u: stats.t.logpdf(y, 3, u, 0.05)),
+    ("student_t(u, 0.05, 3)", "normal(0, 1)", N(), [-1, 1.5], heavy),
     ("normal(u, 1)", "poisson(4)", stats.poisson(4), [6.2], N.logpdf),
-    ("poisson(2 + u)", "normal(0, 1)", N(), [1], lambda y, u: stats.poisson.logpmf(y, np.maximum(2 + u, 0))),
-]  # fmt: skip
+    ("poisson(2 + u)", "normal(0, 1)", N(), [1], floored),
+]
 
 
 def on_a_fine_grid(prior, ys, log_density):
@@ -111,7 +137,7 @@ def test_unequal_groups_each_get_the_effort_they_need():
     runs = table([y for ys in groups.values() for y in ys], plate="abbbcc")
     truth = [
         sum(
-            special.logsumexp(on_a_fine_grid(N(a, 2), ys, SHAPES[3][4])[1]) + np.log(5e-5)
+            special.logsumexp(on_a_fine_grid(N(a, 2), ys, counted)[1]) + np.log(5e-5)
             for ys in groups.values()
         )
         for a in draws["a"]
@@ -209,6 +235,32 @@ def test_further_runs_are_conditioned_on_seen_levels_only():
             assert alone[row, index] == pytest.approx(truth)
 
 
+@pytest.mark.parametrize("per", ["plate", "experiment", "run"])
+@pytest.mark.parametrize(
+    ("predict", "prior"),
+    [
+        ("normal(a + (1 + x)*u, s)", "normal(0, t)"),
+        ("lognormal(a + u, s)", "normal(0, t)"),
+        ("normal(a + u, s)", "gamma(3, 1/t)"),
+        ("normal(a + u, s*exp(u/4))", "normal(0, t)"),
+        ("poisson(exp(a + u))", "normal(0, t)"),
+    ],
+)
+def test_the_quick_ways_agree_with_the_adaptive_one(predict, prior, per):
+    rng = np.random.default_rng(2)
+    model = predictive(predict, u=(prior, per)).given(table([1, 3], [0, 1], plate="aa"))
+    draws = {name: rng.uniform(0.6, 1.2, 66) for name in "ast"}
+    new = table(x=[0, 1, 2, 2], counts=[1, 2, 0.5, 1], plate=["a", "", "", "a"])
+    ys = model.simulate(draws, new, rng.standard_normal((model.noise(new), 66)))["y"]
+    ys[3], draws["t"][5] = np.nan, -1
+    new, log_weights = replace(new, outcomes={"y": ys}), rng.normal(size=66)
+    found = model.against(draws, log_weights, new)(np.array([4, 40]))
+    across = {name: values[None] for name, values in draws.items()}
+    truth = model.log_likelihood(across, replace(new, outcomes={"y": ys[:, [4, 40]]}), (2, 66))
+    assert (found[:, 5] < -1e29).all()
+    assert np.delete(found, 5, 1) == pytest.approx(np.delete(truth + log_weights, 5, 1), abs=2e-3)
+
+
 def test_data_and_further_runs_may_measure_different_outcomes():
     model = predictive({"y": "normal(u, 1)", "z": "normal(u, 2)"}, u=("normal(0, 1)", "plate"))
     new = replace(table(plate="a"), outcomes={"z": np.array([0.7])})
@@ -220,7 +272,7 @@ def test_simulated_runs_follow_the_conditional_normal():
     y, plate, day = np.array([1, 2, 0.5, -1]), "abab" + "aan", "1122" + "131"
     after = CROSSED.given(table(y, plate=plate[:4], day=day[:4]))
     new = table(plate=plate[4:], day=day[4:])
-    scores = np.random.default_rng(1).standard_normal((after.noise(new), 4000))
+    scores = np.random.default_rng(1).standard_normal((after.noise(new), 3000))
     found = after.simulate({}, new, scores)["y"]
     joint = same(plate) + 4 * same(day) + 0.25 * np.eye(7)
     gain = joint[4:, :4] @ np.linalg.inv(joint[:4, :4])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, normalised
+from infoyield.arrays import Array, blocks, invert, normalised
 from infoyield.errors import Mistakes
 from infoyield.inference.belief import Belief
 from infoyield.inference.posterior import Sample
@@ -15,9 +15,11 @@ from infoyield.inference.proposal import Standard
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs, describe
+from infoyield.randomness.streams import stream
 
 DRAWS = 1024
 MOST_ROWS = 2048
+SIMULATED_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,30 @@ def _gaps(belief: Belief, index: int, most_rows: int) -> list[Gap]:
         rows = np.linspace(0, len(runs) - 1, min(len(runs), most_rows)).astype(int)
         found = gap(belief.model.hypotheses[index], draws, weights, runs[rows])
         gaps += [found] if found else []
+        gaps += _nuisance_gaps(belief.model.hypotheses[index], draws, weights, runs)
     return [found for found in gaps if found.share > 1e-6]
+
+
+def _nuisance_gaps(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs) -> list[Gap]:
+    """Where a prediction is defined at the nuisances' medians, but not at other values."""
+    predictive = hypothesis.predictive
+    runs = runs[np.linspace(0, len(runs) - 1, min(len(runs), SIMULATED_ROWS)).astype(int)]
+    draws = pick(draws, invert(weights, (np.arange(DRAWS) + 0.5) / DRAWS))
+    laws = predictive.distributions(draws, runs) if len(runs) else {}
+    if not laws or predictive.noise(runs) == len(runs) * len(laws):
+        return []
+    scores = stream(0, "nuisances").standard_normal((predictive.noise(runs), DRAWS))
+    simulated = predictive.simulate(draws, runs, scores)
+    for name, values in runs.outcomes.items():
+        with np.errstate(all="ignore"):
+            wrong = np.isnan(simulated[name]) & laws[name].valid() & ~np.isnan(values)[:, None]
+        if (shares := wrong.mean(axis=1)).any():
+            case = (
+                f"at {runs.describe(int(shares.argmax()))} for some values of its nuisances, "
+                f"where {name} needs {laws[name].requires}"
+            )
+            return [Gap(float(shares.max()), case)]
+    return []
 
 
 def refuse_if_never_defined(belief: Belief) -> None:

@@ -1,5 +1,6 @@
 """Earlier data and further runs in one table, with the levels that link them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -76,7 +77,7 @@ class Joined:
         data = self[np.flatnonzero(self.old)]
 
         def plain(column: Array) -> Array:
-            return column[(slice(None), *[0] * (column.ndim - 1))]
+            return column.reshape(len(column), math.prod(column.shape[1:]))[:, 0]
 
         outcomes = {name: plain(column) for name, column in data.runs.outcomes.items()}
         sides = {name: plain(column) for name, column in data.runs.sides.items()}

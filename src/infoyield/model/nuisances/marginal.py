@@ -7,6 +7,7 @@ the data that shared levels link to the runs.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from infoyield.model.nuisances.cells import Cells, totals
 from infoyield.model.nuisances.joined import Joined
 from infoyield.model.nuisances.layout import MOST_NODES, lay_out, levels_of, too_many
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
+from infoyield.model.nuisances.quick import OneNuisance
 from infoyield.model.nuisances.sums import Sums
 from infoyield.model.pairs import Pairs, by_terms
 from infoyield.model.predictive import FormulaPredictive, Predictive, Shape, simulated, spread
@@ -69,7 +71,13 @@ class Marginal:
         return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
 
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
-        return by_terms(self.log_likelihood, draws, log_weights, simulated)
+        exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances
+        quick = None
+        if not (others or nuisance.is_listed or self.known or simulated.counts.ndim > 1):
+            joined = self._joined(replace(simulated, outcomes={}))
+            one = OneNuisance(self.base, nuisance, joined, simulated, draws, log_weights)
+            quick = one.pairs(exact)
+        return quick or exact(draws, log_weights, simulated)
 
     def noise(self, runs: Runs) -> int:
         levels = sum(len(np.unique(levels_of(n, NO_RUNS, runs))) for n in self.nuisances)
@@ -133,7 +141,7 @@ class Marginal:
     def work(self, runs: Runs) -> int:
         joined = self._joined(runs)
         layers = lay_out(joined.levels, self._per_run, len(joined.runs)).layers
-        return len(joined.runs) * math.prod(nuisance.nodes for nuisance in layers)
+        return len(joined.runs) * Sums(self.base, layers).work
 
     def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
         places = rng.permutation(len(runs))[Joined.of(NO_RUNS, runs, self._shared(True)).blocks]

@@ -2,7 +2,8 @@
 
 1. A parabola through three points finds the peak if it is normal, and five more points check it.
 2. Otherwise Newton's method finds the peak, and Gauss-Hermite rules of growing size are laid on
-   it. A rule is trusted if the last terms of the integrand's Hermite series are negligible.
+   it. A rule is trusted if it agrees with the one before, and the last terms of the integrand's
+   Hermite series are smaller than the first.
 3. What is left is cut into pieces.
 """
 
@@ -16,11 +17,13 @@ from infoyield.arrays import Array, log
 from infoyield.model.nuisances.pieces import Curve, cut_up, heights, quantiles
 
 PROBES = np.array([-1.0, 0.0, 1.0])[:, None]
-SIZES = (11, 23, 47)
-STRAIGHT = 3e-4
+CHECKS = np.array([-4, -np.sqrt(3), 0, np.sqrt(3), 4])[:, None]
+"""A rule of three nodes, and two sentinels beyond which lies too little to matter."""
+SIZES = (7, 11, 19, 35)
+STRAIGHT = 1e-4
 """How far the log of an integrand may stray from a parabola, and still count as normal."""
-SETTLED = 2e-5
-"""The sum of squares of the last terms of a series that is trusted."""
+AGREEMENT = 1e-4
+"""Nats between one rule and the next."""
 MOST_STEPS = 20
 
 
@@ -32,10 +35,12 @@ def log_integrals(curve: Curve, rough: bool) -> Array:
         return logs
     curve = curve.only(left)
     centres, widths = _peaks(curve, centres[left], widths[left])
+    logs[left] = np.nan
     for size in () if rough else SIZES:
-        ratios = _ratios(curve, centres, widths, size)
-        logs[left], series = _integral(ratios, widths)
-        if not len(on := np.flatnonzero(~((series**2).sum(axis=0) < SETTLED))):
+        found, series = _integral(_ratios(curve, centres, widths, _hermite(size)[0]), widths)
+        settled = (np.abs(found - logs[left]) < AGREEMENT) & ((series**2).sum(axis=0) < 1)
+        logs[left] = found
+        if not len(on := np.flatnonzero(~settled)):
             return logs
         curve, left, centres, widths = curve.only(on), left[on], centres[on], widths[on]
     logs[left] = cut_up(curve, centres, widths).log_totals(len(left))
@@ -53,6 +58,14 @@ def posterior_scores(curve: Curve, scores: Array, rough: bool) -> Array:
     return np.asarray(found)
 
 
+def peaks(curve: Curve) -> tuple[Array, Array]:
+    """The centre and the width of each case's posterior."""
+    centres, widths, _, left = _as_normal(curve, False)
+    if len(left):
+        centres[left], widths[left] = _peaks(curve.only(left), centres[left], widths[left])
+    return centres, widths
+
+
 def _as_normal(curve: Curve, rough: bool) -> tuple[Array, Array, Array, Array]:
     """Centres, widths and log integrals if the integrands are normal, and the cases that are not.
     Those get a cautious centre and width."""
@@ -62,9 +75,10 @@ def _as_normal(curve: Curve, rough: bool) -> tuple[Array, Array, Array, Array]:
     centres, widths = (above - below) / (4 * precisions), precisions**-0.5
     if (lost := ~(np.isfinite(centres) & (widths > 0))).any():
         centres[lost], widths[lost] = 0, 1
-    ratios = _ratios(curve, centres, widths, 5)
-    logs = _hermite(5)[1][0] @ ratios + np.log(widths * np.sqrt(2 * np.pi))
-    normal = np.ptp(ratios, axis=0) < STRAIGHT + 1e-10 * np.abs(ratios[2])
+    ratios = _ratios(curve, centres, widths, CHECKS)
+    logs = _hermite(3)[1][0] @ ratios[1:-1] + np.log(widths * np.sqrt(2 * np.pi))
+    strays = np.abs(ratios - ratios[2]) / np.maximum(CHECKS**2 / 3, 1)
+    normal = strays.max(axis=0) < STRAIGHT + 1e-10 * np.abs(ratios[2])
     undefined = np.isnan(likelihoods[1])
     logs[undefined] = np.nan
     left = np.flatnonzero((~normal | lost | rough) & ~undefined)
@@ -100,9 +114,8 @@ def _hermite(size: int) -> tuple[Array, Array]:
     return nodes[:, None], terms.T[[0, -3, -2, -1]] * weights / weights.sum()
 
 
-def _ratios(curve: Curve, centres: Array, widths: Array, size: int) -> Array:
+def _ratios(curve: Curve, centres: Array, widths: Array, nodes: Array) -> Array:
     """The log of the integrand over a normal curve, at the nodes of a rule."""
-    nodes = _hermite(size)[0]
     scores = centres + widths * nodes
     return heights(curve(scores), scores) + nodes**2 / 2
 

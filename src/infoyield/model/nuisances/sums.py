@@ -14,10 +14,8 @@ from infoyield.model.nuisances.cells import Cells, totals
 from infoyield.model.nuisances.layout import ANCHOR, REACHED, START
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
 from infoyield.model.nuisances.quadrature import log_integrals, posterior_scores
+from infoyield.model.nuisances.roughness import is_rough
 from infoyield.model.predictive import FormulaPredictive, log_terms
-
-ROUGH = ("mixture", "student_t", "uniform", "loguniform")
-"""Families of outcomes whose likelihood may have several peaks, or none but a narrow window."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +54,18 @@ class Sums:
 
     @property
     def is_rough(self) -> bool:
-        """Whether the first layer's integrand may have steps, or peaks far apart."""
-        prior = self.layers[0].prior.law
-        assert prior is not None
-        mixed = any(nuisance.is_listed for nuisance in self.layers)
-        real = [law for law in self.base.laws.values() if law.kind == "real"]
-        stepped = prior.kind != "real" or prior.family == "mixture"
-        return stepped or any(mixed or law.family in ROUGH for law in real)
+        return is_rough(self.base, self.layers)
+
+    @property
+    def work(self) -> int:
+        """About how many times each row is worked out."""
+        if not self.layers:
+            return 1
+        nuisance, law = self.layers[0], self.layers[0].prior.law
+        if law is None or nuisance.is_listed or not self.is_rough:
+            plain = nuisance.is_listed or (self.base.is_normal and law and law.family == "normal")
+            return nuisance.nodes * (1 if plain else 4) * self.inner.work
+        return 24 * nuisance.nodes * self.inner.work
 
     def drawn(self, cells: Cells, scores: Mapping[str, Array]) -> Mapping[str, Array]:
         """The cells' values, with the shared nuisances drawn from their posterior. `scores` are
@@ -100,7 +103,7 @@ class Layer:
         return math.prod(self.cases)
 
     def __call__(self, scores: Array) -> Array:
-        values = self.nuisance.quantile(self.scope, self._by_block(scores))
+        values = self.nuisance.quantile(self.scope, self.by_block(scores))
         return self._at(values).swapaxes(0, 1).reshape(len(scores), -1)
 
     def only(self, cases: Array) -> "Layer":
@@ -108,7 +111,7 @@ class Layer:
             return self
         return Layer(self.sums, self.cells.only(cases))
 
-    def _by_block(self, flat: Array) -> Array:
+    def by_block(self, flat: Array) -> Array:
         """From [node, case or 1] to [block, node, *shape]."""
         cases = self.cases if flat.shape[1] > 1 else (1,) * len(self.cases)
         return flat.reshape(len(flat), *cases).swapaxes(0, 1)
@@ -123,7 +126,7 @@ class Layer:
         """The log of prior times likelihood for each listed value: [block, value, *shape]."""
         levels = self.nuisance.prior.levels
         assert levels is not None
-        positions = self._by_block(np.arange(len(levels))[:, None])
+        positions = self.by_block(np.arange(len(levels))[:, None])
         masses = self.nuisance.log_masses(self.scope, positions)
         return np.where(masses == -np.inf, -np.inf, masses + self._at(levels[positions]))
 
