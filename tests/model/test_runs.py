@@ -71,6 +71,6 @@ def test_no_choice_makes_one_experiment(count):
 
 def test_too_many_experiments_can_be_sampled_but_not_listed():
     design = Design(factors(70, (0.0, 1.0)))
-    assert len(design.sample(9, np.random.default_rng(0))) == 9
+    assert len(design.at(design.spread(9, np.random.default_rng(0)))) == 9
     with pytest.raises(InputError, match="limit is 1,000,000"):
         design.experiments()

@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infoyield.errors import InputError
-from infoyield.files.study_file import build_study, read_goal, read_study
+from infoyield.files.study_file import build_study, read_study
 from infoyield.model.outcomes import Outcome
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "study-file.md").read_text(encoding="utf-8")
@@ -162,12 +161,3 @@ def test_a_file_as_editors_save_it(tmp_path, encoding, newline):
     file = read_study(tmp_path, {})
     assert (file.data, file.columns) == (("a.csv",), {"S": "Substrat (µM)"})
     assert "K_µ" in names(file.model.hypotheses[0])
-
-
-def test_a_goal_given_as_an_option():
-    study = model(ENZYME)
-    assert read_goal("parameters", study) == "parameters"
-    with pytest.raises(InputError, match="Did you mean 'hypotheses'"):
-        read_goal("hypothesis", study)
-    with pytest.raises(InputError, match="not built yet"):
-        read_goal("Vm / Km", study)

@@ -87,26 +87,14 @@ hypotheses = { h.predict.y = "poisson(1)", k = {} } | predict.y | (in h, k)
 hypotheses = { h.let.m = 1, k = {} }; predict.y = "normal(m, 1)" | predict.y (as used by k) | 'm'
 outcomes.yy.cost = 1 | outcomes.yy | Did you mean 'y'
 outcomes.y.cost = -1 | outcomes.y.cost | at least 0
-columns.Dose = "x" | columns.Dose | not a factor or an outcome
+columns.Dose = "x" | columns.Dose | not a factor, an outcome
 columns = { x = "A", y = "A" } | columns.y | heading of x too
 """
 
 LATER = """
-allow = "x < 2"
 groups = ["plant"]
-nuisance.n = { prior = "bernoulli(0.3)", per = "run" }; predict.y = "normal(n, 1)"
 ode.start.body = 0; predict.y = "normal(body, 1)"
-settled = 0.9
-precision.a = 0.5
-goal = ["a"]
-factors.x = { from = 0, to = 1 }
-columns.y = ["first", "second"]
-outcomes.y.control = true
-outcomes.y.relevance = 0.5
-outcomes.y.limits.low = 0
-hypotheses.h.relevance = 0
 hypotheses.h.enters.after = 3
-hypotheses.h.nuisance.n.per = "run"
 hypotheses.h.ode.along = "x"
 parameters.a = "maxent(values=[1, 2], mean=1.2)"
 parameters.a = "between(1, 2)"

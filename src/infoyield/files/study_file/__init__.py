@@ -1,9 +1,11 @@
 """The study file: TOML or Python keywords, checked once and made into a frozen `Model`.
 
 `document` gives plain keys; `schema` and `validation` check their shape; `factors`, `definitions`,
-`parameters` and `hypotheses` check their meaning; `assembly` puts the parts together.
+`parameters`, `nuisances`, `hypotheses` and `quantities` check their meaning; `assembly` puts the
+parts together.
 """
 
-from infoyield.files.study_file.assembly import StudyFile, build_study, read_goal, read_study
+from infoyield.files.study_file.assembly import StudyFile, build_study, read_study
+from infoyield.files.study_file.quantities import read_goal
 
 __all__ = ["StudyFile", "build_study", "read_goal", "read_study"]

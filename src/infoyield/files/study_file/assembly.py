@@ -1,9 +1,9 @@
 """Put a study's parts together, and report everything that is wrong with them at once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +12,22 @@ from infoyield.files.study_file.definitions import Entry, Resolver, needed_by
 from infoyield.files.study_file.document import plain, read_document
 from infoyield.files.study_file.factors import read_design
 from infoyield.files.study_file.hypotheses import Hypotheses
-from infoyield.files.study_file.later import not_built
-from infoyield.files.study_file.names import RESERVED, check_names
-from infoyield.files.study_file.schema import CostKeys, StudyKeys
+from infoyield.files.study_file.names import RESERVED, check_names, scopes
+from infoyield.files.study_file.nuisances import read_groupings
+from infoyield.files.study_file.quantities import check_goal, check_quantity, parse_goal
+from infoyield.files.study_file.schema import StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, validate
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, show
-from infoyield.model.formulas import NAME, NUMBER, Function, Type
+from infoyield.model.factors import Design
+from infoyield.model.feasibility import Rule
+from infoyield.model.formulas import NUMBER, Formula, Function, Type, parse
 from infoyield.model.model import Cost, Goal, Model
 
 FILE_NAME = "study.toml"
-COSTS_TRIED = 10_000
-"""Costs are tried on this many experiments at most; the rest are checked when they are used."""
+ALL_TRIED = 10_000
+SOME_TRIED = 256
+"""Formulas of factors are tried on all of a small grid, and on some of a large one. Elsewhere they
+are checked when they are used."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,16 @@ class StudyFile:
 
     model: Model
     data: tuple[str, ...] | None
-    columns: Mapping[str, str]
+    columns: Mapping[str, str | tuple[str, ...]]
     folder: Path
 
 
 def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
     """The study in a file, or in a folder's study.toml."""
     file = path / FILE_NAME if path.is_dir() else path
+    if not file.exists():
+        remedy = "Check its name and folder, or start a study with: infoyield new FOLDER"
+        raise refuse("there is no such file", remedy, str(file))
     document = read_document(file)
     try:
         return _assemble(plain(document), file.parent, functions)
@@ -49,17 +57,6 @@ def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
 def build_study(keys: Mapping[str, Any], functions: Mapping[str, Function]) -> StudyFile:
     """The study with a file's keys, given from Python."""
     return _assemble(plain(keys), Path.cwd(), functions)
-
-
-def read_goal(text: str, model: Model) -> Goal:
-    """A goal given as an option."""
-    goals: tuple[Goal, ...] = get_args(Goal)
-    if text in goals:
-        return goals[goals.index(text)]
-    parameters = {p.name for hypothesis in model.hypotheses for p in hypothesis.prior.parameters}
-    if parameters.intersection(NAME.findall(str(text))) and (later := not_built("goal[]")):
-        raise refuse(f"{show(text)} is a quantity, and {later.problem}", later.remedy, "goal")
-    raise refuse(f"{show(text)} is not a goal", suggest(str(text), goals), "goal")
 
 
 def _assemble(
@@ -81,50 +78,102 @@ def _assemble(
         for name, factor in design.columns.items()
     }
     check_names(keys, factors, mistakes)
+    groupings = read_groupings(keys, design, mistakes)
     resolver = Resolver(factors, excused | faulty, functions)
-    rivals = Hypotheses(keys, resolver, mistakes)
-    cost = _cost(keys.cost, resolver, rivals.shared, mistakes)
-    if cost:
-        with mistakes.at("cost"):
-            cost.at(design.sample(COSTS_TRIED, np.random.default_rng(0)))
-    predicted = [name for own in (keys, *keys.hypotheses.values()) for name in own.predict]
-    _check_columns(keys, [*factors, *dict.fromkeys(predicted), *excused, *faulty], mistakes)
+    shared = resolver.entries(keys, (), mistakes)
+    design, cost = _rule_and_cost(keys, design, resolver, shared[0], mistakes)
+    rivals = Hypotheses(keys, resolver, shared, mistakes)
+    predicted = list(dict.fromkeys(name for _, own in scopes(keys) for name in own.predict))
+    _check_columns(keys, [*predicted, *excused], [*factors, *groupings, *faulty], mistakes)
+    goal, precision = _targets(keys, mistakes)
     mistakes.raise_any()  # what follows compares the hypotheses, and needs each to be sound
-    hypotheses, outcomes = rivals.build()
+    quantities = [*(() if isinstance(goal, str) else goal), *(one for one, _ in precision)]
+    hypotheses, outcomes = rivals.build(quantities)
     mistakes.raise_any()
     assert cost
-    goal = keys.goal or ("hypotheses" if len(hypotheses) > 1 else "everything")
     model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed)
-    return StudyFile(model, None if data is None else tuple(data), keys.columns, folder)
+    model = replace(model, groups=rivals.groups, settled=keys.settled, precision=precision)
+    nuisances = {name for _, own in scopes(keys) for name in own.nuisance}
+    with mistakes.at("goal"):
+        check_goal(goal, model, nuisances)
+    for quantity, _ in precision:
+        with mistakes.at(key("precision", quantity.text)):
+            check_quantity(quantity, model, nuisances, is_goal=False)
+    mistakes.raise_any()
+    columns = {n: h if isinstance(h, str) else tuple(h) for n, h in keys.columns.items()}
+    return StudyFile(model, None if data is None else tuple(data), columns, folder)
 
 
-def _cost(
-    keys: CostKeys, resolver: Resolver, shared: Mapping[str, Entry], mistakes: Mistakes
-) -> Cost | None:
-    setup, run = (resolver.entry(("cost", name), value, mistakes) for name, value in keys)
-    with mistakes.at():
-        meanings = needed_by(resolver.resolve([setup, run], shared))
+def _rule_and_cost(
+    keys: StudyKeys,
+    design: Design,
+    resolver: Resolver,
+    shared: Mapping[str, Entry],
+    mistakes: Mistakes,
+) -> tuple[Design, Cost | None]:
+    """The design with its rule, and the cost. The resolver is given experiments to try."""
+
+    def lets_of(*entries: Entry) -> Mapping[str, Formula]:
+        meanings = needed_by(resolver.resolve(entries, shared))
         if not all(meaning.type.known for meaning in meanings):
             raise InputError(*(mistake for meaning in meanings for mistake in meaning.mistakes))
-        return Cost(setup.value, run.value, resolver.prior(meanings).lets, resolver.functions)
-    return None
+        return resolver.prior(meanings).lets
+
+    tried = cost = None
+    with mistakes.at("allow"):
+        if keys.allow is not None:
+            rule = resolver.entry("allow", ("allow",), keys.allow, mistakes)
+            design = replace(design, allow=Rule(rule.value, lets_of(rule), resolver.functions))
+        count = ALL_TRIED if design.size <= ALL_TRIED else SOME_TRIED
+        tried = design.at(design.spread(count, np.random.default_rng(0)))
+        resolver.settings = tried.settings
+    setup, run = (resolver.entry("cost", ("cost", name), v, mistakes) for name, v in keys.cost)
+    with mistakes.at("cost"):
+        cost = Cost(setup.value, run.value, lets_of(setup, run), resolver.functions)
+        if tried:
+            cost.at(tried)
+    return design, cost
 
 
-def _check_columns(keys: StudyKeys, names: list[str], mistakes: Mistakes) -> None:
+def _targets(keys: StudyKeys, mistakes: Mistakes) -> tuple[Goal, tuple[tuple[Formula, float], ...]]:
+    """The goal, and each quantity with the precision that settles it."""
+    goal: Goal = "hypotheses" if len(keys.hypotheses) > 1 else "everything"
+    if keys.goal is not None:
+        with mistakes.at("goal"):
+            goal = parse_goal(keys.goal)
+    precision = []
+    for text, sd in keys.precision.items():
+        with mistakes.at(key("precision", text)):
+            precision.append((parse(" ".join(text.split())), sd))
+    return goal, tuple(precision)
+
+
+def _check_columns(
+    keys: StudyKeys, outcomes: Collection[str], others: Collection[str], mistakes: Mistakes
+) -> None:
     owners: dict[str, str] = {}
-    for name, heading in keys.columns.items():
+    for name, headings in keys.columns.items():
         if len(mistakes) > MOST_MISTAKES:
             return
         with mistakes.at(key("columns", name)):
-            if name not in names and name not in RESERVED:
+            if name not in outcomes and name not in others and name not in RESERVED:
                 raise refuse(
-                    f"{show(name)} is not a factor or an outcome",
-                    f'{suggest(name, names)} Write name = "the table\'s heading".',
+                    f"{show(name)} is not a factor, an outcome or a grouping",
+                    f'{suggest(name, [*others, *outcomes])} Write name = "the table\'s heading".',
                 )
-            if not heading.strip():
-                raise refuse("the heading is blank", "Copy it from the table's header row.")
-            if owners.setdefault(heading, name) != name:
+            if isinstance(headings, list) and name not in outcomes:
                 raise refuse(
-                    f"{show(heading)} is the heading of {owners[heading]} too",
-                    "Give each name a column of its own.",
+                    f"{show(name)} is not an outcome, so it has no replicates side by side",
+                    "Give it one heading, with no brackets.",
                 )
+            for heading in [headings] if isinstance(headings, str) else headings:
+                if not heading.strip():
+                    raise refuse("the heading is blank", "Copy it from the table's header row.")
+                if owner := owners.get(heading.strip()):
+                    raise refuse(
+                        f"{show(heading)} is listed twice"
+                        if owner == name
+                        else f"{show(heading)} is the heading of {owner} too",
+                        "Give each name, and each replicate, a column of its own.",
+                    )
+                owners[heading.strip()] = name

@@ -1,4 +1,4 @@
-"""Parameters, lets and predictions: from entries as written to what they mean in a hypothesis.
+"""Parameters, lets, nuisances and predictions: from entries as written to what they mean.
 
 A shared entry may mean something else in each hypothesis, since the names in it can be overridden.
 So it is resolved once for each distinct meaning of those names, however many hypotheses use it.
@@ -14,11 +14,20 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.arrays import Array
 from infoyield.errors import InputError, Mistake, Mistakes, refuse
 from infoyield.files.study_file.later import not_built
-from infoyield.files.study_file.parameters import check_arguments, from_law, from_values, probe
+from infoyield.files.study_file.parameters import (
+    check_arguments,
+    from_law,
+    from_values,
+    probe,
+    type_of,
+)
+from infoyield.files.study_file.relevance import check_relevance
 from infoyield.files.study_file.schema import Statements
-from infoyield.files.study_file.wording import check_label, key, show, some
+from infoyield.files.study_file.uses import check_uses
+from infoyield.files.study_file.wording import check_label, key
 from infoyield.model.formulas import (
     NUMBER,
     UNKNOWN,
@@ -36,17 +45,24 @@ from infoyield.model.prior import Parameter, Prior
 MOST_LISTED_VALUES = 20_000_000
 """Over all the parameters of all the hypotheses, which bounds the memory that a study takes."""
 
+PRIORS = ("parameters", "nuisance")
+"""The tables whose entries are priors."""
+
 _CALL = re.compile(r"\b(\w++)\s*+\(")
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One line under `table`. `value` is a parsed formula, listed values, or None if faulty."""
+    """One line under `table`. `value` is a parsed formula, listed values, or None if faulty.
+
+    `allow` and each relevance count as tables. Only a nuisance has a `per`.
+    """
 
     table: str
     name: str
     place: str
     value: Any
+    per: str = ""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -74,7 +90,10 @@ def needed_by(meanings: Iterable[Meaning]) -> tuple[Meaning, ...]:
 
 
 class Resolver:
-    """`factors` gives the type of each; `excused` names were defined by faulty entries."""
+    """`factors` gives the type of each; `excused` names were defined by faulty entries.
+
+    `settings` holds the allowed experiments that formulas of factors are tried at, once known.
+    """
 
     def __init__(
         self,
@@ -85,33 +104,36 @@ class Resolver:
         self.factors = factors
         self.excused = set(excused)
         self.functions = functions
+        self.settings: Mapping[str, Array] = {}
         self._parse: Callable[[str | float], Formula] = cache(parse)
         self._resolved: dict[tuple[Entry, tuple[Meaning, ...]], Meaning] = {}
         self._listed_values = 0
 
-    def entry(self, path: tuple[str, ...], value: Any, mistakes: Mistakes) -> Entry:
-        """`path` ends with the entry's table and name."""
-        table, name, place = path[-2], path[-1], key(*path)
+    def entry(self, table: str, path: tuple[str, ...], value: Any, mistakes: Mistakes) -> Entry:
+        """`path` ends with the entry's name."""
+        name, place, per = path[-1], key(*path), ""
+        if table == "nuisance":
+            value, per = value.prior, value.per
         with mistakes.at(place):
             for called in _CALL.findall(value) if isinstance(value, str) else ():
                 if called not in self.functions and (later := not_built(f"{called}()")):
                     raise InputError(later)
-            is_formula = isinstance(value, str) or table != "parameters"
-            return Entry(table, name, place, self._parse(value) if is_formula else value)
-        return Entry(table, name, place, None)
+            is_formula = isinstance(value, str) or table not in PRIORS
+            return Entry(table, name, place, self._parse(value) if is_formula else value, per)
+        return Entry(table, name, place, None, per)
 
     def entries(
         self, statements: Statements, path: tuple[str, ...], mistakes: Mistakes
     ) -> tuple[dict[str, Entry], dict[str, Entry]]:
-        """The parameters and lets, and the predictions."""
-        parameters, lets, predictions = (
+        """The parameters, lets and nuisances, and the predictions."""
+        parameters, lets, nuisances, predictions = (
             {
-                name: self.entry((*path, table, name), value, mistakes)
+                name: self.entry(table, (*path, table, name), value, mistakes)
                 for name, value in getattr(statements, table).items()
             }
-            for table in ("parameters", "let", "predict")
+            for table in ("parameters", "let", "nuisance", "predict")
         )
-        return {**parameters, **lets}, predictions
+        return {**parameters, **lets, **nuisances}, predictions
 
     def resolve(self, wanted: Collection[Entry], defined: Mapping[str, Entry]) -> list[Meaning]:
         """What some entries mean where names are `defined` so. A circle of names is refused."""
@@ -142,7 +164,10 @@ class Resolver:
     def prior(self, meanings: Collection[Meaning]) -> Prior:
         """The parameters and lets among some meanings, in their order."""
         lets = {m.entry.name: m.entry.value for m in meanings if m.entry.table == "let"}
-        return Prior(tuple(m.parameter for m in meanings if m.parameter), lets, self.functions)
+        parameters = tuple(
+            m.parameter for m in meanings if m.parameter and m.entry.table != "nuisance"
+        )
+        return Prior(parameters, lets, self.functions)
 
     def _meaning(self, entry: Entry, used: tuple[Meaning, ...], known: Iterable[str]) -> Meaning:
         meaning = Meaning(entry, needed_by(used))
@@ -168,7 +193,7 @@ class Resolver:
         tree = entry.value.tree
         if entry.table == "let":
             found = checker.type_of(tree)
-        elif entry.table == "cost" or (entry.table == "parameters" and _is_constant(entry.value)):
+        elif entry.table != "predict" and (entry.table not in PRIORS or _is_constant(entry.value)):
             checker.number(tree)
         else:
             law = read_law(tree)
@@ -183,32 +208,34 @@ class Resolver:
         entry, law, earlier = meaning.entry, meaning.law, self.prior(meaning.needs)
         used = (name for other in (meaning, *meaning.needs) for name in other.entry.names)
         factors = dict.fromkeys(name for name in used if name in self.factors)
-        if entry.table == "cost" and earlier.parameters:
+        nuisances = [m.entry.name for m in meaning.needs if m.entry.table == "nuisance"]
+        if isinstance(entry.value, Formula):
+            parameters = [parameter.name for parameter in earlier.parameters]
+            check_uses(entry.table, entry.per, entry.value.text, factors, parameters, nuisances)
+        if law and law.family == "dirichlet" and entry.table == "predict":
             raise refuse(
-                f"{show(entry.value.text)} uses the parameter {earlier.parameters[0].name}",
-                "A cost may depend on factors, and on lets of them, only.",
+                "dirichlet is a prior, not a prediction",
+                "Make it a parameter p, and predict categorical(a=p[0], b=p[1], ...).",
             )
-        if entry.table == "predict" and law:
-            if law.family == "dirichlet":
-                raise refuse(
-                    "dirichlet is a prior, not a prediction",
-                    "Make it a parameter p, and predict categorical(a=p[0], b=p[1], ...).",
-                )
-            if not factors and all(parameter.is_fixed for parameter in earlier.parameters):
-                check_arguments(entry.value, law, earlier)
-        if entry.table != "parameters":
+        if law and law.family == "dirichlet" and entry.table == "nuisance":
+            raise refuse("a nuisance cannot be a dirichlet", "Build the shares from beta priors.")
+        is_fixed = not factors and not nuisances and all(p.is_fixed for p in earlier.parameters)
+        if entry.table == "predict" and law and is_fixed:
+            check_arguments(entry.value, law, earlier, {})
+        if entry.table not in (*PRIORS, "outcome relevance", "hypothesis relevance"):
             return meaning
-        if factors:
-            raise refuse(
-                f"the prior {show(entry.value.text)} depends on the factor {some(factors)}",
-                "A parameter is the same in every experiment: put the dependence under [let].",
-            )
-        parameter = self._parameter(entry, law, earlier)
-        levels = parameter.levels
-        labels = tuple(levels.tolist()) if levels is not None and levels.dtype.kind == "U" else ()
-        return replace(meaning, type=Type(labels, parameter.shares), parameter=parameter)
+        if not factors.keys() <= self.settings.keys():  # the rule is faulty, and reported
+            return replace(meaning, type=UNKNOWN)
+        settings = {name: self.settings[name] for name in factors}
+        if entry.table not in PRIORS:
+            check_relevance(entry.value, earlier, settings)
+            return meaning
+        parameter = self._parameter(entry, law, earlier, settings)
+        return replace(meaning, type=type_of(parameter), parameter=parameter)
 
-    def _parameter(self, entry: Entry, law: Law | None, earlier: Prior) -> Parameter:
+    def _parameter(
+        self, entry: Entry, law: Law | None, earlier: Prior, settings: Mapping[str, Array]
+    ) -> Parameter:
         if self._listed_values > MOST_LISTED_VALUES:
             raise refuse(
                 f"the parameters list more than the limit of {MOST_LISTED_VALUES:,} values",
@@ -216,11 +243,11 @@ class Resolver:
             )
         value = entry.value
         if law:
-            parameter = from_law(entry.name, value, law, earlier)
+            parameter = from_law(entry.name, value, law, earlier, settings)
         else:
             if isinstance(value, Formula):
                 with np.errstate(all="ignore"):
-                    value = float(probe(earlier)[0].evaluate(value.tree).flat[0])
+                    value = float(probe(earlier, {})[0].evaluate(value.tree).flat[0])
             parameter = from_values(entry.name, value)
         self._listed_values += 0 if parameter.levels is None else len(parameter.levels)
         return parameter

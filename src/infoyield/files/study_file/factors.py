@@ -1,14 +1,15 @@
 """`[factors]` and `[experiments]`, made into the `Design`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from infoyield.errors import InputError, Mistakes, refuse
+from infoyield.files.study_file.continuous import fine_levels
 from infoyield.files.study_file.levels import listed, settable
 from infoyield.files.study_file.names import check_column, check_name
-from infoyield.files.study_file.schema import StudyKeys
+from infoyield.files.study_file.schema import FactorRange, StudyKeys
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, some
 from infoyield.files.tables import read_experiments
 from infoyield.model.factors import EXPERIMENT, Design, Factor
@@ -31,9 +32,18 @@ def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Desi
             check_column(name)
             if named and name in named.settings:
                 raise refuse(f"{name!r} is a column of the experiments too", "Keep one of the two.")
-            levels = listed(value) if isinstance(value, list) else settable(value)
-            factors[name] = Factor(name, tuple(dict.fromkeys(levels.tolist())))
+            factors[name] = _factor(name, value)
     return Design(factors, named), written - {*factors, *(named.settings if named else ())}
+
+
+def _factor(name: str, value: Sequence[Setting] | FactorRange) -> Factor:
+    if not isinstance(value, FactorRange):
+        levels = listed(value)
+    elif value.steps:
+        levels = settable(value, value.steps)
+    else:
+        return Factor(name, tuple(fine_levels(value).tolist()), continuous=True)
+    return Factor(name, tuple(dict.fromkeys(levels.tolist())))
 
 
 def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:

@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
-from infoyield.files.study_file.schema import FactorRange, Grid
+from infoyield.files.study_file.schema import FactorRange, Range
 from infoyield.files.study_file.wording import check_label, show
 
 CLEAN_DIGITS = 14
@@ -28,35 +28,38 @@ def listed(values: Sequence[float | str]) -> Array:
     return np.array(values, dtype=str if texts else float)
 
 
-def spaced(grid: Grid) -> Array:
+def check_ends(grid: Range) -> None:
     ends = f"from = {grid.start:g}, to = {grid.to:g}"
     if not 0 < abs(grid.to - grid.start) < math.inf:
         raise refuse(
             f"{ends} is not a usable range",
             "Give two different ends of ordinary size, or list the values, as in [1, 2, 5].",
         )
+    if grid.scale == "log" and min(grid.start, grid.to) <= 0:
+        raise refuse(
+            f"a log scale cannot run {ends}",
+            "Keep both ends above 0, or list the values, as in [0, 1, 10, 100].",
+        )
+
+
+def spaced(grid: Range, steps: int) -> Array:
+    check_ends(grid)
     if grid.scale == "log":
-        if min(grid.start, grid.to) <= 0:
-            raise refuse(
-                f"a log scale cannot run {ends}",
-                "Keep both ends above 0, or list the values, as in [0, 1, 10, 100].",
-            )
-        values = _significant(np.geomspace(grid.start, grid.to, grid.steps), CLEAN_DIGITS)
+        values = significant(np.geomspace(grid.start, grid.to, steps), CLEAN_DIGITS)
     else:
-        values = np.linspace(grid.start, grid.to, grid.steps)
-        values = _significant(values, CLEAN_DIGITS, size=np.abs(values).max())
+        values = np.linspace(grid.start, grid.to, steps)
+        values = significant(values, CLEAN_DIGITS, size=np.abs(values).max())
     values[[0, -1]] = grid.start, grid.to
     return values
 
 
-def settable(factor: FactorRange) -> Array:
+def settable(factor: FactorRange, steps: int) -> Array:
     """A factor's levels, rounded to its `digits` and then to its `step`."""
-    values = spaced(factor)
+    values = spaced(factor, steps)
     if factor.digits:
-        values = _significant(values, factor.digits)
+        values = significant(values, factor.digits)
     if factor.step:
-        with np.errstate(over="ignore"):
-            values = _significant(_nearest(values / factor.step) * factor.step, CLEAN_DIGITS)
+        values = multiples(values, factor.step)
         if not np.isfinite(values).all() or (factor.scale == "log" and not values.all()):
             raise refuse(
                 f"step = {factor.step:g} does not suit levels from {factor.start:g} "
@@ -66,13 +69,19 @@ def settable(factor: FactorRange) -> Array:
     return values
 
 
+def multiples(values: Array, step: float) -> Array:
+    """The nearest multiple of `step` to each value."""
+    with np.errstate(over="ignore"):
+        return significant(_nearest(values / step) * step, CLEAN_DIGITS)
+
+
 def _nearest(values: Array) -> Array:
     """Round halves away from zero, as people do, even if arithmetic left them a little short."""
     size = np.abs(values)
     return np.copysign(np.floor(size + 0.5 + np.minimum(size * 1e-15, 1e-6)), values) + 0.0
 
 
-def _significant(values: Array, digits: int, size: float | None = None) -> Array:
+def significant(values: Array, digits: int, size: float | None = None) -> Array:
     """Round to significant digits of `size`, which by default is each value's own."""
     with np.errstate(all="ignore"):
         decimals = digits - 1 - np.floor(np.log10(np.abs(values) if size is None else size))

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from infoyield.errors import Mistakes, refuse
-from infoyield.files.study_file.schema import StudyKeys
+from infoyield.files.study_file.schema import Statements, StudyKeys
 from infoyield.files.study_file.wording import check_label, key, show
 from infoyield.files.tables.layout import EXCLUDE, PLAN, REPLICATES, RUN
 from infoyield.model.factors import EXPERIMENT
@@ -29,21 +29,23 @@ def check_column(name: str) -> None:
         raise refuse(f"{name!r} has a meaning of its own in tables", "Choose another name.")
 
 
+def scopes(keys: StudyKeys) -> list[tuple[tuple[str, ...], Statements]]:
+    """The top level and each hypothesis, with its path."""
+    return [((), keys), *((("hypotheses", n), own) for n, own in keys.hypotheses.items())]
+
+
 def check_names(keys: StudyKeys, factors: Collection[str], mistakes: Mistakes) -> None:
-    """Check parameters, lets and outcomes. A hypothesis may redefine a shared parameter or let."""
-    scopes = [((), keys), *((("hypotheses", n), own) for n, own in keys.hypotheses.items())]
-    outcomes = {name: (*path, "predict", name) for path, own in scopes for name in own.predict}
+    """A hypothesis may redefine a shared parameter, let or nuisance, as any of the three."""
+    outcomes = {n: (*path, "predict", n) for path, own in scopes(keys) for n in own.predict}
     for name, place in outcomes.items():
         with mistakes.at(key(*place)):
             check_column(name)
             if name in factors:
                 raise refuse(f"{name!r} is both an outcome and a factor", "Rename one of them.")
-    for path, own in scopes:
-        for table, what, others in (
-            ("parameters", "parameter", ()),
-            ("let", "let", own.parameters),
-        ):
-            rivals = {"a factor": factors, "an outcome": outcomes, "a parameter": others}
+    for path, own in scopes(keys):
+        rivals: dict[str, Collection[str]] = {"a factor": factors, "an outcome": outcomes}
+        for table in ("parameters", "let", "nuisance"):
+            what = table.removesuffix("s")
             for name in getattr(own, table):
                 with mistakes.at(key(*path, table, name)):
                     check_name(name)
@@ -51,3 +53,4 @@ def check_names(keys: StudyKeys, factors: Collection[str], mistakes: Mistakes) -
                         raise refuse(
                             f"{name!r} is both a {what} and {taken[0]}", "Rename one of them."
                         )
+            rivals[f"a {what}"] = getattr(own, table)

@@ -1,7 +1,6 @@
 """A parameter from its entry, and the check that a distribution's arguments are possible."""
 
-import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from infoyield.errors import refuse
 from infoyield.files.study_file.levels import listed, spaced
 from infoyield.files.study_file.schema import MOST_LEVELS, Grid
 from infoyield.files.study_file.wording import show
-from infoyield.model.formulas import Formula, Law, Scope, reach
+from infoyield.model.formulas import Formula, Law, Scope, Type, reach
 from infoyield.model.prior import Parameter, Prior
 from infoyield.model.runs import Setting, describe
 
@@ -23,7 +22,7 @@ def from_values(name: str, value: float | Sequence[Setting] | Grid) -> Parameter
     if isinstance(value, Grid):
         spacing = ", on a log scale" if value.scale == "log" else ""
         text = f"{value.steps:,} values from {value.start:g} to {value.to:g}{spacing}"
-        return Parameter(name, text, levels=spaced(value))
+        return Parameter(name, text, levels=spaced(value, value.steps))
     if not isinstance(value, Sequence):
         if not np.isfinite(value):
             raise refuse(f"its value is {value}", "Fix it at a finite number.")
@@ -38,35 +37,51 @@ def from_values(name: str, value: float | Sequence[Setting] | Grid) -> Parameter
     return Parameter(name, show(levels.tolist()), levels=levels)
 
 
-def from_law(name: str, formula: Formula, law: Law, earlier: Prior) -> Parameter:
-    """`earlier` holds the parameters and lets that the law uses."""
-    scope = check_arguments(formula, law, earlier)
-    return Parameter(name, " ".join(formula.text.split()), law, _levels(law, earlier, scope))
+def from_law(
+    name: str, formula: Formula, law: Law, earlier: Prior, settings: Mapping[str, Array]
+) -> Parameter:
+    """`earlier` holds the parameters and lets that the law uses, and `settings` the factors."""
+    scope = check_arguments(formula, law, earlier, settings)
+    varying = {*settings, *(p.name for p in earlier.parameters if not p.is_fixed)}
+    return Parameter(name, " ".join(formula.text.split()), law, _levels(law, varying, scope))
 
 
-def probe(prior: Prior) -> tuple[Scope, Array]:
-    """Values spread over a prior, and which of them it allows."""
-    if not prior.parameters:
+def type_of(parameter: Parameter) -> Type:
+    levels = parameter.levels
+    labels = tuple(levels.tolist()) if levels is not None and levels.dtype.kind == "U" else ()
+    return Type(labels, parameter.shares)
+
+
+def probe(prior: Prior, settings: Mapping[str, Array]) -> tuple[Scope, Array]:
+    """Values spread over a prior and some experiments, and which of them the prior allows."""
+    if not prior.parameters and not settings:
         return Scope({}, prior.lets, prior.functions), np.ones(1, dtype=bool)
     rng = np.random.default_rng(0)
-    points = rng.standard_normal((len(prior.coordinates), PROBES))
-    positions = np.array([rng.integers(size, size=PROBES) for size in prior.listed.values()])
+    count = max([PROBES, *map(len, settings.values())])
+    points = rng.standard_normal((len(prior.coordinates), count))
+    positions = np.array([rng.integers(size, size=count) for size in prior.listed.values()])
     draws, log_mass = prior.draws(points, positions)
+    draws |= {name: np.resize(column, count) for name, column in settings.items()}
     return Scope(draws, prior.lets, prior.functions), log_mass > -np.inf
 
 
-def check_arguments(formula: Formula, law: Law, earlier: Prior) -> Scope:
+def tried_at(scope: Scope, prior: Prior, settings: Mapping[str, Array], which: int) -> str:
+    """The values of one probe, to end a message."""
+    names = [*settings, *(p.name for p in prior.parameters if not p.shares)]
+    return f" at {describe({name: scope[name][which].item() for name in names})}" if names else ""
+
+
+def check_arguments(
+    formula: Formula, law: Law, earlier: Prior, settings: Mapping[str, Array]
+) -> Scope:
     """Refuse a law whose arguments are impossible. Returns the values that it was tried at."""
-    scope, allowed = probe(earlier)
+    scope, allowed = probe(earlier, settings)
     with np.errstate(all="ignore"):
         is_vector = law.family == "dirichlet"
         distribution = law.shares(scope) if is_vector else law.distribution(scope, law.labels)
         wrong = np.flatnonzero(allowed & ~distribution.valid())
     if len(wrong):
-        values = {
-            p.name: scope[p.name][wrong[0]].item() for p in earlier.parameters if not p.shares
-        }
-        where = f" at {describe(values)}" if values else ""
+        where = tried_at(scope, earlier, settings, wrong[0])
         raise refuse(
             f"{show(formula.text)} has impossible arguments{where}",
             f"{law.family} needs {distribution.requires}.",
@@ -74,7 +89,7 @@ def check_arguments(formula: Formula, law: Law, earlier: Prior) -> Scope:
     return scope
 
 
-def _levels(law: Law, earlier: Prior, scope: Scope) -> Array | None:
+def _levels(law: Law, varying: set[str], scope: Scope) -> Array | None:
     """Every value of a finite law, in the order of its positions."""
     if law.labels:
         return np.array(law.labels)
@@ -82,14 +97,11 @@ def _levels(law: Law, earlier: Prior, scope: Scope) -> Array | None:
     for part in law.walk():
         if part.family == "bernoulli":
             greatest = max(greatest, 1)
-        elif part.family in ("binomial", "beta_binomial") and _is_fixed(part.arguments[0], earlier):
+        elif part.family in ("binomial", "beta_binomial"):
+            if varying.intersection(reach(Formula("", part.arguments[0]).names, scope.lets)):
+                return None
             with np.errstate(all="ignore"):
                 greatest = max(greatest, scope.evaluate(part.arguments[0]).max())
         elif part.family != "mixture":
             return None
     return np.arange(greatest + 1, dtype=float) if greatest < MOST_LEVELS else None
-
-
-def _is_fixed(node: ast.expr, earlier: Prior) -> bool:
-    used = reach(Formula("", node).names, earlier.lets)
-    return all(p.is_fixed for p in earlier.parameters if p.name in used)

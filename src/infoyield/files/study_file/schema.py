@@ -4,8 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
-from infoyield.model.model import Goal
-
 MOST_LEVELS = 100_000
 MOST_FACTORS = 100
 MOST_OUTCOMES = 200
@@ -48,20 +46,26 @@ class Keys(BaseModel):
     )
 
 
-class Grid(Keys):
-    """Evenly spaced values."""
-
+class Range(Keys):
     start: float = Field(alias="from", description="The first value.")
     to: float = Field(description="The last value.")
-    steps: int = Field(ge=2, le=MOST_LEVELS, description="How many values, both ends included.")
     scale: Literal["linear", "log"] = Field(
         default="linear", description="Equal differences, or ratios."
     )
 
 
-class FactorRange(Grid):
-    """Evenly spaced levels, rounded to what can be set at the bench."""
+class Grid(Range):
+    """Evenly spaced values."""
 
+    steps: int = Field(ge=2, le=MOST_LEVELS, description="How many values, both ends included.")
+
+
+class FactorRange(Range):
+    """Evenly spaced or continuous levels, rounded to what can be set at the bench."""
+
+    steps: int | None = Field(
+        default=None, ge=2, le=MOST_LEVELS, description="How many levels. Continuous if left out."
+    )
     digits: int | None = Field(
         default=None, ge=1, le=15, description="Round to these significant digits."
     )
@@ -83,6 +87,19 @@ Experiments = Annotated[
 Paths = Annotated[
     Text | Annotated[list[str], Tag("\0list")], _one_of("a path in quotes, or a list of paths")
 ]
+GoalText = Annotated[
+    Text | Annotated[list[str], Tag("\0list")],
+    _one_of('"hypotheses", "parameters", "everything" or a list of formulas such as ["Vm / Km"]'),
+]
+Headings = Annotated[
+    Text | Annotated[list[str], Field(min_length=1), Tag("\0list")],
+    _one_of("a heading in quotes, or a list of headings"),
+]
+
+
+class NuisanceKeys(Keys):
+    prior: ParameterValue = Field(description="How it varies, written as a parameter's prior is.")
+    per: str = Field(description='It is new in each "run", "experiment" or level of a column.')
 
 
 class Statements(Keys):
@@ -96,6 +113,11 @@ class Statements(Keys):
     let: dict[str, FormulaText] = Field(
         default={}, max_length=MOST_DEFINITIONS, description="Names for formulas."
     )
+    nuisance: dict[str, NuisanceKeys] = Field(
+        default={},
+        max_length=MOST_DEFINITIONS,
+        description="What affects outcomes and is of no interest in itself.",
+    )
     predict: dict[str, LawText] = Field(
         default={},
         max_length=MOST_OUTCOMES,
@@ -105,10 +127,23 @@ class Statements(Keys):
 
 class HypothesisKeys(Statements):
     weight: float = Field(default=1, gt=0, description="Its prior weight, relative to the others.")
+    relevance: FormulaText | None = Field(
+        default=None, description="From 0 to 1: multiplies its own term of a yield. By default 1."
+    )
+
+
+class LimitKeys(Keys):
+    low: float | None = Field(default=None, description="Readings below this are censored.")
+    high: float | None = Field(default=None, description="Readings above this are censored.")
 
 
 class OutcomeKeys(Keys):
     cost: float = Field(default=0, ge=0, description="Added to each run that measures it.")
+    control: bool = Field(default=False, description="The planner decides whether to measure it.")
+    relevance: FormulaText | None = Field(
+        default=None, description="The chance that it bears on the question. By default 1."
+    )
+    limits: LimitKeys = Field(default_factory=LimitKeys, description="Its limits of detection.")
 
 
 class CostKeys(Keys):
@@ -126,10 +161,19 @@ class StudyKeys(Statements):
         default=None,
         description="Tables of results: paths or patterns. By default, those in data/.",
     )
-    goal: Goal | None = Field(
+    goal: GoalText | None = Field(
         default=None,
         description="What to learn about. By default hypotheses, or with one, everything.",
     )
+    settled: float = Field(
+        default=0.95, gt=0.5, lt=1, description="The probability that establishes a hypothesis."
+    )
+    precision: dict[str, Annotated[float, Field(gt=0)]] = Field(
+        default={},
+        max_length=MOST_DEFINITIONS,
+        description="For each quantity, the posterior sd at which it is settled.",
+    )
+    allow: str | None = Field(default=None, description="A test that experiments must pass.")
     seed: int = Field(default=0, ge=0, lt=2**63, description="Fixes every random choice.")
     factors: dict[str, FactorValue] = Field(
         default={}, max_length=MOST_FACTORS, description="What the experimenter sets."
@@ -142,8 +186,8 @@ class StudyKeys(Statements):
     )
     outcomes: dict[str, OutcomeKeys] = Field(default={}, description="Options for each outcome.")
     cost: CostKeys = Field(default_factory=CostKeys, description="In any unit: money, time, mice.")
-    columns: dict[str, str] = Field(
-        default={}, description="The heading that a factor or an outcome has in the tables."
+    columns: dict[str, Headings] = Field(
+        default={}, description="The heading that a factor, outcome or grouping has in tables."
     )
 
 
@@ -152,8 +196,13 @@ TABLES: dict[str, type[Keys]] = {
     "cost": CostKeys,
     "factors.*": FactorRange,
     "parameters.*": Grid,
+    "nuisance.*": NuisanceKeys,
+    "nuisance.*.prior": Grid,
     "outcomes.*": OutcomeKeys,
+    "outcomes.*.limits": LimitKeys,
     "hypotheses.*": HypothesisKeys,
     "hypotheses.*.parameters.*": Grid,
+    "hypotheses.*.nuisance.*": NuisanceKeys,
+    "hypotheses.*.nuisance.*.prior": Grid,
 }
 """Where each table of fixed keys stands; `*` is any name."""

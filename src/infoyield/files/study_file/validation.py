@@ -21,15 +21,17 @@ _EXPECTED = {
     "float_type": "a number, without quotes",
     "finite_number": "a finite number",
     "int_type": "a whole number, without quotes or a decimal point",
+    "bool_type": "true or false, without quotes",
     "dict_type": "a table of names and values",
     "model_type": "a table of names and values",
     "too_short": "at least one value",
     "greater_than": "a number above {gt:g}",
     "greater_than_equal": "a number of at least {ge:g}",
-    "less_than": "a number below {lt:,}",
+    "less_than": "a number below {lt:,.0f}",
     "less_than_equal": "a number up to the limit of {le:,}",
     "literal_error": "{expected}",
 }
+_NUISANCE = '{ prior = "normal(0, 1)", per = "plate" }, where per may also be "run" or "experiment"'
 
 
 def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, set[str]]:
@@ -50,12 +52,19 @@ def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, s
         mistakes.raise_any()
     excused: set[str] = set()
     for fault in faults:
-        *parents, last = takewhile(lambda part: not _is_form(part), fault["loc"])
+        *parents, last = _entry(fault)
         table: Any = document
         for parent in parents:
             table = table.get(parent, {})
         excused.update(_names({last: table.pop(last, None)}))
     return StudyKeys.model_validate(document), excused
+
+
+def _entry(fault: ErrorDetails) -> list[str | int]:
+    """The path of the least part that can be removed, and leave the rest well formed."""
+    path = list(takewhile(lambda part: not _is_form(part), fault["loc"]))
+    is_required = _pattern(list(map(str, path))).endswith(("nuisance.*.prior", "nuisance.*.per"))
+    return path[:-1] if is_required else path
 
 
 def _is_form(part: str | int) -> bool:
@@ -71,25 +80,31 @@ def _names(value: Any) -> Iterator[str]:
 
 
 def _pattern(path: Sequence[str]) -> str:
-    """The path with the user's own names as `*`: they alternate with the schema's keys."""
-    return ".".join("*" if i % 2 and path[0] != "cost" else part for i, part in enumerate(path))
+    """The path with the user's own names as `*`."""
+    pattern: list[str] = []
+    for part in path:
+        pattern.append(part if ".".join(pattern) in TABLES else "*")
+    return ".".join(pattern)
 
 
 def _explain(fault: ErrorDetails, path: list[str]) -> Mistake:
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "missing":
-        return not_built(_pattern(path) + "?") or Mistake(
-            f"{path[-1]!r} is missing", "Write it as { from = 1, to = 5, steps = 9 }."
-        )
+        form = _NUISANCE if path[-1] in ("prior", "per") else "{ from = 1, to = 5, steps = 9 }"
+        return Mistake(f"{path[-1]!r} is missing", f"Write it as {form}.")
+    if kind == "model_type" and _pattern(path).endswith("nuisance.*"):
+        return Mistake(f"{show(value)} cannot stand here", f"Write it as {_NUISANCE}.")
     if kind == "extra_forbidden":
         return not_built(_pattern(path)) or _unknown(path)
-    if isinstance(value, list) and (later := not_built(_pattern(path) + "[]")):
-        return later
+    if path[0] == "factors" and path[-1] in ("allow", "goal") and isinstance(value, str):
+        return Mistake(f"{path[-1]!r} stands under [factors]", MOVE_UP)
     if kind == "too_long":
         return Mistake(
             f"it has {len(value):,} entries, and the limit is {context['max_length']:,}",
             "Use fewer.",
         )
+    if kind == "model_type" and _pattern(path) == "outcomes.*.limits":
+        return Mistake(f"{show(value)} cannot stand here", "Write it as { low = 0, high = 9 }.")
     expected = _EXPECTED[kind].format(**context) if kind in _EXPECTED else fault["msg"]
     return Mistake(f"{show(value)} cannot stand here", f"Write {expected}.")
 
