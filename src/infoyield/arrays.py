@@ -88,3 +88,13 @@ def power_of_two(wanted: float, least: int, most: int) -> int:
 def log_floor(x: Array) -> Array:
     """A logarithm that stays finite at 0, so that x * log_floor(x) is 0 there."""
     return np.log(np.maximum(x, 1e-300))
+
+
+def compositions(total: int, places: int) -> Array:
+    """Every way to share `total` among `places`: [way, place]."""
+    ways = np.zeros((1, 0), dtype=np.int32)
+    for _ in range(places - 1):
+        room = total - ways.sum(axis=1) + 1
+        taken = np.arange(room.sum()) - np.repeat(np.cumsum(room) - room, room)
+        ways = np.column_stack([np.repeat(ways, room, axis=0), taken])
+    return np.column_stack([ways, total - ways.sum(axis=1)])

@@ -1,80 +1,130 @@
-"""Which experiment to run next."""
+"""What to run next, or whether to stop."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from infoyield.arrays import log_floor
-from infoyield.inference import Belief
-from infoyield.inference.diagnostics import diagnose
-from infoyield.inference.undefined import gap, percent
-from infoyield.model.model import Goal
-from infoyield.model.runs import Runs
-from infoyield.planning.predictions import predictions
+from infoyield.arrays import Array, row_codes
+from infoyield.errors import Mistakes
+from infoyield.loop.advice import advise
+from infoyield.loop.forecast import forecast
+from infoyield.loop.predict import by_hypothesis
+from infoyield.loop.score import hypothesis_bits
+from infoyield.loop.state import State
+from infoyield.model.factors import Design
+from infoyield.model.model import Goal, goal_text
 from infoyield.planning.question import Question
-from infoyield.planning.ranking import contenders, ranked
-from infoyield.results import Experiment, Plan
+from infoyield.planning.ranking import Choice, ranked
+from infoyield.planning.rounds import Chosen, Limits, choose, enough
+from infoyield.planning.search import Search, listed
+from infoyield.randomness.streams import stream
+from infoyield.results import Experiment, Forecast, Plan, PlannedRun, Round
 
 
-def plan(belief: Belief, goal: Goal, top: int, notes: tuple[str, ...]) -> Plan:
-    model, notes = belief.model, notes + diagnose(belief)
-    candidates = model.design.experiments()
-    names = [hypothesis.name for hypothesis in model.hypotheses]
-    probabilities = dict(zip(names, belief.probabilities.tolist(), strict=True))
-    if belief.is_refuted:
-        return Plan(model.title, goal, (), len(candidates), 0.0, probabilities, {}, notes)
-    costs = np.add(*model.run_costs(candidates))
-    rows, found = contenders(Question.of(belief, goal), candidates, costs, top)
-    bits, errors = np.array([(estimate.value, estimate.error) for estimate in found]).T
-    order, tied = ranked(bits, errors, costs[rows])
-    experiments = tuple(
-        Experiment(
-            candidates.setting(rows[i]),
-            found[i].value,
-            found[i].error,
-            float(costs[rows[i]]),
-            float(bits[i] / costs[rows[i]]),
-            bool(tie),
-            found[i].method,
+def plan(
+    state: State,
+    goal: Goal,
+    design: Design,
+    *,
+    top: int,
+    runs: int | None = None,
+    budget: float | None = None,
+) -> Plan:
+    limits, every = _limits(top, runs, budget), listed(design)
+    result = Plan(
+        title=state.belief.model.title,
+        goal=goal_text(goal),
+        advice="revise",
+        reason="Every hypothesis is refuted: each forbids some result that you saw.",
+        forecast=None,
+        experiments=(),
+        round=None,
+        candidates=None if every is None else every.shape[1],
+        pending=state.pending.total,
+        open_bits=0.0,
+        hypothesis_bits=None,
+        probabilities=state.probabilities,
+        predictions={},
+        notes=state.all_notes,
+    )
+    if state.belief.is_refuted:
+        return result
+    question = state.question(goal)
+    choices = ranked(question, design, max(top, 4))
+    first, seeds = choices[0][0], np.array([choice.position for choice, _ in choices]).T
+    chosen = choose(question, design, limits, seeds) if limits else None
+    best = max(
+        [c.bits for c, _ in choices] + ([chosen.bits] if chosen else []), key=lambda e: e.value
+    )
+    advice, reason = advise(question, design, best)
+    leading = Search(question, design, first.replicates, first.controls).runs(seeds[:, :1])
+    shown = np.hstack([seeds[:, :top], *([chosen.positions] if chosen else [])])
+    return replace(
+        result,
+        advice=advice,
+        reason=reason,
+        forecast=_forecast(question, design, first, chosen) if advice == "continue" else None,
+        experiments=tuple(_experiment(design, choice, tied) for choice, tied in choices[:top]),
+        round=_round(question, design, chosen) if chosen else None,
+        open_bits=question.open_bits,
+        hypothesis_bits=hypothesis_bits(question, leading, first.controls, first.bits.value),
+        predictions=by_hypothesis(state, design.at(seeds[:, :1])),
+        notes=state.notes_on(design.at(shown).merged()),
+    )
+
+
+def _limits(top: int, runs: int | None, budget: float | None) -> Limits | None:
+    mistakes = Mistakes()
+    for name, count in (("top", top), ("runs", runs)):
+        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
+            mistakes.add(f"{count!r} is not a whole number from 1", "Correct it.", f"--{name}")
+    if budget is not None and not 0 < budget < np.inf:
+        mistakes.add(f"{budget!r} is not an amount above 0", "Correct it.", "--budget")
+    mistakes.raise_any()
+    return Limits(runs or np.inf, budget or np.inf) if runs or budget else None
+
+
+def _experiment(design: Design, choice: Choice, tied: bool) -> Experiment:
+    return Experiment(
+        settings=design.at(choice.position[:, None]).setting(0),
+        replicates=choice.replicates,
+        controls=choice.controls,
+        bits=choice.bits.value,
+        error=choice.bits.error,
+        cost=choice.cost,
+        bits_per_cost=choice.rate,
+        tied=tied,
+        method=choice.bits.method,
+    )
+
+
+def _round(question: Question, design: Design, chosen: Chosen) -> Round:
+    codes = row_codes(list(chosen.positions), chosen.positions.shape[1])[1]
+    runs = design.at(chosen.positions[:, np.argsort(codes, kind="stable")])
+    fewer = enough(question, design, chosen)
+    return Round(
+        runs=tuple(PlannedRun(runs.setting(row)) for row in range(len(runs))),
+        controls=chosen.controls,
+        bits=chosen.bits.value,
+        error=chosen.bits.error,
+        cost=chosen.cost,
+        method=chosen.bits.method,
+        enough=fewer[0] if fewer else None,
+        enough_bits=fewer[1] if fewer else None,
+    )
+
+
+def _forecast(question: Question, design: Design, first: Choice, chosen: Chosen | None) -> Forecast:
+    if chosen:
+        return forecast(
+            question, design, chosen.positions, chosen.controls, chosen.positions.shape[1]
         )
-        for i, tie in zip(order[:top], tied, strict=False)
-    )
-    best = candidates[[rows[order[0]]]]
-    expected = {
-        name: predictions(belief, members, belief.shares[members], best)
-        for name, members in zip(names, belief.members, strict=True)
-        if probabilities[name] > 1e-12
-    }
-    notes += undefined_notes(belief, candidates[rows[order[:top]]])
-    return Plan(
-        model.title,
-        goal,
-        experiments,
-        len(candidates),
-        open_bits(belief, goal),
-        probabilities,
-        expected,
-        notes,
-    )
-
-
-def open_bits(belief: Belief, goal: Goal) -> float | None:
-    weights = [belief.probabilities]
-    if goal != "hypotheses":
-        alive = [(w, s) for w, s in zip(belief.weights, belief.strata, strict=True) if w > 0]
-        if any(stratum.proposal for _, stratum in alive):
-            return None
-        weights.insert(0, np.hstack([w * stratum.sample.weights for w, stratum in alive]))
-    entropies = [float(-w @ log_floor(w) / np.log(2)) for w in weights]
-    return max(entropies[0] - (entropies[1] if goal == "parameters" else 0), 0.0)
-
-
-def undefined_notes(belief: Belief, runs: Runs) -> tuple[str, ...]:
-    notes = []
-    for members in belief.members:
-        stratum = belief.strata[members[belief.shares[members].argmax()]]
-        sample = stratum.sample[:2048] if stratum.proposal else stratum.sample
-        if found := gap(stratum.hypothesis, sample.draws, sample.weights, runs):
-            notes.append(
-                f"{stratum.hypothesis.name} is undefined for {percent(found.share)} of the values "
-                f"still believed, such as {found.case}. The scores there leave those values out."
-            )
-    return tuple(notes)
+    pattern: Array = first.position[:, None]
+    if any(len(stratum.sample) > 1 for stratum in question.strata) or len(question.strata) > 2:
+        # One experiment alone seldom pins down what it is to be compared with.
+        others = design.spread(8, stream(*question.key, "forecast"))
+        pattern = np.stack([np.broadcast_to(pattern, others.shape), others], axis=2).reshape(
+            len(others), -1
+        )
+    needed = (question.open_bits or 1) / max(first.bits.value, 1e-9) * first.replicates
+    return forecast(question, design, pattern, first.controls, int(min(needed, 1e6)))

@@ -1,39 +1,79 @@
 """What the scientist's own plans are worth."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from infoyield.errors import refuse
-from infoyield.inference import Belief
-from infoyield.inference.diagnostics import diagnose
-from infoyield.loop.plan import undefined_notes
-from infoyield.model.model import Goal
+from infoyield.loop.state import State
+from infoyield.measures.estimate import Estimate
+from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Runs
-from infoyield.planning.information import each, jointly
 from infoyield.planning.question import Question
+from infoyield.planning.ranking import ties
+from infoyield.planning.worth import worth, worth_of_each
 from infoyield.progress import steps
 from infoyield.results import PlanScore, Scores
 
 
-def score(belief: Belief, goal: Goal, plans: Mapping[str, Runs], notes: tuple[str, ...]) -> Scores:
-    if belief.is_refuted:
-        raise refuse("every hypothesis is refuted, so no plan has a score", "See the status.")
-    question = Question.of(belief, goal)
-    merged = {name: plan.merged() for name, plan in plans.items()}
-    single = [name for name, plan in merged.items() if len(plan) == 1]
-    found = dict(zip(single, each(question, Runs.join([merged[n] for n in single])), strict=True))
-    for name in steps("Scoring plans", [name for name in merged if name not in found]):
-        found[name] = jointly(question, merged[name])
-    scores = []
-    for name, plan in merged.items():
-        setup, run = belief.model.run_costs(plan)
-        cost, bits = float(np.sum(setup + plan.counts * run)), found[name]
-        scores.append(
-            PlanScore(
-                name, plan.total, bits.value, bits.error, cost, bits.value / cost, bits.method
-            )
+def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
+    """A pending run that is itself among the plans is not counted twice."""
+    ids = {run for plan in plans.values() for run in plan.ids.tolist() if run}
+    if ids and len(state.pending):
+        others = np.array([run not in ids for run in state.pending.ids.tolist()])
+        state = replace(state, pending=state.pending[others])
+    model, question = state.belief.model, state.question(goal)
+    merged = [plan.merged() for plan in plans.values()]
+    found = _each(question, merged, model.controls)
+    without = {
+        control: _each(question, merged, set(model.controls) - {control})
+        for control in model.controls
+    }
+    rivals = (
+        _each(question.about("hypotheses"), merged, model.controls) if _splits(question) else None
+    )
+    costs = np.array([model.plan_cost(plan, model.controls) for plan in merged])
+    tied = ties(np.array([e.value for e in found]), np.array([e.error for e in found]), costs)
+    scores = tuple(
+        PlanScore(
+            plan=name,
+            runs=merged[i].total,
+            bits=found[i].value,
+            error=found[i].error,
+            cost=float(costs[i]),
+            bits_per_cost=found[i].value / float(costs[i]),
+            control_bits={
+                c: max(found[i].value - rest[i].value, 0.0) for c, rest in without.items()
+            },
+            hypothesis_bits=min(rivals[i].value, found[i].value) if rivals else None,
+            tied=bool(tied[i]),
+            method=found[i].method,
         )
-    everything = Runs.join(list(merged.values())).merged()
-    notes += diagnose(belief) + undefined_notes(belief, everything)
-    return Scores(belief.model.title, goal, tuple(scores), notes)
+        for i, name in enumerate(plans)
+    )
+    notes = state.notes_on(Runs.join(merged).merged())
+    return Scores(model.title, goal_text(goal), state.pending.total, scores, notes)
+
+
+def _each(question: Question, plans: list[Runs], controls: Collection[str]) -> list[Estimate]:
+    """Plans of one row are scored together, which is faster."""
+    found: dict[int, Estimate] = {}
+    if single := [index for index, plan in enumerate(plans) if len(plan) == 1]:
+        rows = Runs.join([plans[index] for index in single])
+        found = dict(zip(single, worth_of_each(question, rows, controls), strict=True))
+    for index in steps("Scoring plans", [i for i in range(len(plans)) if i not in found]):
+        found[index] = worth(question, plans[index], controls)
+    return [found[index] for index in range(len(plans))]
+
+
+def _splits(question: Question) -> bool:
+    return question.goal == "everything" and question.has_rivals
+
+
+def hypothesis_bits(
+    question: Question, plan: Runs, controls: Collection[str], whole: float
+) -> float | None:
+    """The part of the `whole` yield that is about the hypothesis, where there is another part."""
+    if not _splits(question):
+        return None
+    return min(worth(question.about("hypotheses"), plan, controls).value, whole)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from infoyield.inference import Belief
-from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.summaries import parameters
+from infoyield.loop.state import State
 from infoyield.results import HypothesisStatus, Status
 
 
-def status(belief: Belief, notes: tuple[str, ...]) -> Status:
+def status(state: State) -> Status:
+    belief = state.belief
     hypotheses = {
         hypothesis.name: HypothesisStatus(
             probability=float(belief.probabilities[index]),
@@ -22,4 +22,6 @@ def status(belief: Belief, notes: tuple[str, ...]) -> Status:
             zip(belief.model.hypotheses, belief.log_evidences, strict=True)
         )
     }
-    return Status(belief.model.title, belief.runs.total, hypotheses, notes + diagnose(belief))
+    return Status(
+        belief.model.title, belief.runs.total, state.pending.total, hypotheses, state.all_notes
+    )

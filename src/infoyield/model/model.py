@@ -1,6 +1,6 @@
 """`Model`: a whole study, validated and frozen. Nothing below the study file sees raw input."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,17 +15,29 @@ from infoyield.model.predictive import Predictive
 from infoyield.model.prior import Prior
 from infoyield.model.runs import Runs
 
-Goal = Literal["everything", "hypotheses", "parameters"]
+Goal = Literal["everything", "hypotheses", "parameters"] | tuple[Formula, ...]
+"""One of the three words, or quantities: formulas of parameters that every hypothesis has."""
+
+
+def goal_text(goal: Goal) -> str:
+    return goal if isinstance(goal, str) else ", ".join(quantity.text for quantity in goal)
 
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """`weight` is its prior probability."""
+    """`weight` is its prior probability. `relevance`, a formula of its parameters, multiplies its
+    own term of a yield; None is 1."""
 
     name: str
     weight: float
     prior: Prior
     predictive: Predictive
+    relevance: Formula | None = None
+
+    def evaluate(self, formula: Formula, values: Mapping[str, Array]) -> Array:
+        """A formula of draws and settings, which may use this hypothesis's lets."""
+        with np.errstate(all="ignore"):
+            return Scope(values, self.prior.lets, self.prior.functions).evaluate(formula.tree)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +68,9 @@ class Cost:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """`groups` are the columns by whose levels some nuisance varies. `precision` has quantities,
+    each with the posterior sd at which it is settled."""
+
     title: str
     design: Design
     outcomes: Mapping[str, Outcome]
@@ -63,11 +78,22 @@ class Model:
     cost: Cost
     goal: Goal
     seed: int
+    groups: tuple[str, ...] = ()
+    settled: float = 0.95
+    precision: tuple[tuple[Formula, float], ...] = ()
 
-    def run_costs(self, runs: Runs) -> tuple[Array, Array]:
+    @property
+    def controls(self) -> tuple[str, ...]:
+        return tuple(name for name, outcome in self.outcomes.items() if outcome.control)
+
+    def measured(self, controls: Collection[str]) -> tuple[str, ...]:
+        """The outcomes of a run that has these controls."""
+        return tuple(n for n, o in self.outcomes.items() if not o.control or n in controls)
+
+    def run_costs(self, runs: Runs, controls: Collection[str] = ()) -> tuple[Array, Array]:
         """In each row: the setup cost, and the cost of one run with its outcomes."""
         setup, run = self.cost.at(runs)
-        run = run + sum(outcome.cost for outcome in self.outcomes.values())
+        run = run + sum(self.outcomes[name].cost for name in self.measured(controls))
         if len(free := np.flatnonzero(setup + run == 0)):
             raise refuse(
                 f"a run at {runs.describe(free[0])} costs nothing, so it has no bits per cost",
@@ -75,3 +101,7 @@ class Model:
                 "cost.run",
             )
         return setup, run
+
+    def plan_cost(self, plan: Runs, controls: Collection[str] = ()) -> float:
+        setup, run = self.run_costs(plan, controls)
+        return float(setup[plan.experiments()[0]].sum() + plan.counts @ run)

@@ -8,6 +8,7 @@ import numpy as np
 from infoyield.arrays import Array, row_codes
 
 Setting = float | str
+NEW_LEVEL = ""
 
 
 @dataclass(frozen=True)
@@ -15,10 +16,16 @@ class Runs:
     """Rows of runs. Every array has one entry for each row on its first axis.
 
     A row stands for `counts` identical runs. `settings` holds a float or text column for each
-    factor; a study with named experiments has the text column `experiment` too. `outcomes` holds
-    floats: NaN is missing, and a label is its position in `Outcome.labels`. Plans and candidates
-    have no outcomes. Simulated outcomes have further axes, with one data set for each entry.
-    `files` and `lines` say where a row was read, and are empty for rows made by the planner.
+    factor; a study with named experiments has the text column `experiment` too. `groups` holds a
+    text column for each grouping, such as the plate; NEW_LEVEL is a level not seen before.
+
+    `outcomes` holds floats: NaN is missing, and a label is its position in `Outcome.labels`. Plans
+    and candidates have no outcomes. Simulated outcomes have further axes, with one data set for
+    each entry. An outcome with censored readings has `sides` too: -1 where the reading was at most
+    the value, 1 where it was at least the value, and 0 where it was the value.
+
+    `files`, `lines` and `ids` (the text of the column `run`, or "") say where a row was read.
+    They are empty for rows made by the planner.
     """
 
     counts: Array
@@ -26,6 +33,9 @@ class Runs:
     outcomes: Mapping[str, Array] = field(default_factory=dict)
     files: Array = field(default_factory=lambda: np.empty(0, dtype=object))
     lines: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+    groups: Mapping[str, Array] = field(default_factory=dict)
+    sides: Mapping[str, Array] = field(default_factory=dict)
+    ids: Array = field(default_factory=lambda: np.empty(0, dtype=object))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -37,6 +47,9 @@ class Runs:
             outcomes={name: column[rows] for name, column in self.outcomes.items()},
             files=self.files[rows] if len(self.files) else self.files,
             lines=self.lines[rows] if len(self.lines) else self.lines,
+            groups={name: column[rows] for name, column in self.groups.items()},
+            sides={name: column[rows] for name, column in self.sides.items()},
+            ids=self.ids[rows] if len(self.ids) else self.ids,
         )
 
     @property
@@ -61,11 +74,14 @@ class Runs:
 
     def merged(self) -> "Runs":
         """Identical rows made one, in an order that does not depend on the order here."""
-        columns = [*self.settings.values(), *self.outcomes.values()]
-        first, codes = row_codes(columns, len(self))
-        kept = self[first]
+        tables = (self.groups, self.settings, self.outcomes, self.sides)
+        first, codes = row_codes([c for table in tables for c in table.values()], len(self))
         counts = np.bincount(codes, self.counts, minlength=len(first)).astype(np.int64)
-        return Runs(counts, kept.settings, kept.outcomes, kept.files, kept.lines)
+        return replace(self[first], counts=counts)
+
+    def experiments(self) -> tuple[Array, Array]:
+        """The first row of each distinct experiment, and the number of each row's experiment."""
+        return row_codes(list(self.settings.values()), len(self))
 
     def one_by_one(self) -> "Runs":
         """A row for each run."""
@@ -74,21 +90,33 @@ class Runs:
 
     @staticmethod
     def join(parts: Sequence["Runs"]) -> "Runs":
-        """The rows of several tables that have the same columns."""
+        """The rows of several tables with the same factors. An outcome that one lacks is missing
+        there, and a grouping is a new level. Sources are kept if every table has them."""
         parts = [part for part in parts if len(part)]
         if not parts:
             return Runs(np.zeros(0, dtype=np.int64))
+
+        def table(name: str, absent: float | str) -> dict[str, Array]:
+            tables = [(getattr(part, name), len(part)) for part in parts]
+            return {
+                key: np.concatenate([t[key] if key in t else np.full(n, absent) for t, n in tables])
+                for key in {key: None for t, _ in tables for key in t}
+            }
+
+        def source(name: str) -> Array:
+            columns = [getattr(part, name) for part in parts]
+            return np.concatenate(columns) if all(map(len, columns)) else columns[0][:0]
+
         return Runs(
             counts=np.concatenate([part.counts for part in parts]),
-            settings=_joined([part.settings for part in parts]),
-            outcomes=_joined([part.outcomes for part in parts]),
-            files=np.concatenate([part.files for part in parts]),
-            lines=np.concatenate([part.lines for part in parts]),
+            settings=table("settings", np.nan),
+            outcomes=table("outcomes", np.nan),
+            files=source("files"),
+            lines=source("lines"),
+            groups=table("groups", NEW_LEVEL),
+            sides=table("sides", 0),
+            ids=source("ids"),
         )
-
-
-def _joined(tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def describe(values: Mapping[str, Setting]) -> str:

@@ -12,12 +12,13 @@ import numpy as np
 from infoyield.arrays import Array, log_floor
 from infoyield.inference.posterior import Sample
 from infoyield.model.predictive import Predictive
-from infoyield.model.prior import Draws
+from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.randomness.streams import SETS
 
 MOST_DRAWS = 1 << 16
+MOST_CELLS = 512
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Cloud:
     parts: list[Part]
 
     @staticmethod
+    def suits(question: Question) -> bool:
+        """Whether the goal can be told from a cloud: it has no continuous named quantity."""
+        return not question.quantities or 0 < question.quantities.cells <= MOST_CELLS
+
+    @staticmethod
     def of(question: Question, size: float, whole: float) -> "Cloud":
         """About `size` draws. Grids are taken whole if they have at most `whole` points."""
         grids = {i: s.sample.likely() for i, s in enumerate(question.strata) if not s.proposal}
@@ -61,8 +67,16 @@ class Cloud:
         sampled, parts = any(sample.key for sample in samples), []
         for index, sample in enumerate(samples):
             weights = question.weights[index] * _versions(sample, sampled)
-            cell, predictive = question.owners[index], question.predictives[index]
-            parts.append(Part(index, cell, predictive, sample.draws, weights))
+            predictive, hypothesis = question.predictives[index], question.strata[index].hypothesis
+            if question.quantities:
+                cells = question.quantities.cell(hypothesis, sample.draws, (len(sample),))
+                for cell in np.unique(cells):
+                    own = np.flatnonzero(cells == cell)
+                    parts.append(
+                        Part(index, cell, predictive, pick(sample.draws, own), weights[own])
+                    )
+            else:
+                parts.append(Part(index, question.owners[index], predictive, sample.draws, weights))
         return Cloud(question, parts)
 
     @property

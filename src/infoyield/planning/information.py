@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.errors import refuse
 from infoyield.measures.estimate import Estimate
 from infoyield.model.runs import Runs
 from infoyield.planning import tables
@@ -16,12 +15,15 @@ from infoyield.planning.cloud import Cloud, Yields
 from infoyield.planning.evidences import Effort
 from infoyield.planning.nested import nested
 from infoyield.planning.question import Question
-from infoyield.planning.reading import one_reading
+from infoyield.planning.reading import can_average, one_reading
+from infoyield.planning.simulated import stand_ins
 from infoyield.progress import steps
 
 WORK = 1e6
 """Probabilities worked out for one plan, at a care of 1."""
-MOST_RUNS = 5000
+PAIRS = 1e8
+"""The same for simulation, in rows times data sets times draws."""
+MOST_PRICE = 1.5e9
 MISSED = 1e-4
 """A table that misses more probability than this is widened, or given up."""
 
@@ -34,17 +36,39 @@ def tolerance(bits: Array | float) -> Array:
 def each(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
     """The yield of each row as a plan of its own."""
     found: dict[int, Estimate] = {}
-    if len(single := np.flatnonzero(runs.counts == 1)):
-        found = {int(single[i]): e for i, e in _single_runs(question, runs[single], care).items()}
+    if is_quick(question):
+        averaged = _kinds(question) == ["real"] and runs.total > len(runs)
+        rows = np.flatnonzero((runs.counts == 1) | (averaged and can_average(question, runs)))
+        if len(rows):
+            found = {int(rows[i]): e for i, e in _single_runs(question, runs[rows], care).items()}
     for row in steps("Scoring experiments", [r for r in range(len(runs)) if r not in found]):
-        found[row] = _several_runs(question, runs[[row]], care)
+        found[row] = _summed_up(question, runs[[row]], care) or _simulated(
+            question, runs[[row]], 0, care
+        )
     return [found[row] for row in range(len(runs))]
 
 
-def jointly(question: Question, plan: Runs, care: float = 1) -> Estimate:
-    """The yield of all the rows together."""
-    plan = plan.merged()
-    return each(question, plan, care)[0] if len(plan) == 1 else _several_runs(question, plan, care)
+def jointly(question: Question, plan: Runs, care: float = 1, known: int = 0) -> Estimate:
+    """What the rows after the first `known` add to those, all together.
+
+    A row does not measure an outcome for which it holds NaN.
+    """
+    if len(plan) == 1:
+        return each(question, plan, care)[0]
+    after = _summed_up(question, plan.merged(), care)
+    before = _summed_up(question, plan[:known], care) if after and known else Estimate(0, 0, "")
+    if after and before:
+        error = float(np.hypot(after.error, before.error))
+        return Estimate(max(after.value - before.value, 0.0), error, after.method)
+    return _simulated(question, plan, known, care)
+
+
+def is_quick(question: Question) -> bool:
+    """Whether many single runs can be scored at once, without simulation."""
+    if "real" not in (kinds := _kinds(question)):
+        return Cloud.suits(question)
+    plain = all(predictive.is_plain for predictive in question.predictives)
+    return len(kinds) == 1 and plain and Cloud.suits(question)
 
 
 def _kinds(question: Question) -> list[str]:
@@ -56,17 +80,16 @@ def _single_runs(question: Question, runs: Runs, care: float) -> dict[int, Estim
     if _kinds(question) == ["real"]:
         return _readings(question, runs, care)
     found: dict[int, Estimate] = {}
-    if "real" not in _kinds(question):
-        lows, spans = tables.value_ranges(question, runs)
-        waiting = np.arange(len(runs))
-        for _ in range(3):
-            waiting = waiting[spans[:, waiting].prod(axis=0) <= tables.MOST_VALUES]
-            for rows in (waiting[group] for group in tables.similar(spans[:, waiting])):
-                cloud = _cloud(question, spans[:, rows].max(axis=1).prod(), care)
-                yields, missed = tables.each_run(cloud, runs[rows], lows[:, rows], spans[:, rows])
-                found |= _estimates(rows, yields, missed < MISSED, _summed(cloud))
-            waiting = np.array([row for row in waiting if row not in found], dtype=int)
-            lows, spans = _widened(question, lows, spans)
+    lows, spans = tables.value_ranges(question, runs)
+    waiting = np.arange(len(runs))
+    for _ in range(3):
+        waiting = waiting[spans[:, waiting].prod(axis=0) <= tables.MOST_VALUES]
+        for rows in (waiting[group] for group in tables.similar(spans[:, waiting])):
+            cloud = _cloud(question, spans[:, rows].max(axis=1).prod(), care)
+            yields, missed = tables.each_run(cloud, runs[rows], lows[:, rows], spans[:, rows])
+            found |= _estimates(rows, yields, missed < MISSED, _summed(cloud))
+        waiting = np.array([row for row in waiting if row not in found], dtype=int)
+        lows, spans = _widened(question, lows, spans)
     return found
 
 
@@ -107,37 +130,53 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
     return found
 
 
-def _several_runs(question: Question, plan: Runs, care: float) -> Estimate:
-    if "real" not in _kinds(question):
-        lows, spans = tables.value_ranges(question, plan)
-        results = tables.results_of(plan, spans)
-        width = results * spans.prod(axis=0).sum()
-        if results <= tables.MOST_RESULTS and width <= 1 << 22:
-            cloud = _cloud(question, width / 16, care)
-            if cloud.versions == 1 or sum(map(len, cloud.parts)) >= 2048 * min(care, 1):
-                yields, missed = tables.whole_plan(cloud, plan, lows, spans)
-                if missed[0] < MISSED:
-                    return Estimate(float(yields.bits[0]), float(yields.errors[0]), _summed(cloud))
-    return _simulated(question, plan, care)
+def _summed_up(question: Question, plan: Runs, care: float) -> Estimate | None:
+    """By a table of all the plan's results, if they are few enough."""
+    if "real" in _kinds(question) or not Cloud.suits(question):
+        return None
+    lows, spans = tables.value_ranges(question, plan)
+    results = tables.results_of(plan, spans)
+    width = results * spans.prod(axis=0).sum()
+    if results > tables.MOST_RESULTS or width > 1 << 22:
+        return None
+    cloud = _cloud(question, width / 16, care)
+    if cloud.versions > 1 and sum(map(len, cloud.parts)) < 2048 * min(care, 1):
+        return None
+    yields, missed = tables.whole_plan(cloud, plan, lows, spans)
+    found = Estimate(float(yields.bits[0]), float(yields.errors[0]), _summed(cloud))
+    return found if missed[0] < MISSED else None
 
 
-def _simulated(question: Question, plan: Runs, care: float) -> Estimate:
-    if plan.total > MOST_RUNS:
-        raise refuse(
-            f"the plan has {plan.total:,} runs, and the limit is {MOST_RUNS:,}",
-            "Score a part of it, or let one run stand for many with binomial(n, p).",
-        )
-    root = np.sqrt(care)
-    effort = Effort(max(1024 * root, 64), max(4096 * root, 512), 32 if care >= 1 else 16, 1, 6)
-    best = nested(question, plan, effort)
+def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estimate:
+    runs, rows = stand_ins(question, plan)
+    known = int((rows < known).sum())
+    # A plain model's pairs are mostly one matrix product, in which rows cost next to nothing.
+    work = max(p.work(runs) / (64 if p.is_plain else 1) for p in question.predictives)
+    root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
+    local, crowd = (32 if care >= 1 else 16), 6
+    if question.quantities:  # a posterior's shape takes more draws than its height
+        local, crowd = 4 * local, 16
+    effort = Effort(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd)
+    best = nested(question, runs, known, effort)
     for _ in range(3 if care >= 1 else 0):
         if best.error <= tolerance(best.bits):
             break
-        if best.noise > best.bias and effort.data_sets < 16384 * root:
+        if best.noise > best.bias:
             effort = replace(effort, data_sets=4 * effort.data_sets)
-        elif best.noise <= best.bias and effort.pool < 1e5 * root:
-            effort = replace(effort, pool=8 * effort.pool, local=4 * effort.local, climbs=4)
         else:
+            effort = replace(effort, pool=8 * effort.pool, local=4 * effort.local, climbs=4)
+        if _price(question, work, len(runs), effort) > MOST_PRICE * care:
             break
-        best = nested(question, plan, effort)
+        best = nested(question, runs, known, effort)
     return Estimate(best.bits, best.error, "simulated")
+
+
+def _price(question: Question, work: float, rows: int, effort: Effort) -> float:
+    """A rough cost, in pairs of a data set and a draw."""
+    grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.proposal)
+    pooled = (effort.pool + grids) * (1 + work) * (8 if question.quantities else 1)
+    known = max(
+        p.work(s.posterior.runs) for p, s in zip(question.predictives, question.strata, strict=True)
+    )
+    climbing = (effort.local + 60 * effort.climbs) * (30 + 2 * (rows + known))
+    return effort.data_sets * (pooled + climbing * sum(bool(s.proposal) for s in question.strata))

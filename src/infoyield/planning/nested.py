@@ -9,6 +9,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.evidences import ALL, EVEN, ODD, WITH_OWN, Effort, Evidences, evidences
 from infoyield.planning.question import Question
 from infoyield.planning.simulated import Simulated, simulate
+from infoyield.planning.targeted import targeted_terms
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class Nested:
         return float(np.hypot(self.noise, self.bias))
 
 
-def nested(question: Question, plan: Runs, effort: Effort) -> Nested:
-    simulated = simulate(question, plan, effort.data_sets)
-    sizes = question.sizes(effort.pool, 128, 1 << 18)
-    found = [evidences(question, i, simulated, size, effort) for i, size in enumerate(sizes)]
-    terms, left = _terms(question, simulated, found)
+def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested:
+    """What the rows after the first `known` add to those. `runs` are stand-ins."""
+    simulated = simulate(question, runs, effort.data_sets)
+    terms, doubt = _weighed(question, simulated, effort)
+    if known:  # on the same data sets, so that most of the noise cancels
+        earlier, shared = _weighed(question, simulated.first(question, known), effort)
+        terms, doubt = terms - earlier, abs(doubt - shared)
     value, noise = simulated.mean(terms[ALL])
     means = terms @ simulated.weights
     # A bias that halves as the draws double is the gap between the halves and the whole. Where
@@ -36,8 +39,17 @@ def nested(question: Question, plan: Runs, effort: Effort) -> Nested:
     halving = (means[EVEN] + means[ODD]) / 2 - value
     bounding = (value - means[WITH_OWN]) / 2
     shift = bounding if abs(bounding) > abs(halving) else halving
-    bias = max(abs(bounding), abs(halving) / 2) + _doubt(question, simulated, found, left)
+    bias = max(abs(bounding), abs(halving) / 2) + doubt
     return Nested(*(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias)))
+
+
+def _weighed(question: Question, simulated: Simulated, effort: Effort) -> tuple[Array, float]:
+    sizes = question.sizes(effort.pool, 128, 1 << 18)
+    found = [evidences(question, i, simulated, size, effort) for i, size in enumerate(sizes)]
+    if question.quantities:
+        return targeted_terms(question, question.quantities, simulated, found)
+    terms, left = _terms(question, simulated, found)
+    return terms, _doubt(question, simulated, found, left)
 
 
 def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> tuple[Array, float]:

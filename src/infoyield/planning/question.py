@@ -1,17 +1,18 @@
 """`Question`: what is to be learned, from which outcomes, starting from which belief."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from infoyield.arrays import Array, power_of_two
+from infoyield.arrays import Array, log_floor, power_of_two
 from infoyield.errors import InputError, refuse
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.undefined import gap
 from infoyield.model.model import Goal
 from infoyield.model.predictive import Predictive
 from infoyield.model.runs import Runs
+from infoyield.planning.quantities import Quantities
+from infoyield.planning.relevance import of_hypotheses
 from infoyield.randomness.streams import Key
 
 NEGLIGIBLE = 1e-12
@@ -20,51 +21,80 @@ NEGLIGIBLE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """Arrays by stratum follow `strata`. `key` picks the random numbers."""
+    """Lists and arrays follow `strata`. `owners` numbers their hypotheses from 0, `key` picks the
+    random numbers, and yields are those added to the `pending` runs."""
 
     belief: Belief
     goal: Goal
+    quantities: Quantities | None
+    strata: list[Stratum]
+    predictives: list[Predictive]
+    weights: Array
+    owners: Array
+    relevance: Array
     outcomes: tuple[str, ...]
     key: Key
+    pending: Runs = field(default_factory=lambda: Runs.join([]))
 
     @staticmethod
     def of(belief: Belief, goal: Goal) -> "Question":
-        return Question(belief, goal, tuple(belief.model.outcomes), (belief.model.seed, "yield"))
+        if belief.is_refuted:
+            raise refuse(
+                "every hypothesis is refuted, so nothing can be predicted or scored",
+                "The status names the rows that they forbid. Correct those, or add a hypothesis.",
+            )
+        alive = np.flatnonzero(belief.weights > NEGLIGIBLE)
+        strata = [belief.strata[index] for index in alive]
+        return Question(
+            belief=belief,
+            goal=goal,
+            quantities=None if isinstance(goal, str) else Quantities(goal, belief),
+            strata=strata,
+            predictives=[s.hypothesis.predictive.given(s.posterior.runs) for s in strata],
+            weights=belief.weights[alive],
+            owners=np.unique(belief.owners[alive], return_inverse=True)[1],
+            relevance=of_hypotheses(belief)[belief.owners[alive]],
+            outcomes=tuple(belief.model.outcomes),
+            key=(belief.model.seed, "yield"),
+        )
 
-    @cached_property
-    def _alive(self) -> Array:
-        return np.flatnonzero(self.belief.weights > NEGLIGIBLE)
+    def about(self, goal: Goal) -> "Question":
+        quantities = None if isinstance(goal, str) else Quantities(goal, self.belief)
+        return replace(self, goal=goal, quantities=quantities)
 
-    @cached_property
-    def strata(self) -> list[Stratum]:
-        return [self.belief.strata[index] for index in self._alive]
+    def afresh(self, purpose: str) -> "Question":
+        return replace(self, key=(*self.key, purpose))
 
-    @cached_property
-    def predictives(self) -> list[Predictive]:
-        return [stratum.hypothesis.predictive for stratum in self.strata]
-
-    @cached_property
-    def weights(self) -> Array:
-        return self.belief.weights[self._alive]
-
-    @cached_property
-    def owners(self) -> Array:
-        """Each stratum's hypothesis, numbered from 0 among those still alive."""
-        return np.unique(self.belief.owners[self._alive], return_inverse=True)[1]
-
-    @cached_property
-    def relevance(self) -> Array:
-        return np.ones(len(self.strata))
+    def without_pending(self) -> "Question":
+        return replace(self, pending=self.pending[:0])
 
     @property
     def between(self) -> bool:
-        """Whether information about the hypothesis counts."""
+        """Whether information about the hypothesis, or the named quantities, counts."""
         return self.goal != "parameters"
 
     @property
     def within(self) -> bool:
-        """Whether information about the parameters, given the hypothesis, counts."""
+        """Whether information about all the parameters, given the hypothesis, counts."""
         return self.goal in ("everything", "parameters")
+
+    @property
+    def has_rivals(self) -> bool:
+        return bool(self.owners.any())
+
+    @property
+    def open_bits(self) -> float | None:
+        """All that is left to learn; None where that has no limit."""
+        if self.quantities:
+            return _entropy(self.quantities.probabilities) if self.quantities.cells else None
+        rivals = _entropy(np.bincount(self.owners, self.weights))
+        if not self.within:
+            return rivals
+        if any(stratum.proposal for stratum in self.strata):
+            return None
+        pairs = zip(self.weights, self.strata, strict=True)
+        whole = _entropy(np.hstack([weight * stratum.sample.weights for weight, stratum in pairs]))
+        return whole if self.between else max(whole - rivals, 0.0)
 
     def sizes(self, total: float, least: int, most: int) -> list[int]:
         """Share out about `total` draws. Light strata get more than their weight."""
@@ -77,6 +107,10 @@ class Question:
         found = gap(stratum.hypothesis, sample.draws, sample.weights, runs)
         return refuse(
             f"it predicts nothing {found.case if found else f'at {runs.describe(0)}'}",
-            "Correct the formula, or leave that experiment out.",
+            "Correct the formula, or leave that experiment out, as with a rule under allow.",
             f"hypotheses.{stratum.hypothesis.name}",
         )
+
+
+def _entropy(weights: Array) -> float:
+    return max(float(-weights @ log_floor(weights) / np.log(2)), 0.0) + 0.0

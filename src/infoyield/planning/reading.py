@@ -10,9 +10,10 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, invert, log_floor
-from infoyield.model.distributions import Distribution
+from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.runs import Runs
 from infoyield.planning.cloud import Cloud, Yields
+from infoyield.planning.question import Question
 
 PROBES = 512
 FAR = 5.5
@@ -22,7 +23,7 @@ MOST_ROUNDS = 48
 
 
 def one_reading(cloud: Cloud, runs: Runs, bins: int) -> Yields:
-    """One run of each row."""
+    """Each row alone: one run or, where `can_average` holds, its replicates."""
     width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * MOST_ROUNDS)
     width = max(width, 4 * sum(map(len, cloud.parts)))
     with np.errstate(all="ignore"):
@@ -30,6 +31,29 @@ def one_reading(cloud: Cloud, runs: Runs, bins: int) -> Yields:
             _Bins(cloud, runs[rows]).yields(bins) for rows in blocks(len(runs), width, 1 << 21)
         ]
     return Yields(np.hstack([f.bits for f in found]), np.hstack([f.errors for f in found]))
+
+
+def can_average(question: Question, runs: Runs) -> bool:
+    """Whether the mean of replicates tells all: they are normal, with an sd beyond doubt."""
+    (name,), kinds = question.outcomes, set()
+    least, most = np.full(len(runs), np.inf), np.zeros(len(runs))
+    for stratum, predictive in zip(question.strata, question.predictives, strict=True):
+        sample = stratum.draw(256, question.key)
+        law = predictive.distributions(sample.draws, runs)[name]
+        kinds.add(type(law))
+        if not isinstance(normal := law.of_log() if isinstance(law, LogNormal) else law, Normal):
+            return False
+        sds = np.atleast_2d(normal.sd)
+        least, most = np.minimum(least, sds.min(axis=1)), np.maximum(most, sds.max(axis=1))
+    return len(kinds) == 1 and bool((least == most).all())
+
+
+def _averaged(law: Distribution, counts: Array) -> Distribution:
+    root = np.sqrt(counts)[:, None]
+    if isinstance(law, LogNormal):
+        return LogNormal(law.mean_log, law.sd_log / root)
+    assert isinstance(law, Normal)
+    return Normal(law.mean, law.sd / root)
 
 
 class _Bins:
@@ -43,6 +67,8 @@ class _Bins:
         self.valid: list[Array] = []
         for part in cloud.parts:
             law = part.predictive.distributions(part.draws, runs)[name]
+            if (runs.counts > 1).any():
+                law = _averaged(law, runs.counts)
             self.laws.append(law.map(lambda a: np.atleast_2d(a)[:, None, :]))
             self.valid.append(np.broadcast_to(self.laws[-1].valid(), (len(runs), 1, len(part))))
         self.totals = self._weighted([np.ones(1)] * len(cloud.parts))

@@ -3,17 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from infoyield.arrays import Array
+from infoyield.errors import refuse
 from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.randomness.streams import SETS
 
+MOST_ROWS = 2048
+
 
 @dataclass(frozen=True)
 class Simulated:
-    """`runs` has a row for each run, and outcomes [row, data set]. Other arrays are by data set.
+    """`runs` has outcomes [row, data set]. Other arrays are by data set.
 
     The data sets of each stratum lie together, at `spans`, and came from its `sources`.
     `fits` is the log likelihood of each under the draw that gave it.
@@ -33,8 +37,15 @@ class Simulated:
     def strata(self) -> Array:
         return np.repeat(np.arange(len(self.sources)), [len(source) for source in self.sources])
 
-    def only(self, which: Array) -> Runs:
+    def only(self, which: Array | slice) -> Runs:
         return replace(self.runs, outcomes={n: c[:, which] for n, c in self.runs.outcomes.items()})
+
+    def first(self, question: Question, rows: int) -> "Simulated":
+        """The same data sets, as far as their first rows."""
+        cut = replace(self, runs=self.runs[:rows])
+        triples = zip(question.predictives, self.sources, self.spans, strict=True)
+        fits = [p.log_likelihood(s.draws, cut.only(span), (len(s),)) for p, s, span in triples]
+        return replace(cut, fits=np.hstack(fits))
 
     def mean(self, terms: Array) -> tuple[float, float]:
         """The expectation of a term of each data set, and its standard error."""
@@ -45,20 +56,51 @@ class Simulated:
         return float(self.weights @ terms), float(by_set.std(ddof=1) * np.sqrt(SETS))
 
 
-def simulate(question: Question, plan: Runs, size: float) -> Simulated:
-    """About `size` data sets. Draws that are undefined for the plan are ruled out."""
-    runs = plan.one_by_one()
+def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
+    """The rows to simulate, and the plan's row for each.
+
+    That is a row for each run. But normal replicates matter only through their mean and spread,
+    so two rows that have both, and count for half each, stand in for any number of them.
+    """
+    normal = all(predictive.is_normal for predictive in question.predictives)
+    copies = np.minimum(plan.counts, 2) if normal else plan.counts
+    if copies.sum() > MOST_ROWS:
+        raise refuse(
+            f"the plan has {plan.total:,} runs, and the limit for simulating one is {MOST_ROWS:,}",
+            "Score a part of it, or let one run stand for many with binomial(n, p).",
+        )
+    rows = np.repeat(np.arange(len(plan)), copies)
+    return replace(plan[rows], counts=(plan.counts / copies)[rows]), rows
+
+
+def _for_stand_ins(scores: Array, runs: Runs, outcomes: int) -> Array:
+    """Turn the scores of each pair of stand-ins into the mean plus and minus the spread."""
+    if not len(paired := np.flatnonzero(runs.counts > 1)):
+        return scores
+    scores = scores.copy()
+    own = scores[-outcomes * len(runs) :].reshape(outcomes, len(runs), -1)
+    first, second, count = paired[::2], paired[1::2], 2 * runs.counts[paired[::2], None]
+    mean = own[:, first] / np.sqrt(count)
+    spread = np.sqrt(special.chdtri(count - 1, special.ndtr(own[:, second])) / count)
+    own[:, first], own[:, second] = mean + spread, mean - spread
+    return scores
+
+
+def simulate(question: Question, runs: Runs, size: float) -> Simulated:
+    """About `size` data sets for `stand_ins`. Draws that are undefined there are ruled out."""
     outcomes, weights, sets, fits, sources = [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
         stratum, predictive = question.strata[index], question.predictives[index]
         sample = stratum.draw(count, (*question.key, "truth"))
         scores = sample.further_scores(predictive.noise(runs))
-        values = predictive.simulate(sample.draws, runs, scores)
-        values = {name: values[name] for name in question.outcomes}
+        scores = _for_stand_ins(scores, runs, len(question.belief.model.outcomes))
+        drawn = predictive.simulate(sample.draws, runs, scores)
+        masks = {n: runs.outcomes.get(n, np.zeros(len(runs)))[:, None] for n in question.outcomes}
+        values = {name: drawn[name] + mask for name, mask in masks.items()}
         data = replace(runs, outcomes=values)
         fit = ruled_out(predictive.log_likelihood(sample.draws, data, (len(sample),)))
-        defined = ~np.isnan(list(values.values())).any(axis=(0, 1))
-        kept = np.flatnonzero(defined & (fit > -np.inf) & (sample.weights > 0))
+        undefined = np.any([np.isnan(drawn[n]) & (mask == 0) for n, mask in masks.items()], (0, 1))
+        kept = np.flatnonzero(~undefined & (fit > -np.inf) & (sample.weights > 0))
         outcomes.append({name: column[:, kept] for name, column in values.items()})
         weights.append(question.weights[index] * sample.weights[kept])
         sets.append(kept % SETS)
@@ -66,7 +108,7 @@ def simulate(question: Question, plan: Runs, size: float) -> Simulated:
         sources.append(sample[kept])
     ends = np.cumsum([len(source) for source in sources])
     for owner in np.flatnonzero(np.bincount(question.owners, np.diff(ends, prepend=0)) == 0):
-        raise question.undefined(question.strata[int(np.argmax(question.owners == owner))], plan)
+        raise question.undefined(question.strata[int(np.argmax(question.owners == owner))], runs)
     joined = {name: np.hstack([part[name] for part in outcomes]) for name in question.outcomes}
     return Simulated(
         replace(runs, outcomes=joined),

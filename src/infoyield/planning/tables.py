@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, blocks, grid_positions, row_codes
+from infoyield.arrays import Array, blocks, compositions, grid_positions, row_codes
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.cloud import Cloud, Part, Yields
@@ -45,6 +44,10 @@ def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
                         highs[index, rows] = np.fmax(highs[index, rows], np.fmax.reduce(values, 1))
         lows = np.minimum(lows, highs)
         spans[counts] = (highs - lows + 1)[counts]
+    for index, name in enumerate(question.outcomes):
+        if name in runs.outcomes:
+            unmeasured = np.isnan(runs.outcomes[name])
+            lows[index, unmeasured], spans[index, unmeasured] = np.nan, 1
     return lows, spans
 
 
@@ -89,17 +92,6 @@ def whole_plan(cloud: Cloud, plan: Runs, lows: Array, spans: Array) -> tuple[Yie
         return (terms + ways[:, None])[None]
 
     return _summed(cloud, log_table, plan, 1, len(ways))
-
-
-@cache
-def compositions(total: int, places: int) -> Array:
-    """Every way to share `total` among `places`: [way, place]."""
-    ways = np.zeros((1, 0), dtype=np.int32)
-    for _ in range(places - 1):
-        room = total - ways.sum(axis=1) + 1
-        taken = np.arange(room.sum()) - np.repeat(np.cumsum(room) - room, room)
-        ways = np.column_stack([np.repeat(ways, room, axis=0), taken])
-    return np.column_stack([ways, total - ways.sum(axis=1)])
 
 
 def _summed(

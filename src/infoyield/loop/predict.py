@@ -6,21 +6,52 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference import Belief
+from infoyield.inference.undefined import gap
+from infoyield.loop.state import State
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import Runs
-from infoyield.results import Prediction
+from infoyield.planning.question import NEGLIGIBLE
+from infoyield.results import Prediction, Predictions
 
 DRAWS = 8192
 
 
-def predictions(belief: Belief, members: Array, weights: Array, run: Runs) -> dict[str, Prediction]:
+def predict(state: State, run: Runs) -> Predictions:
+    belief, question = state.belief, state.question("hypotheses")
+    for stratum in question.strata:
+        found = gap(stratum.hypothesis, stratum.sample.draws, stratum.sample.weights, run)
+        if found and found.share > 1 - 1e-9:
+            raise question.undefined(stratum, run)
+    return Predictions(
+        title=belief.model.title,
+        settings=run.setting(0),
+        probabilities=state.probabilities,
+        hypotheses=by_hypothesis(state, run),
+        mixture=_predictions(belief, np.arange(len(belief.strata)), belief.weights, run),
+        notes=state.notes_on(run),
+    )
+
+
+def by_hypothesis(state: State, run: Runs) -> dict[str, dict[str, Prediction]]:
+    """For those that are not ruled out."""
+    belief, pairs = state.belief, state.probabilities.items()
+    return {
+        name: _predictions(belief, members, belief.shares[members], run)
+        for (name, chance), members in zip(pairs, belief.members, strict=True)
+        if chance > NEGLIGIBLE
+    }
+
+
+def _predictions(
+    belief: Belief, members: Array, weights: Array, run: Runs
+) -> dict[str, Prediction]:
     """By outcome, for the mixture of these strata with these weights."""
     outcomes = belief.model.outcomes
     values: dict[str, list[Array]] = {name: [] for name in outcomes}
     masses = []
     for member, weight in zip(members[weights > 0], weights[weights > 0], strict=True):
         stratum = belief.strata[member]
-        predictive = stratum.hypothesis.predictive
+        predictive = stratum.hypothesis.predictive.given(stratum.posterior.runs)
         sample = stratum.draw(DRAWS if len(members) < 50 else 512, (belief.model.seed, "predict"))
         simulated = predictive.simulate(
             sample.draws, run, sample.further_scores(predictive.noise(run))

@@ -1,0 +1,110 @@
+"""Whether to go on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from infoyield.inference.diagnostics import listing
+from infoyield.inference.summaries import summarise
+from infoyield.measures.estimate import Estimate
+from infoyield.model.factors import Design
+from infoyield.model.formulas import Formula
+from infoyield.model.model import goal_text
+from infoyield.planning import information
+from infoyield.planning.capacity import capacity
+from infoyield.planning.quantities import believed
+from infoyield.planning.question import Question
+from infoyield.planning.search import Search
+from infoyield.planning.worth import worth_of_each
+from infoyield.randomness.streams import stream
+from infoyield.results import Advice
+
+NOTHING = 0.01
+"""Bits: a capacity below this separates nothing."""
+
+
+def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, str]:
+    """`best` is the greatest yield found for any plan."""
+    if reason := _settled(question):
+        return "settled", reason + _other_goal(question, design)
+    hopeless = question.goal == "hypotheses" and best.value - 2 * best.error < NOTHING
+    if hopeless and _cannot_separate(question, design):
+        belief = question.belief
+        pairs = zip(belief.model.hypotheses, belief.probabilities, strict=True)
+        names = [hypothesis.name for hypothesis, chance in pairs if chance > 1e-3]
+        names = names if len(names) <= 8 else [*names[:7], f"{len(names) - 7:,} more"]
+        return "indistinguishable", (
+            f"No allowed experiment can separate {listing(names)}, however often it is run. "
+            "Allow other settings, or measure something on which they differ."
+        )
+    return "continue", "The question is still open."
+
+
+def shortfalls(question: Question) -> list[tuple[Formula, float, float]]:
+    """The quantities that have a target of precision, each with its sd and that target."""
+    model = question.belief.model
+    return [
+        (formula, summarise(*believed(formula, question.belief)).sd, target)
+        for formula, target in model.precision
+        if isinstance(question.goal, str) or _is_among(formula, question.goal)
+    ]
+
+
+def _is_among(formula: Formula, others: tuple[Formula, ...]) -> bool:
+    return any("".join(formula.text.split()) == "".join(other.text.split()) for other in others)
+
+
+def _settled(question: Question) -> str:
+    belief, goal, model = question.belief, question.goal, question.belief.model
+    leader = int(belief.probabilities.argmax())
+    established = belief.probabilities[leader] >= model.settled
+    if goal == "hypotheses":
+        if len(model.hypotheses) == 1:
+            return "The study has one hypothesis, so there is no choice to make."
+        name, threshold = model.hypotheses[leader].name, f"{100 * model.settled:g}%"
+        return f"{name} has reached the probability of {threshold} that settles it." * bool(
+            established
+        )
+    if question.open_bits is not None and question.open_bits < 1e-6:
+        return f"Nothing in the goal ({goal_text(goal)}) is uncertain any more."
+    found = shortfalls(question)
+    if any(sd > target for _, sd, target in found):
+        return ""
+    reasons = [
+        f"{f.text} is known to an sd of {sd:.3g}, within {target:g}" for f, sd, target in found
+    ]
+    if isinstance(goal, str):
+        done = bool(found) and (established or goal == "parameters")
+        return f"The precision is reached: {'; '.join(reasons)}." * bool(done)
+    for formula in goal:
+        if not _is_among(formula, tuple(known for known, _, _ in found)):
+            values, weights = believed(formula, belief)
+            if (
+                np.bincount(np.unique(values, return_inverse=True)[1], weights).max()
+                < model.settled
+            ):
+                return ""
+            reasons.append(f"one value of {formula.text} has reached {100 * model.settled:g}%")
+    return f"The goal is reached: {'; '.join(reasons)}."
+
+
+def _other_goal(question: Question, design: Design) -> str:
+    other = question.about("everything")
+    if question.goal == "everything" or (other.open_bits is not None and other.open_bits < NOTHING):
+        return ""
+    search = Search(other, design, 1, question.belief.model.controls)
+    runs = search.runs(search.best(2))
+    bits = max(found.value for found in worth_of_each(other, runs, search.controls, 0.25))
+    return f" With the goal 'everything', one more run could still give {bits:.2g} bits." * (
+        bits >= NOTHING
+    )
+
+
+def _cannot_separate(question: Question, design: Design) -> bool:
+    """Neither a large round nor endless ones, all over the allowed experiments."""
+    plain = replace(question.without_pending(), relevance=np.ones(len(question.strata)))
+    spread = design.at(design.spread(48, stream(*question.key, "all")))
+    large = information.jointly(plain, replace(spread, counts=4 * spread.counts), 1 / 16)
+    if large.value - 2 * large.error >= NOTHING:
+        return False
+    return capacity(plain, replace(spread, counts=2 * spread.counts), False).value < NOTHING

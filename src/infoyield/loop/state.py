@@ -1,0 +1,49 @@
+"""`State`: where a study stands."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from infoyield.inference import Belief
+from infoyield.inference.diagnostics import diagnose
+from infoyield.inference.undefined import gap, percent
+from infoyield.model.model import Goal
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """`pending` runs await their results, and `notes` come from reading the tables."""
+
+    belief: Belief
+    pending: Runs
+    notes: tuple[str, ...]
+
+    @cached_property
+    def all_notes(self) -> tuple[str, ...]:
+        return self.notes + diagnose(self.belief)
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        names = [hypothesis.name for hypothesis in self.belief.model.hypotheses]
+        return dict(zip(names, self.belief.probabilities.tolist(), strict=True))
+
+    def question(self, goal: Goal) -> Question:
+        return replace(Question.of(self.belief, goal), pending=self.pending.merged())
+
+    def notes_on(self, runs: Runs) -> tuple[str, ...]:
+        """All the notes, and where a hypothesis is partly undefined for these runs."""
+        belief, notes = self.belief, list(self.all_notes)
+        for index in np.flatnonzero(belief.probabilities):
+            members = belief.members[index]
+            stratum = belief.strata[members[belief.shares[members].argmax()]]
+            sample = stratum.sample[:2048] if stratum.proposal else stratum.sample
+            if found := gap(stratum.hypothesis, sample.draws, sample.weights, runs):
+                notes.append(
+                    f"{stratum.hypothesis.name} is undefined for {percent(found.share)} of the "
+                    f"values still believed, such as {found.case}. The figures there leave those "
+                    "values out."
+                )
+        return tuple(notes)

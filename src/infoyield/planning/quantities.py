@@ -1,0 +1,133 @@
+"""A goal that names quantities, as numbers that the estimators can work with.
+
+Information does not change when a quantity is relabelled. So quantities with few values become
+one *cell* number, and others become *scores* that are close to standard normal under the belief.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array
+from infoyield.errors import refuse
+from infoyield.inference import Belief
+from infoyield.inference.undefined import percent
+from infoyield.model.formulas import Formula
+from infoyield.model.model import Hypothesis
+from infoyield.model.prior import Draws
+from infoyield.randomness.streams import stream
+
+MOST_CELLS = 1 << 14
+KNOTS = np.linspace(-3, 3, 41)
+ATOM = 0.01
+"""A single value this probable is spread over an interval, among values that are continuous."""
+
+
+def evaluate(
+    formula: Formula, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]
+) -> Array:
+    """A quantity as floats; a label gets a number of its own."""
+    values = np.broadcast_to(hypothesis.evaluate(formula, draws), shape)
+    if values.dtype.kind != "U":
+        return np.clip(values, -1e300, 1e300)
+    labels, which = np.unique(values, return_inverse=True)
+    return np.array([float(zlib.crc32(label.encode())) for label in labels])[which].reshape(shape)
+
+
+def believed(formula: Formula, belief: Belief) -> tuple[Array, Array]:
+    """Values of a quantity over the whole belief, and their weights."""
+    values, weights = [], []
+    for stratum, weight in zip(belief.strata, belief.weights, strict=True):
+        sample, hypothesis = stratum.sample, stratum.hypothesis
+        kept = weight * sample.weights > 0
+        values.append(evaluate(formula, hypothesis, sample.draws, (len(sample),))[kept])
+        weights.append(weight * sample.weights[kept])
+        if (share := sample.weights[kept] @ np.isnan(values[-1])) > 1e-4:
+            raise refuse(
+                f"{formula.text!r} is undefined for {percent(share)} of the values that "
+                f"{hypothesis.name} still allows",
+                "Name a quantity that always has a value, or narrow the priors.",
+                "goal",
+            )
+    return np.nan_to_num(np.hstack(values)), np.hstack(weights)
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """An increasing map from one quantity to near-normal scores."""
+
+    logarithmic: bool
+    atoms: Array
+    gap: float
+    knots: Array
+
+    @staticmethod
+    def of(values: Array, weights: Array) -> "_Scale":
+        logarithmic = bool(values.min() > 0)
+        levels, which = np.unique(np.log(values) if logarithmic else values, return_inverse=True)
+        atoms = levels[np.bincount(which, weights) > ATOM]
+        gap = float(np.subtract(*np.quantile(levels, [0.75, 0.25]))) or 1.0
+        opened = _Scale(logarithmic, atoms, gap, KNOTS)._opened(values)
+        knots = np.quantile(opened, special.ndtr(KNOTS), weights=weights, method="inverted_cdf")
+        return _Scale(logarithmic, atoms, gap, knots)
+
+    def _opened(self, values: Array) -> Array:
+        values = np.log(np.maximum(values, 1e-300)) if self.logarithmic else values
+        if not len(self.atoms):
+            return values
+        passed = np.searchsorted(self.atoms, values)
+        within = np.isin(values, self.atoms) * stream("atoms", *values.shape).random(values.shape)
+        return values + self.gap * (passed + within)
+
+    def scores(self, values: Array) -> Array:
+        values, knots = self._opened(values), self.knots
+        step, tiny = KNOTS[2] - KNOTS[0], 1e-300
+        below = np.maximum(knots[0] - values, 0) * step / (knots[2] - knots[0] + tiny)
+        above = np.maximum(values - knots[-1], 0) * step / (knots[-1] - knots[-3] + tiny)
+        return np.interp(values, knots, KNOTS) + np.log1p(above) - np.log1p(below)
+
+
+class Quantities:
+    """`cells` is how many there are, and 0 if some quantity is continuous."""
+
+    def __init__(self, formulas: tuple[Formula, ...], belief: Belief) -> None:
+        self.formulas = formulas
+        found = [believed(formula, belief) for formula in formulas]
+        self._weights = weights = found[0][1]
+        values = np.array([own for own, _ in found])
+        self._levels = [np.unique(own) for own in values]
+        exact = not any(s.proposal for s, w in zip(belief.strata, belief.weights, strict=True) if w)
+        few = exact or all(len(levels) <= len(weights) / 32 for levels in self._levels)
+        self._known = np.unique(self._codes(values)) if few else np.zeros(0)
+        self.cells = len(self._known) if exact or len(self._known) <= MOST_CELLS else 0
+        self._scales = [_Scale.of(own, weights) for own in values]
+        self._values = values
+
+    def _codes(self, values: Array) -> Array:
+        codes = np.zeros(values.shape[1:])
+        for own, levels in zip(values, self._levels, strict=True):
+            codes = codes * len(levels) + np.searchsorted(levels[:-1], own)
+        return codes
+
+    def _evaluate(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
+        return np.nan_to_num([evaluate(f, hypothesis, draws, shape) for f in self.formulas])
+
+    def cell(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
+        codes = self._codes(self._evaluate(hypothesis, draws, shape))
+        return np.searchsorted(self._known[:-1], codes)
+
+    def scores(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
+        """[quantity, *shape]. Quantities that are certain are left out."""
+        triples = zip(
+            self._evaluate(hypothesis, draws, shape), self._scales, self._levels, strict=True
+        )
+        kept = [scale.scores(own) for own, scale, levels in triples if len(levels) > 1]
+        return np.array(kept).reshape(-1, *shape)
+
+    @property
+    def probabilities(self) -> Array:
+        """Of each cell."""
+        cells = np.searchsorted(self._known[:-1], self._codes(self._values))
+        return np.bincount(cells, self._weights, self.cells)

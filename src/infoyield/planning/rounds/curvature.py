@@ -1,0 +1,127 @@
+"""A guide from Fisher information: right where the posterior will be close to normal.
+
+At a few draws of the belief, a round's curvatures add to the belief's own. The value is half the
+log of the precision that this leaves on the goal, once all else is averaged out.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.randomness.streams import stream
+
+DRAWS = 48
+RESULTS = 32
+STEP = 1e-4
+
+
+class Curvature:
+    """Each run counts `unit` times."""
+
+    def __init__(
+        self, question: Question, candidates: Runs, controls: Collection[str], unit: int
+    ) -> None:
+        sizes = question.sizes(DRAWS, 8, 32)
+        heavy = question.weights > 0.01 * question.weights.max()
+        self._parts = [
+            _Stratum(question, index, size, candidates, controls, unit)
+            for index, size in enumerate(sizes)
+            if question.strata[index].proposal and heavy[index]
+        ]
+
+    def change(self, candidate: int, by: int) -> None:
+        for part in self._parts:
+            part.precision = part.precision + by * part.curvatures[candidate]
+
+    def value(self) -> float:
+        return float(sum(part.value(part.precision) for part in self._parts))
+
+    def values(self) -> Array:
+        return np.asarray(sum(part.value(part.precision + part.curvatures) for part in self._parts))
+
+
+class _Stratum:
+    """Coordinates are the parameters' scores, whitened, and those of the shared nuisances. They
+    are turned so that the goal's directions come last."""
+
+    def __init__(
+        self,
+        question: Question,
+        index: int,
+        size: int,
+        candidates: Runs,
+        controls: Collection[str],
+        unit: int,
+    ) -> None:
+        self._question, self._index = question, index
+        stratum, predictive = question.strata[index], question.predictives[index]
+        sample, whole = stratum.draw(size, question.key), stratum.sample
+        self._outcomes = question.belief.model.measured(controls)
+        hidden = sample.further_scores(len(predictive.shared(False)))
+        own, count = len(sample.points), len(sample.points) + len(hidden)
+        root = np.eye(count)
+        spread = np.atleast_2d(np.cov(whole.points, aweights=whole.weights, ddof=0))
+        root[:own, :own] = np.linalg.cholesky(
+            spread + 1e-24 * np.eye(own) + 1e-12 * np.diag(np.diag(spread))
+        )
+        steps = np.hstack([np.zeros((count, 1)), STEP * root])
+        points = np.vstack([sample.points, hidden])[:, None] + steps[..., None]
+        draws = stratum.hypothesis.prior.draws(points[:own], stratum.posterior.positions)[0]
+        turn, self._counted = self._goal_last(draws, own, count, len(sample))
+        self._draws = {**draws, **predictive.pin(draws, candidates[:1], points[own:], False)}
+        self._weights = question.weights[index] * question.relevance[index] * sample.weights
+        self._shape = points.shape[1:]
+        self.curvatures = unit * turn @ self._fisher(candidates) @ turn.swapaxes(1, 2)
+        self.precision = np.tile(np.eye(count), (len(sample), 1, 1))
+        if len(pending := question.pending):
+            known = np.einsum("e,edij->dij", pending.counts, self._fisher(pending))
+            self.precision += turn @ known @ turn.swapaxes(1, 2)
+
+    def _goal_last(self, draws: Draws, own: int, count: int, size: int) -> tuple[Array, Array]:
+        """A rotation for each draw, and which of its new coordinates are the goal's."""
+        slopes = np.tile(np.eye(count)[:own], (size, 1, 1))
+        if quantities := self._question.quantities:
+            hypothesis = self._question.strata[self._index].hypothesis
+            scores = quantities.scores(hypothesis, draws, (count + 1, size))
+            slopes = (scores[:, 1:] - scores[:, :1]).transpose(2, 0, 1) / STEP
+        widths, axes = np.linalg.eigh(slopes.swapaxes(1, 2) @ slopes)
+        return axes.swapaxes(1, 2), widths > 1e-8 * widths[:, -1:]
+
+    def _fisher(self, runs: Runs) -> Array:
+        """The mean square of the score over simulated results: [row, draw, coordinate, ditto]."""
+        predictive = self._question.predictives[self._index].pinned(False)
+        (moves, size), rng = self._shape, stream(*self._question.key, "fisher")
+        base = {name: np.repeat(v[..., 0, :], RESULTS, axis=-1) for name, v in self._draws.items()}
+        moved = {name: values[..., None] for name, values in self._draws.items()}
+        levels = special.ndtri((np.arange(RESULTS) + 0.5) / RESULTS)
+        hidden = predictive.noise(runs[:1])
+        scores = rng.permuted(np.tile(levels / levels.std(), (hidden, size, 1)), axis=2).reshape(
+            hidden, -1
+        )
+        results = [predictive.simulate(base, runs[[row]], scores) for row in range(len(runs))]
+        found = np.empty((len(runs), size, moves - 1, moves - 1))
+        for rows in blocks(len(runs), moves * size * RESULTS):
+            outcomes = {
+                name: np.vstack([own[name] for own in results[rows]]).reshape(-1, 1, size, RESULTS)
+                for name in self._outcomes
+            }
+            data = replace(
+                runs[rows], counts=np.ones(len(results[rows])), outcomes=outcomes, groups={}
+            )
+            terms = predictive.row_terms(moved, data, (moves, size, RESULTS))
+            with np.errstate(invalid="ignore"):
+                slopes = np.nan_to_num((terms[:, 1:] - terms[:, :1]) / STEP, posinf=0, neginf=0)
+            slopes = slopes.clip(-1e6, 1e6).swapaxes(1, 2)
+            found[rows] = slopes @ slopes.swapaxes(2, 3) / RESULTS
+        return found
+
+    def value(self, precision: Array) -> Array:
+        nudge = 1 + 1e-11 * np.eye(precision.shape[-1])
+        roots = np.diagonal(np.linalg.cholesky(precision * nudge), axis1=-2, axis2=-1)
+        return (np.log2(roots) * self._counted).sum(axis=-1) @ self._weights

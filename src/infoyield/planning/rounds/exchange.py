@@ -1,0 +1,117 @@
+"""Build a round on a guide's word: add the best run each time, then try exchanging runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.planning.rounds.guide import Guide
+
+SLACK = 1 + 1e-9
+MOST_EXCHANGES = 64
+
+
+@dataclass(frozen=True)
+class Limits:
+    """At most so many runs, within a budget; either may be infinite."""
+
+    runs: float
+    budget: float
+
+
+class Builder:
+    """`chosen` lists candidates in the order in which they were added.
+
+    Under a budget, a new experiment's setup is judged as if `sharers` runs were to share it.
+    """
+
+    def __init__(
+        self, guide: Guide, setups: Array, prices: Array, limits: Limits, sharers: float = 1
+    ) -> None:
+        self._guide, self._setups, self._prices = guide, setups, prices
+        self._limits, self._sharers = limits, sharers
+        self._counts = np.zeros(len(prices), dtype=int)
+        self.chosen: list[int] = []
+
+    def add(self, candidate: int) -> None:
+        self._guide.change(candidate, 1)
+        self._counts[candidate] += 1
+        self.chosen.append(candidate)
+
+    def _remove(self, candidate: int) -> None:
+        self._guide.change(candidate, -1)
+        self._counts[candidate] -= 1
+        del self.chosen[len(self.chosen) - 1 - self.chosen[::-1].index(candidate)]
+
+    def _left(self) -> float:
+        spent = self._counts @ self._prices + (self._counts > 0) @ self._setups
+        return self._limits.budget * SLACK - spent
+
+    def fill(self, barred: int | None = None) -> None:
+        while len(self.chosen) < self._limits.runs:
+            new, left = self._counts == 0, self._left()
+            extras = self._prices + new * self._setups
+            usable = (extras <= left) & (np.arange(len(new)) != barred)
+            if not usable.any():
+                return
+            gains = self._guide.values() - self._guide.value()
+            if gains[usable].max() < 1e-7 and self.chosen:  # nothing is left, so repeat evenly
+                if self._limits.runs == np.inf:
+                    return
+                gains = np.where(new, 0, 1 / np.maximum(self._counts, 1))
+            elif (
+                left / extras[usable].max() < self._limits.runs - len(self.chosen)
+                and left >= 2 * extras[usable].min()
+            ):
+                gains = gains / (self._prices + new * self._setups / self._sharers + 1e-300)
+            self.add(
+                int(np.argmax(np.where(usable, gains - 1e-9 * extras / extras.max(), -np.inf)))
+            )
+
+    def exchange(self) -> None:
+        """Take out one run of an experiment, or all, and refill; keep what does better."""
+        tries = 0
+        for _ in range(8):
+            start = self._guide.value()
+            for candidate in dict.fromkeys(self.chosen):
+                while tries < MOST_EXCHANGES and self._counts[candidate]:
+                    tries += 1
+                    if not self._try(candidate, 1, 1e-6):
+                        break
+                if self._setups[candidate] and 1 < self._counts[candidate] <= 16:
+                    self._try(candidate, self._counts[candidate], 1e-6)
+            if self._guide.value() <= start + 1e-4:
+                return
+
+    def tidy(self, loss: float) -> None:
+        """Move the runs of one experiment to another in the round, if that loses next to nothing:
+        replicates are less work, and show the noise."""
+        for candidate in sorted(set(self.chosen), key=lambda own: self._counts[own]):
+            before, order, count = self._guide.value(), list(self.chosen), self._counts[candidate]
+            if not count or count == len(order):
+                continue
+            self._remove(candidate)
+            others = (self._counts > 0) & (np.arange(len(self._counts)) != candidate)
+            target = int(np.argmax(np.where(others, self._guide.values(), -np.inf)))
+            self._become([target if own == candidate else own for own in order])
+            if self._guide.value() < before - loss or self._left() < 0:
+                self._become(order)
+
+    def _try(self, candidate: int, count: int, margin: float) -> bool:
+        before, order = self._guide.value(), list(self.chosen)
+        for _ in range(count):
+            self._remove(candidate)
+        self.fill(barred=candidate)
+        short = len(self.chosen) < len(order) and self._limits.budget == np.inf
+        if self._guide.value() > before + margin and not short:
+            return True
+        self._become(order)
+        return False
+
+    def _become(self, order: list[int]) -> None:
+        wanted = np.bincount(order, minlength=len(self._counts))
+        for candidate in np.flatnonzero(wanted != self._counts):
+            change = int(wanted[candidate] - self._counts[candidate])
+            for _ in range(abs(change)):
+                self._guide.change(int(candidate), 1 if change > 0 else -1)
+        self._counts, self.chosen = wanted, order

@@ -1,0 +1,196 @@
+"""A guide that rehearses the round: right while a pool of draws can stand for the posterior.
+
+Imagined truths each give a result for every run, and the pool is reweighted by them. The value is
+how far that moves the belief about the goal. Where the whole round would leave too few draws with
+weight, every likelihood is softened, as if the noise were larger.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, log, log_floor, normalised, power_of_two
+from infoyield.inference.posterior import Sample
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.planning.relevance import of_outcome
+from infoyield.randomness.streams import stream
+
+MEMORY = 2.4e7
+"""Likelihoods held: candidates times truths times pooled draws."""
+POOL = 1024
+CROWD = 6
+"""Effective draws that a whole round should leave."""
+MOST_CELLS = 16
+FLOOR = -60.0
+
+
+class Rehearsal:
+    """`runs` is about how many the round will have, each counting `unit` times."""
+
+    def __init__(
+        self, question: Question, candidates: Runs, controls: Collection[str], runs: int, unit: int
+    ) -> None:
+        self._question, self._candidates = question, candidates
+        self._outcomes = question.belief.model.measured(controls)
+        whole = sum(len(s.sample) if not s.proposal else np.inf for s in question.strata) <= POOL
+        self._pools = [
+            stratum.sample.likely()
+            if whole or len(stratum.sample) == 1
+            else stratum.draw(size, question.key)
+            for stratum, size in zip(question.strata, question.sizes(POOL, 16, POOL), strict=True)
+        ]
+        if any(predictive.shares_nuisances for predictive in question.predictives):
+            self._pools = self._drawn(POOL, "pool")
+        weights = self._weights(self._pools)
+        room = MEMORY / len(candidates) / len(weights) / (1 + question.within)
+        self._truths = self._drawn(power_of_two(room, 128, 2048), "truth")
+        self._chances = self._weights(self._truths)
+        self._members, self._relevance = self._cells()
+        self._before = log_floor(weights @ self._members)
+        self._log_weights = log(weights).clip(FLOOR).astype("f4")
+        self._counts = np.zeros(len(candidates), dtype=int)
+        self._softness = 1.0 if whole else self._soften(runs, unit)
+        self._state = np.tile(self._log_weights, (len(self._chances), 1))
+        for row, run in enumerate(
+            np.repeat(np.arange(len(question.pending)), question.pending.counts)
+        ):
+            self._state += self._terms(question.pending[[int(run)]], (-1, row)) / np.float32(unit)
+        self._next = np.empty(
+            (1 + question.within, len(self._state), len(candidates), len(weights)), "f4"
+        )
+        self._stale = set(range(len(candidates)))
+        relevant = [name for name in self._outcomes if name not in controls]
+        self._worth = np.max(
+            [of_outcome(question.belief, name, candidates) for name in relevant], 0
+        )
+
+    def _drawn(self, total: int, purpose: str) -> list[Sample]:
+        question = self._question
+        pairs = zip(question.strata, question.sizes(total, 8, total), strict=True)
+        return [stratum.draw(size, (*question.key, purpose)) for stratum, size in pairs]
+
+    def _weights(self, samples: list[Sample]) -> Array:
+        pairs = zip(self._question.weights, samples, strict=True)
+        return np.hstack([weight * sample.weights for weight, sample in pairs])
+
+    def _cells(self) -> tuple[Array, Array]:
+        """Which cell of the goal each pooled draw is in, [draw, cell], and the cells' relevance."""
+        question, quantities = self._question, self._question.quantities
+        strata = np.repeat(np.arange(len(self._pools)), [len(pool) for pool in self._pools])
+        cells = question.owners[strata]
+        if quantities:
+            few = 0 < quantities.cells <= MOST_CELLS
+            name = quantities.cell if few else quantities.scores
+            pairs = zip(question.strata, self._pools, strict=True)
+            cells = np.hstack([name(s.hypothesis, pool.draws, (len(pool),)) for s, pool in pairs])
+            if not few:
+                bins = (8, 4, 2, 2)[min(len(cells), 4) - 1]
+                digits = (special.ndtr(cells[:4]) * bins).astype(int).clip(max=bins - 1)
+                cells = bins ** np.arange(len(digits)) @ digits
+        members = (cells[:, None] == np.unique(cells)).astype("f4")
+        return members, question.relevance[strata] @ members / members.sum(axis=0)
+
+    def _with_nuisances(
+        self, index: int, sample: Sample, run: Runs, key: tuple[int | str, ...]
+    ) -> Draws:
+        """A nuisance of a column has one value for the round, and one of an experiment its own."""
+        predictive = self._question.predictives[index]
+        columns = {parameter.name for parameter in predictive.shared(False)}
+        scores = [
+            _noise(1, len(sample), *key, p.name, "" if p.name in columns else run.describe(0))[0]
+            for p in predictive.shared(True)
+        ]
+        pinned = predictive.pin(sample.draws, run, np.array(scores).reshape(-1, len(sample)), True)
+        return {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in pinned.items()}}
+
+    def _terms(self, run: Runs, slot: tuple[int, int]) -> Array:
+        """The softened log likelihoods of one run, [truth, draw], less the best of each truth."""
+        question, run = self._question, replace(run, counts=np.ones(1), outcomes={}, groups={})
+        predictives = [predictive.pinned(True) for predictive in question.predictives]
+        results = []
+        for index, (predictive, truth) in enumerate(zip(predictives, self._truths, strict=True)):
+            draws = self._with_nuisances(index, truth, run, (*question.key, "truth"))
+            scores = _noise(predictive.noise(run), len(truth), *question.key, *slot)
+            results.append(predictive.simulate(draws, run, scores))
+        outcomes = {name: np.hstack([own[name] for own in results]) for name in self._outcomes}
+        known = ~np.isnan(np.vstack(list(outcomes.values())).sum(axis=0))
+        data = replace(run, outcomes={name: column[:, known] for name, column in outcomes.items()})
+        terms = np.zeros((len(known), len(self._log_weights)), "f4")
+        if known.any():
+            found = np.hstack(
+                [
+                    p.against(
+                        self._with_nuisances(i, pool, run, question.key), np.zeros(len(pool)), data
+                    )(slice(None))
+                    for i, (p, pool) in enumerate(zip(predictives, self._pools, strict=True))
+                ]
+            ).clip(-1e30)
+            found -= found.max(axis=1, keepdims=True)
+            terms[known] = np.maximum(found * self._softness, FLOOR)
+        return terms
+
+    def _soften(self, runs: int, unit: int) -> float:
+        """Judged on a few runs from all over the candidates, scaled up to the round."""
+        self._softness = small = 1e-4
+        chosen = np.linspace(0, len(self._candidates) - 1, min(runs, 8)).astype(int)
+        total = sum(self._terms(self._candidates[[e]], (-2, k))[::8] for k, e in enumerate(chosen))
+        scale = (runs + self._question.pending.total / unit) / len(chosen) / small
+        for softness in 0.5 ** np.arange(0, 20):
+            weights = normalised(self._log_weights + softness * scale * total)
+            if np.median(1 / (weights**2).sum(axis=1)) >= CROWD:
+                break
+        return float(softness)
+
+    def _run(self, candidate: int) -> Array:
+        return self._terms(self._candidates[[candidate]], (candidate, int(self._counts[candidate])))
+
+    def change(self, candidate: int, by: int) -> None:
+        self._counts[candidate] -= by < 0
+        self._state += by * self._run(candidate)
+        self._counts[candidate] += by > 0
+        self._stale.add(candidate)
+
+    def _moved(self, masses: Array, sharpness: Array | float) -> Array:
+        """From unnormalised masses, [truth, candidate, cell], and the sums over their draws of
+        weight times log likelihood."""
+        masses = masses.astype(float) + 1e-42
+        totals = masses.sum(axis=2, keepdims=True)
+        ratios = np.log(masses / totals) - self._before
+        terms = masses * ratios * self._question.between
+        if self._question.within:
+            terms = terms + sharpness - masses * (np.log(masses) - self._before)
+        return self._chances @ (terms @ self._relevance / totals[..., 0]) / np.log(2)
+
+    def _posterior(self) -> tuple[Array, Array]:
+        logs = np.maximum(self._state - self._state.max(axis=1, keepdims=True), -25)
+        weights = np.exp(logs)
+        return weights, weights * (logs - self._log_weights)
+
+    def value(self) -> float:
+        masses, sharpness = (own @ self._members for own in self._posterior())
+        return float(self._moved(masses[:, None], sharpness[:, None])[0])
+
+    def values(self) -> Array:
+        for candidate in self._stale:
+            terms = self._run(candidate)
+            self._next[0, :, candidate] = likelihoods = np.exp(terms)
+            if self._question.within:
+                self._next[1, :, candidate] = likelihoods * terms
+        self._stale.clear()
+        weights, logs = self._posterior()
+        by_cell = weights[..., None] * self._members
+        sharpness: Array | float = 0.0
+        if self._question.within:
+            sharpness = self._next[0] @ (logs[..., None] * self._members) + self._next[1] @ by_cell
+        now = self.value()
+        return now + self._worth * (self._moved(self._next[0] @ by_cell, sharpness) - now)
+
+
+def _noise(count: int, size: int, *key: int | str) -> Array:
+    """Normal scores, [count, size], each row evenly spread and in random order."""
+    levels = special.ndtri((np.arange(size) + 0.5) / size)
+    return stream(*key).permuted(np.tile(levels, (count, 1)), axis=1)

@@ -1,0 +1,132 @@
+"""What simulated data sets say about named quantities, with all else averaged out.
+
+The draws that weighed a data set are its posterior. A data set's term is how much more probable
+that makes the quantities' true values than they were before.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, log, log_floor, normalised
+from infoyield.model.prior import Draws
+from infoyield.planning.densities import WIDTHS, Heights, heights
+from infoyield.planning.evidences import ALL, EVEN, ODD, WITH_OWN, Evidences
+from infoyield.planning.quantities import Quantities
+from infoyield.planning.question import Question
+from infoyield.planning.simulated import Simulated
+
+
+class _Posteriors:
+    """The pooled and local draws of all strata side by side, as cells or as scores."""
+
+    def __init__(self, question: Question, quantities: Quantities, found: list[Evidences]) -> None:
+        self.question, self.quantities, self.found = question, quantities, found
+        self.pooled = [self.values(i, e.pool.draws, (len(e.pool),)) for i, e in enumerate(found)]
+        self.local = {
+            index: self.values(index, each.local.draws, each.local.log_weights.shape)
+            for index, each in enumerate(found)
+            if each.local
+        }
+        sizes = [len(each.pool) for each in found] + [v.shape[-1] for v in self.local.values()]
+        self.strata = np.repeat([*range(len(found)), *self.local], sizes)
+        parity = np.hstack([np.arange(size) % 2 for size in sizes])
+        exact = np.array([each.pool.key is None for each in found])[self.strata]
+        halves = [np.flatnonzero(exact | (parity == half)) for half in (0, 1)]
+        self.versions: list[tuple[slice | Array, Array | float]] = [
+            (slice(None), 0.0),
+            *((c, np.log(2) * ~exact[c]) for c in halves),
+        ]
+        pairs = zip(question.weights, found, strict=True)
+        self.before = np.hstack([weight * each.pool.weights for weight, each in pairs])
+
+    def values(self, index: int, draws: Draws, shape: tuple[int, ...]) -> Array:
+        hypothesis = self.question.strata[index].hypothesis
+        if self.quantities.cells:
+            return self.quantities.cell(hypothesis, draws, shape)[None]
+        return self.quantities.scores(hypothesis, draws, shape)
+
+    def clouds(self, count: int) -> Iterator[tuple[slice, int, Array, Array, Array]]:
+        """Some data sets, a version, and its values [data set, quantity, draw], weights and
+        strata."""
+        for part in blocks(count, max(len(self.strata), self.quantities.cells), 1 << 17):
+            rows = np.arange(part.start, part.stop)
+            terms = [each.pairs(part) for each in self.found]
+            values = [np.broadcast_to(own, (len(rows), *own.shape)) for own in self.pooled]
+            for index, own in self.local.items():
+                each = self.found[index]
+                assert each.local
+                where = np.searchsorted(each.refined[:-1], rows)
+                refined = (each.refined[where] == rows)[:, None]
+                terms[index] = np.where(refined, -np.inf, terms[index])
+                drawn = each.local.log_weights[where] - np.log(own.shape[-1])
+                terms.append(np.where(refined, drawn, -np.inf))
+                values.append(own[:, where].transpose(1, 0, 2))
+            logs = np.hstack(terms) + log(self.question.weights)[self.strata]
+            joined = np.concatenate(values, axis=2)
+            for version, (columns, doubling) in enumerate(self.versions):
+                weights = normalised(np.maximum(logs[:, columns] + doubling, -1e30))
+                yield part, version, joined[:, :, columns], weights, self.strata[columns]
+
+
+def targeted_terms(
+    question: Question, quantities: Quantities, simulated: Simulated, found: list[Evidences]
+) -> tuple[Array, float]:
+    """Each data set's term, [version, data set], and the bias that the versions cannot show."""
+    posteriors = _Posteriors(question, quantities, found)
+    terms = np.zeros((4, len(simulated)))
+    doubt = (
+        _of_cells(posteriors, terms)
+        if quantities.cells
+        else _of_scores(posteriors, simulated, terms)
+    )
+    terms[WITH_OWN] = terms[ALL]
+    for each, span in zip(found, simulated.spans, strict=True):
+        doubt += simulated.weights[span] @ (each.logs[WITH_OWN, span] - each.logs[ALL, span]) / 2
+    return terms, abs(doubt)
+
+
+def _of_cells(posteriors: _Posteriors, terms: Array) -> float:
+    cells, relevance = posteriors.quantities.cells, posteriors.question.relevance
+    before = np.bincount(np.hstack(posteriors.pooled)[0], posteriors.before, cells)
+    before = log_floor(np.where(before > 0, before, posteriors.quantities.probabilities))
+    for part, version, values, weights, strata in posteriors.clouds(terms.shape[1]):
+        flat = (values[:, 0] + cells * np.arange(len(values))[:, None]).ravel()
+        after, counted = (
+            np.bincount(flat, own.ravel(), cells * len(values)).reshape(-1, cells)
+            for own in (weights, weights * relevance[strata])
+        )
+        terms[version, part] = (counted * (log_floor(after) - before)).sum(axis=1)
+    return 0.0
+
+
+def _of_scores(posteriors: _Posteriors, simulated: Simulated, terms: Array) -> float:
+    sources, weights = enumerate(simulated.sources), simulated.weights
+    truths = np.hstack([posteriors.values(i, s.draws, (len(s),)) for i, s in sources]).T
+    pooled = np.hstack(posteriors.pooled)[None]
+    for kernels in (2, len(WIDTHS)):
+        found: list[list[Heights]] = [[], [], []]
+        for part, version, values, shares, _ in posteriors.clouds(len(truths)):
+            found[version].append(heights(truths[part], values, shares, kernels))
+        after = [Heights.join(parts) for parts in found]
+        blend = after[ALL].blend(weights)
+        coarser = after[ALL].blend(weights, len(blend) - 1)
+        unresolved = weights @ (after[ALL].logs(blend) - after[ALL].logs(coarser))
+        if unresolved < 0.02:
+            break
+    few = kernels if truths.shape[1] > 1 else 0  # one quantity's scores are normal already
+    parts = blocks(len(truths), pooled.size, 1 << 17)
+    before = Heights.join([heights(truths[p], pooled, posteriors.before[None], few) for p in parts])
+    trusted = np.ones(len(truths), dtype=bool)
+    for each in posteriors.found:
+        trusted[each.refined] = False
+    relevance = posteriors.question.relevance[simulated.strata]
+    # The excess averages 0, and takes most of the noise with it when it is added.
+    steadier = [trusted * own.excess - before.excess for own in after]
+    gains = [own.logs(blend) - before.logs(before.blend(weights)) for own in after]
+    spread = np.cov(gains[ALL], steadier[ALL], aweights=weights)
+    share = np.clip(-spread[0, 1] / (spread[1, 1] + 1e-300), 0, 1) * (np.ptp(relevance) == 0)
+    for version in (ALL, EVEN, ODD):
+        terms[version] = relevance * (gains[version] + share * steadier[version])
+    shaped = weights @ (after[ALL].logs(blend) - after[ALL].logs(after[ALL].blend(weights, 2)))
+    return float(unresolved / 2 + shaped / 8)

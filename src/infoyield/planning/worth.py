@@ -1,0 +1,107 @@
+"""What a plan is worth: its yield, with the relevance of outcomes, controls and pending runs.
+
+Readings are sorted by relevance. Each step down in relevance multiplies the joint yield of the
+readings above it, so that nothing counts twice. Controls are in every term.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from infoyield.arrays import Array, row_codes
+from infoyield.measures.estimate import Estimate
+from infoyield.model.runs import Runs
+from infoyield.planning import information
+from infoyield.planning.question import Question
+from infoyield.planning.relevance import of_outcome
+from infoyield.progress import steps
+
+MOST_STEPS = 16
+"""More relevances than this are rounded to so many, and the rounding goes into the error."""
+
+NOTHING = Estimate(0.0, 0.0, "exact")
+
+
+def worth(question: Question, plan: Runs, controls: Collection[str], care: float = 1) -> Estimate:
+    """The bits that all the rows together add to the pending runs."""
+
+    def measure(asked: Question, runs: Runs) -> Estimate:
+        return information.jointly(asked, runs, care, len(question.pending))
+
+    return by_relevance(question, plan.merged(), controls, measure)
+
+
+def worth_of_each(
+    question: Question, runs: Runs, controls: Collection[str], care: float = 1
+) -> list[Estimate]:
+    """The same for each row as a plan of its own."""
+    if len(question.pending):
+        singly = steps("Scoring experiments", range(len(runs)))
+        return [worth(question, runs[[row]], controls, care) for row in singly]
+    names = question.belief.model.measured(controls)
+    chances = _relevances(question, runs, names)
+    terms: list[list[tuple[float, Estimate]]] = [[] for _ in range(len(runs))]
+    levels = np.vstack([-np.sort(-np.where(chances > 1, 0, chances), axis=0), np.zeros(len(runs))])
+    for level, step in zip(levels, -np.diff(levels, axis=0), strict=False):
+        first, codes = row_codes([step > 0, *(chances >= level)], len(runs))
+        for code, row in enumerate(first):
+            if step[row] > 0:
+                rows = np.flatnonzero(codes == code)
+                outcomes = tuple(
+                    n for n, c in zip(names, chances[:, row], strict=True) if c >= level[row]
+                )
+                found = information.each(replace(question, outcomes=outcomes), runs[rows], care)
+                for index, estimate in zip(rows, found, strict=True):
+                    terms[index].append((step[index], estimate))
+    return [_sum(own) for own in terms]
+
+
+def by_relevance(
+    question: Question,
+    plan: Runs,
+    controls: Collection[str],
+    measure: Callable[[Question, Runs], Estimate],
+) -> Estimate:
+    """`measure` is given the pending rows and then the plan's, with NaN for what is left out."""
+    measured = question.belief.model.measured(controls)
+    runs = Runs.join(
+        [question.pending, replace(plan, outcomes=dict.fromkeys(measured, np.zeros(len(plan))))]
+    )
+    names = tuple(name for name in question.belief.model.outcomes if name in runs.outcomes)
+    exact = _relevances(question, runs, names) * ~np.isnan([runs.outcomes[name] for name in names])
+    chances = (
+        np.round(exact * MOST_STEPS) / MOST_STEPS if len(np.unique(exact)) > MOST_STEPS else exact
+    )
+    terms = []
+    for step, counted in _steps(chances):
+        masks = {n: np.where(c, 0, np.nan) for n, c in zip(names, counted, strict=True) if c.any()}
+        terms.append(
+            (step, measure(replace(question, outcomes=tuple(masks)), replace(runs, outcomes=masks)))
+        )
+    total = _sum(terms)
+    rounding = np.abs(chances - exact).max() * max((term.value for _, term in terms), default=0)
+    return replace(total, error=total.error + float(rounding)) if rounding else total
+
+
+def _relevances(question: Question, runs: Runs, names: tuple[str, ...]) -> Array:
+    """[outcome, row]. A control has 2, above every step."""
+    belief, controls = question.belief, question.belief.model.controls
+    return np.array(
+        [np.full(len(runs), 2.0) if n in controls else of_outcome(belief, n, runs) for n in names]
+    )
+
+
+def _steps(chances: Array) -> Iterator[tuple[float, Array]]:
+    levels = np.unique(chances[(chances > 0) & (chances <= 1)])
+    for level, step in zip(levels, np.diff(levels, prepend=0), strict=True):
+        yield float(step), chances >= level
+
+
+def _sum(terms: list[tuple[float, Estimate]]) -> Estimate:
+    if not terms:
+        return NOTHING
+    roughest = max(terms, key=lambda term: term[0] * term[1].error)[1]
+    value = sum(step * estimate.value for step, estimate in terms)
+    error = sum(step * estimate.error for step, estimate in terms)
+    return Estimate(float(value), float(error), roughest.method)
