@@ -14,7 +14,7 @@ from infoyield.files.study_file import build_study, read_study
 from infoyield.model.outcomes import Outcome
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "study-file.md").read_text(encoding="utf-8")
-ENZYME, CROSSES = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+ENZYME, CROSSES = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[:2]
 
 
 def model(text="", functions=None, **keys):

@@ -89,7 +89,58 @@ outcomes.yy.cost = 1 | outcomes.yy | Did you mean 'y'
 outcomes.y.cost = -1 | outcomes.y.cost | at least 0
 columns.Dose = "x" | columns.Dose | not a factor, an outcome
 columns = { x = "A", y = "A" } | columns.y | heading of x too
-"""
+columns.x = ["A", "B"] | columns.x | not an outcome
+columns.y = ["A", "A"] | columns.y | listed twice
+columns.y = [] | columns.y | at least one
+allow = "x > 2" | allow | 'x > 2' allows no experiment: it fails at x = 1
+allow = "x > a" | allow | the parameter a
+allow = "xx > 1" | allow | Did you mean 'x'
+allow = "x = 1" | allow | ==
+allow = "strain" | allow | is text
+allow = true | allow | text in quotes
+allow = "x > 2"; outcomes.y.relevance = "1/x" | allow | allows no experiment
+factors.allow = "x > 1" | factors.allow | above the first [table]
+factors.x = { from = 0.1, to = 0.2, step = 1 } | factors.x | no value from 0.1 to 0.2
+factors.x = { from = 0, to = 1, scale = "log" } | factors.x | above 0
+factors.x = { from = 0, to = 1e300 } | factors.x | too extreme
+settled = 0.5 | settled | above 0.5
+settled = 95 | settled | below 1
+precision.a = 0 | precision.a | above 0
+precision.aa = 1 | precision.aa | Did you mean 'a'
+precision."a*x" = 1 | precision.'a*x' | is a factor
+nuisance.n = "normal(0, 1)"; predict.y = "normal(n, 1)" | nuisance.n | per = "plate"
+nuisance.n.prior = "normal(0, 1)"; predict.y = "normal(n, 1)" | nuisance.n | 'per' is missing
+nuisance.n = { prior = 1, per = 1 } | nuisance.n.per | text in quotes
+nuisance.n = { prior = 1, per = "run", pre = 1 } | nuisance.n.pre | Did you mean 'per'
+nuisance.n = { prior = { from = 0, to = 1 }, per = "run" } | nuisance.n.prior | 'steps' is
+nuisance.n = { prior = 1, per = "Runs" } | nuisance.n.per | Did you mean 'run'
+nuisance.n = { prior = 1, per = "strain" } | nuisance.n.per | is a factor
+nuisance.n = { prior = 1, per = "y" } | nuisance.n.per | is an outcome
+nuisance.n = { prior = 1, per = "exclude" } | nuisance.n.per | meaning of its own
+nuisance.n = { prior = 1, per = "" } | nuisance.n.per | blank
+nuisance.n = { prior = "normal(x, 1)", per = "plate" } | nuisance.n | the factor x
+nuisance.n = { prior = "bernoulli(x)", per = "run" } | nuisance.n | impossible arguments at x = 2
+nuisance.n = { prior = "dirichlet(1, 1)", per = "run" } | nuisance.n | cannot be a dirichlet
+nuisance.a = { prior = 1, per = "run" } | nuisance.a | a nuisance and a parameter
+NOISE; nuisance.m = { prior = "normal(n, 1)", per = "run" } | nuisance.m | the nuisance n
+NOISE; parameters.a = "normal(m, 1)"; let.m = "2*n" | parameters.a | the nuisance n
+NOISE; cost.run = "1 + n" | cost.run | the nuisance n
+NOISE; outcomes.y.relevance = "n" | outcomes.y.relevance | the nuisance n
+NOISE; predict.y = "normal(n, 1)"; goal = "n" | goal | is a nuisance
+hypotheses.h.NOISE | hypotheses.h.nuisance.n | never use 'n'
+outcomes.y.control = true | outcomes | every outcome is a control
+outcomes.y.control = "yes" | outcomes.y.control | true or false
+outcomes.y.relevance = 1.5 | outcomes.y.relevance | from 0 to 1
+outcomes.y.relevance = "x" | outcomes.y.relevance | is 2 at x = 2
+outcomes.y.relevance = "a" | outcomes.y.relevance | from 0 to 1
+outcomes.y.limits = { low = 2, high = 1 } | outcomes.y.limits | not below
+outcomes.y.limits = [0, 1] | outcomes.y.limits | { low = 0, high = 9 }
+outcomes.y.limits.lo = 0 | outcomes.y.limits.lo | Did you mean 'low'
+outcomes.y.limits.low = "0" | outcomes.y.limits.low | without quotes
+outcomes.y.limits.low = 0; predict.y = "bernoulli(0.5)" | outcomes.y.limits | yes or no
+hypotheses.h.relevance = -1 | hypotheses.h.relevance | from 0 to 1
+hypotheses.h.relevance = "1/x" | hypotheses.h.relevance | the factor x
+""".replace("NOISE", 'nuisance.n = { prior = "bernoulli(0.5)", per = "run" }')
 
 LATER = """
 groups = ["plant"]
@@ -126,6 +177,18 @@ def test_one_mistake_gives_one_message(case):
 def test_what_is_not_built_is_refused_by_name(lines, feature):
     (found,) = mistakes(changed(lines))
     assert f"{NOT_BUILT[feature][0]} is not built yet" in found.problem
+
+
+def test_a_nuisance_per_experiment_needs_experiments_that_can_be_listed():
+    lines = 'nuisance.n = { prior = 1, per = "experiment" }; factors.x = { from = 0, to = 1 }'
+    (found,) = mistakes(changed(lines))
+    assert (found.place, "x is continuous" in found.problem) == ("nuisance.n.per", True)
+
+
+def test_a_control_has_no_relevance():
+    lines = 'outcomes.z = { control = true, relevance = 1 }; predict.z = "poisson(1)"'
+    (found,) = mistakes(changed(lines))
+    assert (found.place, "a control" in found.problem) == ("outcomes.z.relevance", True)
 
 
 def test_mistakes_of_form_and_of_meaning_come_together():
@@ -192,6 +255,7 @@ WORDS = st.sampled_from(
     [
         *("a", "x", "y", "", "from", "to", "steps", "let", "predict", "parameters", "<list>"),
         *("normal(a, 1)", "dirichlet(1, 1)", "categorical(u=1)", "'u'", "a[0]", "1/0", "pi"),
+        *("prior", "per", "run", "low", "step", "digits", "x > 1"),
     ]
 )
 VALUES = st.recursive(
@@ -204,11 +268,14 @@ PLACES = st.sampled_from(
         *("data", "goal", "seed", "factors", "factors.x", "experiments.e", "experiments.e.q"),
         *("parameters.a", "parameters.pi", "let.m", "predict.y", "hypotheses", "hypotheses.h"),
         *("hypotheses.h.let.a", "hypotheses.h.parameters.a", "cost.run", "columns", "outcomes.y"),
+        *("allow", "nuisance", "nuisance.n", "nuisance.n.prior", "hypotheses.h.nuisance.a"),
+        *("precision", "precision.a", "settled", "columns.y", "hypotheses.h.relevance"),
+        *("outcomes.y.relevance", "outcomes.y.limits", "outcomes.y.control"),
     ]
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=400)
+@settings(derandomize=True, deadline=None, max_examples=700)
 @given(PLACES, VALUES)
 def test_any_value_anywhere_is_refused_or_gives_a_usable_model(place, value):
     keys = table = copy.deepcopy(SOUND)
