@@ -261,6 +261,22 @@ def test_the_quick_ways_agree_with_the_adaptive_one(predict, prior, per):
     assert np.delete(found, 5, 1) == pytest.approx(np.delete(truth + log_weights, 5, 1), abs=2e-3)
 
 
+@pytest.mark.parametrize("predict", ["normal(d + u + v*x + e, s)", "normal(d + u + v*x*u + e, s)"])
+def test_several_nuisances_against_many_draws(predict):
+    model = predictive(
+        {"y": predict, "z": "lognormal(a + u, 1)"},
+        e=("normal(0, 0.3)", "run"),
+        u=("normal(0, t)", "plate"),
+        v=("normal(0, 0.1)", "plate"),
+        d=("normal(1, 1)", "day"),
+    ).given(table([1, 2, 0], [0, 1, 2], [1, 2, 1], plate="aab", day="111"))
+    draws = {name: values[:1] for name, values in DRAWS.items()}
+    outcomes = {"y": np.array([[0.5], [np.nan], [2]]), "z": np.array([[1.0], [2], [3]])}
+    new = replace(table(x=[1, 0, 3], counts=[2, 1, 1], plate="anm", day="112"), outcomes=outcomes)
+    truth = model.log_likelihood(draws, new, (1,))
+    assert model.against(draws, np.zeros(1), new)(slice(None))[0] == pytest.approx(truth)
+
+
 def test_data_and_further_runs_may_measure_different_outcomes():
     model = predictive({"y": "normal(u, 1)", "z": "normal(u, 2)"}, u=("normal(0, 1)", "plate"))
     new = replace(table(plate="a"), outcomes={"z": np.array([0.7])})

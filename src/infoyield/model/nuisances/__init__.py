@@ -2,8 +2,8 @@
 
 `layout` finds which rows share which value, and orders the sums. `cells` holds rows against
 draws. `sums` works through the layers, with `quadrature` and `pieces` for continuous nuisances.
-`joined` adds earlier data, `quick` serves planning's inner loop, and `marginal` is the
-`Predictive`.
+`joined` adds earlier data, `linear` and `grid` speed up planning's inner loop, and `marginal` is
+the `Predictive`.
 """
 
 from infoyield.model.nuisances.marginal import with_nuisances

@@ -17,10 +17,11 @@ from infoyield.model.distributions import Distribution
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.formulas import Scope
 from infoyield.model.nuisances.cells import Cells, totals
+from infoyield.model.nuisances.grid import SharedGrid
 from infoyield.model.nuisances.joined import Joined
 from infoyield.model.nuisances.layout import MOST_NODES, lay_out, levels_of, too_many
+from infoyield.model.nuisances.linear import in_closed_form
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
-from infoyield.model.nuisances.quick import OneNuisance
 from infoyield.model.nuisances.sums import Sums
 from infoyield.model.pairs import Pairs, by_terms
 from infoyield.model.predictive import FormulaPredictive, Predictive, Shape, simulated, spread
@@ -73,10 +74,15 @@ class Marginal:
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
         exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances
         quick = None
-        if not (others or nuisance.is_listed or self.known or simulated.counts.ndim > 1):
+        if not self.known and simulated.counts.ndim == 1:
             joined = self._joined(replace(simulated, outcomes={}))
-            one = OneNuisance(self.base, nuisance, joined, simulated, draws, log_weights)
-            quick = one.pairs(exact)
+            with np.errstate(all="ignore"):
+                quick = in_closed_form(
+                    self.base, self.nuisances, joined, draws, log_weights, simulated
+                )
+                if not (quick or others or nuisance.is_listed):
+                    grid = SharedGrid(self.base, nuisance, joined, simulated, draws, log_weights)
+                    quick = grid.pairs(exact)
         return quick or exact(draws, log_weights, simulated)
 
     def noise(self, runs: Runs) -> int:

@@ -2,15 +2,14 @@
 
 1. A parabola through three points finds the peak if it is normal, and five more points check it.
 2. Otherwise Newton's method finds the peak, and Gauss-Hermite rules of growing size are laid on
-   it. A rule is trusted if it agrees with the one before, and the last terms of the integrand's
-   Hermite series are smaller than the first.
+   it. A rule is trusted if it agrees with the one before, and no node that matters stands at the
+   edge of a cliff, where rules may agree by chance.
 3. What is left is cut into pieces.
 """
 
 from functools import cache
 
 import numpy as np
-from numpy.polynomial import hermite_e
 from scipy import special
 
 from infoyield.arrays import Array, log
@@ -24,6 +23,8 @@ STRAIGHT = 1e-4
 """How far the log of an integrand may stray from a parabola, and still count as normal."""
 AGREEMENT = 1e-4
 """Nats between one rule and the next."""
+CLIFF = 4.0
+"""Nats from one node to the next, beyond the fall of a normal curve."""
 MOST_STEPS = 20
 
 
@@ -37,8 +38,8 @@ def log_integrals(curve: Curve, rough: bool) -> Array:
     centres, widths = _peaks(curve, centres[left], widths[left])
     logs[left] = np.nan
     for size in () if rough else SIZES:
-        found, series = _integral(_ratios(curve, centres, widths, _hermite(size)[0]), widths)
-        settled = (np.abs(found - logs[left]) < AGREEMENT) & ((series**2).sum(axis=0) < 1)
+        found, smooth = _integral(_ratios(curve, centres, widths, _hermite(size)[0]), widths)
+        settled = (np.abs(found - logs[left]) < AGREEMENT) & smooth
         logs[left] = found
         if not len(on := np.flatnonzero(~settled)):
             return logs
@@ -76,7 +77,7 @@ def _as_normal(curve: Curve, rough: bool) -> tuple[Array, Array, Array, Array]:
     if (lost := ~(np.isfinite(centres) & (widths > 0))).any():
         centres[lost], widths[lost] = 0, 1
     ratios = _ratios(curve, centres, widths, CHECKS)
-    logs = _hermite(3)[1][0] @ ratios[1:-1] + np.log(widths * np.sqrt(2 * np.pi))
+    logs = _hermite(3)[1] @ ratios[1:-1] + np.log(widths * np.sqrt(2 * np.pi))
     strays = np.abs(ratios - ratios[2]) / np.maximum(CHECKS**2 / 3, 1)
     normal = strays.max(axis=0) < STRAIGHT + 1e-10 * np.abs(ratios[2])
     undefined = np.isnan(likelihoods[1])
@@ -108,10 +109,9 @@ def _peaks(curve: Curve, centres: Array, widths: Array) -> tuple[Array, Array]:
 
 @cache
 def _hermite(size: int) -> tuple[Array, Array]:
-    """Nodes, and rows of weights: for the mean, and for the last three terms of the series."""
+    """Nodes as a column, and weights that sum to 1."""
     nodes, weights = special.roots_hermitenorm(size)
-    terms = hermite_e.hermevander(nodes, size - 1) / np.sqrt(special.factorial(np.arange(size)))
-    return nodes[:, None], terms.T[[0, -3, -2, -1]] * weights / weights.sum()
+    return nodes[:, None], weights / weights.sum()
 
 
 def _ratios(curve: Curve, centres: Array, widths: Array, nodes: Array) -> Array:
@@ -121,7 +121,9 @@ def _ratios(curve: Curve, centres: Array, widths: Array, nodes: Array) -> Array:
 
 
 def _integral(ratios: Array, widths: Array) -> tuple[Array, Array]:
-    """The log integral, and the last terms of the series relative to the first."""
+    """The log integral, and whether it is free of cliffs."""
     top = ratios.max(axis=0)
-    sums = _hermite(len(ratios))[1] @ np.exp(ratios - top)
-    return top + log(sums[0] * widths * np.sqrt(2 * np.pi)), sums[1:] / sums[0]
+    terms = _hermite(len(ratios))[1][:, None] * np.exp(ratios - top)
+    total, falls = terms.sum(axis=0), np.diff(ratios, axis=0)
+    edges = np.where(falls > CLIFF, terms[1:], 0) + np.where(falls < -CLIFF, terms[:-1], 0)
+    return top + log(total * widths * np.sqrt(2 * np.pi)), edges.sum(axis=0) < AGREEMENT * total

@@ -1,8 +1,7 @@
 """Many simulated data sets against many draws, when there is one continuous nuisance.
 
-Adapting nodes to every pair would be slow. If outcomes are normal, with means that are linear in
-a normal score, the integral has a closed form. Otherwise all the data sets share one even grid,
-the coarsest that agrees with the adaptive integrals on a trial set of pairs.
+Adapting nodes to every pair would be slow. So all the data sets share one even grid, the coarsest
+that agrees with the adaptive integrals on a trial set of pairs.
 """
 
 from collections.abc import Callable
@@ -11,8 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, log, log_sum, normalised
-from infoyield.model.distributions import LogNormal, Normal
+from infoyield.arrays import Array, blocks, log_sum, normalised
 from infoyield.model.nuisances.cells import Cells
 from infoyield.model.nuisances.joined import Joined
 from infoyield.model.nuisances.layout import lay_out
@@ -20,7 +18,7 @@ from infoyield.model.nuisances.nuisance import RUN, Nuisance
 from infoyield.model.nuisances.pieces import heights
 from infoyield.model.nuisances.quadrature import peaks
 from infoyield.model.nuisances.sums import Layer, Sums
-from infoyield.model.pairs import Pairs, by_product
+from infoyield.model.pairs import Pairs
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
@@ -32,12 +30,10 @@ TRIAL = (32, 64)
 AGREEMENT = 1e-4
 """Nats, averaged over the trial data sets, and over the draws that explain each."""
 MOST_ELEMENTS = 1 << 23
-CHECKS = np.array([0, 1, -6, -2.3, 2.7, 6])
-"""Scores at which the closed form's conditions must hold."""
 
 
 @dataclass(frozen=True)
-class OneNuisance:
+class SharedGrid:
     """`joined` has the related data, and then the rows of `simulated` without their outcomes."""
 
     base: FormulaPredictive
@@ -46,11 +42,6 @@ class OneNuisance:
     simulated: Runs
     draws: Draws
     log_weights: Array
-
-    def pairs(self, exact: Callable[[Draws, Array, Runs], Pairs]) -> Pairs | None:
-        """None if neither way serves."""
-        with np.errstate(all="ignore"):
-            return (self.base.is_normal and self._closed()) or self._checked_grid(exact)
 
     @cached_property
     def _blocks(self) -> tuple[Layer, list[Array]]:
@@ -82,58 +73,8 @@ class OneNuisance:
             return runs, 1.0
         return replace(runs, counts=np.ones(1)), float(runs.counts[0])
 
-    def _closed(self) -> Pairs | None:
-        """The likelihood at the peak, times what the nuisance's freedom adds to it."""
-        values, logs = self._nodes(CHECKS)
-        if (np.ptp(logs + CHECKS[:, None] ** 2 / 2, axis=1) > 1e-6).any():
-            return None
-        members, size = self._blocks[1], len(self.log_weights)
-        at_peak, log_weights, gains = np.empty((len(self.simulated), size)), self.log_weights, []
-        for rows, nodes in zip(members, values, strict=True):
-            runs, times = self._alone(rows)
-            if (found := self._pull(runs, nodes)) is None:
-                return None
-            (left, right, precision), at_peak[rows] = found, nodes[0]
-            log_weights = log_weights - times * np.log(precision) / 2
-            gains.append((left, np.nan_to_num(right * np.sqrt(times / 2 / precision))))
-        laws = self.base.distributions({**self.draws, self.nuisance.name: at_peak}, self.simulated)
-        if (plain := by_product(laws, np.fmax(log_weights, -np.inf), self.simulated)) is None:
-            return None
-
-        def pairs(which: slice | Array) -> Array:
-            terms = plain(which)
-            for left, right in gains:
-                terms += np.square(left[which] @ right)
-            return terms
-
-        return pairs
-
-    def _pull(self, runs: Runs, nodes: Array) -> tuple[Array, Array, Array] | None:
-        """Two matrices whose product is the slope of the log likelihood in the score, and the
-        score's precision afterwards. None unless only the means move, in straight lines."""
-        draws = {name: values[..., None, :] for name, values in self.draws.items()}
-        laws = self.base.distributions({**draws, self.nuisance.name: nodes}, runs, 2)
-        readings, pulls, offset, precision = [], [], np.zeros(nodes.shape[1]), np.ones(())
-        for name, values in runs.outcomes.items():
-            law, there = laws[name], ~np.isnan(values).all(axis=1)
-            law, x = (law.of_log(), log(values)) if isinstance(law, LogNormal) else (law, values)
-            assert isinstance(law, Normal)
-            mean, sd = (np.broadcast_to(a, (len(runs), *nodes.shape)) for a in (law.mean, law.sd))
-            mean, sd, x = mean[there], sd[there], x[there]
-            slope = mean[:, 1] - mean[:, 0]
-            bend = np.abs(mean - mean[:, :1] - slope[:, None] * CHECKS[:, None])
-            straight = (bend <= 1e-6 * sd) & (sd == sd[:, :1])
-            if not (straight | ~Normal(mean[:, :1], sd[:, :1]).valid()).all():
-                return None
-            pull, centre = runs.counts[there, None] * slope / sd[:, 0] ** 2, x[:, :1]
-            readings.append(x - centre)
-            pulls.append(pull)
-            offset = offset + (pull * (centre - mean[:, 0])).sum(axis=0)
-            precision = precision + (pull * slope).sum(axis=0)
-        left = np.vstack([*readings, np.ones(readings[0].shape[1])]).T.copy()
-        return left, np.vstack([*pulls, offset]), precision
-
-    def _checked_grid(self, exact: Callable[[Draws, Array, Runs], Pairs]) -> Pairs | None:
+    def pairs(self, exact: Callable[[Draws, Array, Runs], Pairs]) -> Pairs | None:
+        """None if the pairs are few, or no grid is fine enough."""
         sizes = next(iter(self.simulated.outcomes.values())).shape[1], len(self.log_weights)
         if np.prod(sizes) < 2 * np.prod(TRIAL):
             return None
