@@ -90,6 +90,7 @@ def test_a_copy_of_the_sheet_excludes_wells_and_corrects_readings(bench):
         (SHEET.replace("H12", "A01"), rows(), "A1 holds more than one run"),
         (SHEET.replace("H12", "K3"), rows(), "'K3' is not a well of the 96-well grid"),
         (SHEET, rows()[:-1], "lacks its row H"),
+        (SHEET, rows()[2:], "columns are not numbered"),
     ],
 )
 def test_faulty_wells(bench, sheet, table, cause):

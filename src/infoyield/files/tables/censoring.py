@@ -27,7 +27,7 @@ class Bound(NamedTuple):
 
 
 def split_bound(text: str) -> Bound | None:
-    if not (found := _SIGN.fullmatch(text)):
+    if text[:1].isdigit() or not (found := _SIGN.fullmatch(text)):
         return None
     return Bound(-1 if found[1][0] in "<＜≤⩽≦" else 1, found[1] in "<>＜＞", found[2])
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from infoyield.errors import Mistakes
+from infoyield.errors import Mistakes, refuse
 from infoyield.files.tables.copies import settle_copies
 from infoyield.files.tables.grid import Grid, brief, show
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
 from infoyield.files.tables.levels import Levels
 from infoyield.files.tables.names import split_unit
-from infoyield.files.tables.plates import Plate, find_plates
+from infoyield.files.tables.plates import Plate, find_plates, has_row_letters
 from infoyield.files.tables.records import Record
 from infoyield.files.tables.settings import as_setting
 from infoyield.files.tables.table import Table
@@ -79,6 +79,8 @@ class _Reader:
         rest = [sheet for sheet in sheets if all(plate.grid is not sheet for plate in plates)]
         self.plates += plates
         if not plates or any(map(self._is_table, rest)):
+            if self._layout.design.factors and not any(map(self._is_table, rest)):
+                _refuse_unnumbered(rest)
             table = Table(rest, self._header, self._fields)
             self._check_units(table)
             self.records.append(Record(table, self._layout, self._levels))
@@ -109,6 +111,15 @@ class _Reader:
                         "Units are never converted: use one unit, spelt alike, in all tables.",
                         table.header_place,
                     )
+
+
+def _refuse_unnumbered(sheets: Sequence[Grid]) -> None:
+    for sheet in filter(has_row_letters, sheets):
+        raise refuse(
+            "this looks like a plate reader's grid, but its columns are not numbered",
+            "Put the numbers 1 to 12, or 1 to 24, in the line above row A.",
+            sheet.name,
+        )
 
 
 def _name(source: Any, folder: Path) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text
+from infoyield.files.tables.numbers import parse_number
 
 SHAPES = {96: (8, 12), 384: (16, 24)}
 """The rows and columns of a plate, by its number of wells."""
@@ -55,6 +56,12 @@ def find_plates(grid: Grid) -> list[Plate]:
     return plates
 
 
+def has_row_letters(grid: Grid) -> bool:
+    """Whether some rows start with the letters A to H, in order, as a plate's do."""
+    starts = [next(cell for cell in row if cell != "") for row in grid.rows[:HEADER_ROWS]]
+    return " A B C D E F G H " in f" {' '.join(map(as_text, starts))} "
+
+
 def _plate_at(grid: Grid, top: int, after: int) -> Plate | None:
     start, shape = _numbering(grid.rows[top])
     left = max(start - 1, 0)  # Some programs write no cell in the corner.
@@ -76,14 +83,20 @@ def _plate_at(grid: Grid, top: int, after: int) -> Plate | None:
 
 def _numbering(row: Row) -> tuple[int, tuple[int, int] | None]:
     """Where the numbers 1 to 12, or to 24, start in a row, and the shape of that plate."""
-    texts = [as_text(cell).removesuffix(".0").lstrip("0") for cell in row]
-    if "1" in texts:
-        start = texts.index("1")
-        for shape in reversed(SHAPES.values()):
-            numbers, rest = [*map(str, range(1, shape[1] + 1))], texts[start:]
-            if rest[: shape[1]] == numbers and str(shape[1] + 1) not in rest:
+    values = [*map(_number, row)] if len(row) >= 12 else []
+    if 1 in values:
+        start = values.index(1)
+        for shape in SHAPES.values():
+            rest = values[start:]
+            if rest[: shape[1]] == [*range(1, shape[1] + 1)] and shape[1] + 1 not in rest:
                 return start, shape
     return 0, None
+
+
+def _number(cell: Cell) -> float | None:
+    if isinstance(cell, str):
+        return number.value if (number := parse_number(cell)) else None
+    return cell
 
 
 def _letter(row: Row, at: int) -> str:
