@@ -91,7 +91,7 @@ class Study:
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
         aim = self._goal(goal)
         source = Path(plans) if isinstance(plans, str | PathLike) else plans
-        runs, notes = read_plans(source, self._layout)
+        runs, notes = read_plans(source, self._layout, self.data)
         return score(self._state(*notes), aim, runs)
 
     def curve(
