@@ -62,6 +62,8 @@ class Marginal:
         return self.base.distributions({**draws, **medians}, runs, axes)
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        full = {n: np.broadcast_to(c, (len(runs), *c.shape[1:])) for n, c in runs.outcomes.items()}
+        runs = replace(runs, outcomes=full)  # one row of listed values may stand for every row
         terms = np.zeros((len(runs), *shape))
         for rows in blocks(len(runs), len(self.data) + 1, 1 << 20):
             joined = self._joined(runs[rows], apart=True)
