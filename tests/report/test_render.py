@@ -88,8 +88,9 @@ def test_replicates_and_controls_are_part_of_the_recommendation():
 @pytest.mark.parametrize("advice", ["settled", "indistinguishable"])
 @pytest.mark.parametrize("chosen", [None, ROUND])
 def test_advice_to_stop_leads_and_nothing_is_urged(advice, chosen):
-    text = said(replace(PLAN, advice=advice, reason="Stop.", round=chosen))
-    assert text.startswith("Which law? Stop. If you go on all the same")
+    text = said(replace(PLAN, advice=advice, reason="Why.", round=chosen))
+    verdict = "You can stop." if advice == "settled" else "More runs will not help."
+    assert text.startswith(f"Which law? {verdict} Why. If you go on all the same")
     assert "Next" not in text
 
 

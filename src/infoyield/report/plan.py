@@ -26,6 +26,7 @@ DEPENDS_ON = {
     "parameters": "its result depends on the unknown parameters",
     "everything": "its result depends on what you do not yet know",
 }
+VERDICTS = {"settled": "You can stop. ", "indistinguishable": "More runs will not help. "}
 AIMS = {
     "settle": "settle the question",
     "precision": "reach the precision that you asked for",
@@ -35,7 +36,7 @@ AIMS = {
 
 def describe_plan(plan: Plan) -> Iterator[Block]:
     go_on = plan.advice == "continue"
-    yield Paragraph(plan.reason, strong=not go_on)
+    yield Paragraph(f"{VERDICTS.get(plan.advice, '')}{plan.reason}", strong=not go_on)
     if not plan.experiments:
         return
     if plan.pending:
@@ -44,7 +45,9 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
         yield from describe_round(plan.round, plan.goal, _left(plan), go_on)
         yield from _forecast(plan.forecast)
         if go_on:
-            yield from _why(plan, f"For {named(plan.experiments[0].settings)}, the best alone")
+            yield from _why(
+                plan, f"At the best single experiment, {named(plan.experiments[0].settings)}"
+            )
         yield Paragraph(f"{ONE_BIT} The +/- figure is the error of the calculation.")
         yield from describe_sheet(plan.round)
     elif any(map(informative, plan.experiments)):
@@ -73,6 +76,8 @@ def _single(plan: Plan, go_on: bool) -> Iterator[Block]:
         yield from _why(plan, "For this one")
     yield Paragraph(_ranking_heading(plan))
     yield _ranking(plan)
+    if go_on:
+        yield Paragraph("These are alternatives. For a whole round, give --runs N or --budget C.")
     yield KEY
 
 

@@ -31,8 +31,7 @@ def describe_round(chosen: Round, goal: str, left: str, go_on: bool) -> Iterator
 def describe_sheet(chosen: Round) -> Iterator[Block]:
     if chosen.sheet:
         yield Paragraph(
-            f"The run sheet is {chosen.sheet}. Do the runs in its order, which is random. Fill in"
-            " the blank columns, save it, and plan again."
+            f"The run sheet is {chosen.sheet}. Fill in your results, save it, and plan again."
         )
 
 

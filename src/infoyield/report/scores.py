@@ -21,7 +21,7 @@ def describe_scores(scores: Scores) -> Iterator[Block]:
     if not scores.plans:
         yield Paragraph("No plan could be scored.", strong=True)
         return
-    with_cost = any(plan.cost != 1 for plan in scores.plans)
+    with_cost = costed(scores.plans) or len({plan.runs for plan in scores.plans}) > 1
     yield Paragraph(_verdict(scores), strong=True)
     if scores.pending:
         yield beyond_pending(scores.pending)
