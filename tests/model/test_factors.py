@@ -70,6 +70,11 @@ def test_a_rule_holds_as_it_does_in_whole_tenths(rule, on_paper):
     assert (space.size, len(space.experiments())) == (121, len(expected))
 
 
+def test_three_thirds_make_one():
+    space = design({name: {"from": 0, "to": 1, "steps": 4} for name in "abc"}, "a + b + c == 1")
+    assert len(space.experiments()) == 10
+
+
 def test_a_rule_may_use_text_and_named_experiments():
     rule = "experiment != 'p' and (strain == 'wild' or share < 0.3)"
     space = design({"strain": ["wild", "mutant"]}, rule, experiments=CROSSES)

@@ -57,13 +57,14 @@ def _along_the_rule(
     kinds = [(lattice.slide(np.repeat(point[:, None], len(both), axis=1), both, ends)[0], both)]
 
     firsts = np.flatnonzero(np.isin(axes, lattice.ruled))
-    pairs = len(firsts) * len(ruled)
-    which, other = np.divmod(rng.choice(pairs, min(pairs, most), replace=False), len(ruled))
-    differ = axes[firsts[which]] != ruled[other]
-    moves, second = singles[:, firsts[which][differ]], ruled[other][differ]
-    stride = (moves - point[:, None]).sum(axis=0)
-    opposite = np.clip(point[second] - stride, 0, top[second])
-    kinds.append((_moved(moves, second, opposite), second))
+    strides = (singles - point[:, None]).sum(axis=0)[firsts]
+    opposite = np.clip(point[ruled] - strides[:, None], 0, top[ruled])
+    which, other = np.nonzero(axes[firsts, None] != ruled)
+    is_stuck = opposite[which, other] == point[ruled[other]]  # at an end: such pairs come last
+    tried = np.argsort(is_stuck + rng.random(len(which)))[:most]
+    which, other = which[tried], other[tried]
+    moves, second = singles[:, firsts[which]], ruled[other]
+    kinds.append((_moved(moves, second, opposite[which, other]), second))
     kinds += [(lattice.slide(moves, second, end)[0], second) for end in (top[second], 0 * second)]
     return kinds
 

@@ -7,6 +7,8 @@ from infoyield.model.lattice import Lattice, distinct
 
 FEWEST_STARTS = 256
 MOST_BATCHES = 6
+RETRIED_AXES = 20
+"""Under a rule of more axes, a batch that finds nothing is too slow to try again."""
 MOST_SWEEPS = 40
 PATIENCE = 3
 """A point is given up after so many sweeps in a row that bring it no nearer."""
@@ -27,7 +29,7 @@ def spread(lattice: Lattice, count: int, rng: np.random.Generator) -> Array:
             blends = _repaired(lattice, _blends(lattice, distinct(fresh), broken, rng), rng)
             fresh = rng.permutation(np.hstack([fresh, blends]), axis=1)
         found = distinct(found, fresh)
-        if found.shape[1] >= count:
+        if found.shape[1] >= count or (not found.size and len(lattice.ruled) > RETRIED_AXES):
             break
     return found[:, :count]
 

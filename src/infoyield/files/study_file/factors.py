@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.files.study_file.continuous import fine_levels
-from infoyield.files.study_file.levels import listed, settable
+from infoyield.files.study_file.levels import listed, settable, shortened
 from infoyield.files.study_file.names import check_column, check_name
 from infoyield.files.study_file.schema import FactorRange, StudyKeys
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, some
@@ -32,15 +32,18 @@ def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Desi
             check_column(name)
             if named and name in named.settings:
                 raise refuse(f"{name!r} is a column of the experiments too", "Keep one of the two.")
-            factors[name] = _factor(name, value)
+            factors[name] = _factor(name, value, has_rule=keys.allow is not None)
     return Design(factors, named), written - {*factors, *(named.settings if named else ())}
 
 
-def _factor(name: str, value: Sequence[Setting] | FactorRange) -> Factor:
+def _factor(name: str, value: Sequence[Setting] | FactorRange, has_rule: bool) -> Factor:
+    """Beside a rule, even steps keep all their digits, so that three thirds make one."""
     if not isinstance(value, FactorRange):
         levels = listed(value)
     elif value.steps:
         levels = settable(value, value.steps)
+        if not (value.digits or value.step or (has_rule and value.scale == "linear")):
+            levels = shortened(levels)
     else:
         return Factor(name, tuple(fine_levels(value).tolist()), continuous=True)
     return Factor(name, tuple(dict.fromkeys(levels.tolist())))

@@ -12,6 +12,7 @@ from infoyield.files.study_file.wording import check_label, show
 
 CLEAN_DIGITS = 14
 """Digits past these are the noise of binary arithmetic, as in 0.30000000000000004."""
+SHORT_DIGITS = 6
 
 
 def listed(values: Sequence[float | str]) -> Array:
@@ -67,6 +68,14 @@ def settable(factor: FactorRange, steps: int) -> Array:
                 "Use a step near the smallest level, or round with digits instead.",
             )
     return values
+
+
+def shortened(values: Array) -> Array:
+    """Levels cut to a length that one would type, unless that would blur their spacing."""
+    short = significant(values, SHORT_DIGITS)
+    short[[0, -1]] = values[[0, -1]]
+    is_close = np.abs(short - values)[1:] <= np.abs(np.diff(values)) / 100
+    return short if is_close.all() else values
 
 
 def multiples(values: Array, step: float) -> Array:
