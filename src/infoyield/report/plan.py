@@ -48,7 +48,7 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
             yield from _why(
                 plan, f"At the best single experiment, {named(plan.experiments[0].settings)}"
             )
-        yield Paragraph(f"{ONE_BIT} The +/- figure is the error of the calculation.")
+        yield Paragraph(f"{ONE_BIT} Any +/- figure is the error of the calculation.")
         yield from describe_sheet(plan.round)
     elif any(map(informative, plan.experiments)):
         yield from _single(plan, go_on)

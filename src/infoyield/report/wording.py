@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 _GOALS = {
     "hypotheses": "which hypothesis holds",
     "parameters": "the values of the parameters",
-    "everything": "the hypotheses and their parameters",
+    "everything": "all the unknowns",
 }
 NEGLIGIBLE_BITS = 1e-9
 MOST_LABELS = 6
