@@ -1,7 +1,7 @@
 """`Study`: the one door to the product, with a method for each command."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -23,7 +23,7 @@ from infoyield.loop.state import State
 from infoyield.loop.status import status
 from infoyield.model.formulas import Function
 from infoyield.model.model import Goal, Model
-from infoyield.model.runs import Setting
+from infoyield.model.runs import NEW_LEVEL, Runs, Setting
 from infoyield.results import Curve, Plan, Predictions, Scores, Status
 
 Settings = Mapping[str, Setting]
@@ -107,13 +107,23 @@ class Study:
         mistakes = Mistakes()
         _check_count("replicates", replicates, mistakes)
         mistakes.raise_any()
-        aim, run = self._goal(goal), read_run({**(settings or {}), **named}, self._layout)
-        return curve(self._state(), aim, run, replicates)
+        aim = self._goal(goal)
+        run = read_run({**(settings or {}), **named}, self._layout, self.data)
+        return curve(self._state(*self._level_notes(run)), aim, run, replicates)
 
     def predict(self, settings: Settings | None = None, /, **named: Setting) -> Predictions:
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
-        run = read_run({**(settings or {}), **named}, self._layout)
-        return predict(self._state(), run)
+        run = read_run({**(settings or {}), **named}, self._layout, self.data)
+        return predict(self._state(*self._level_notes(run)), run)
+
+    def _level_notes(self, run: Runs) -> Iterator[str]:
+        """Whether the run's plate, subject or the like has results: that changes the answer."""
+        for group in self.model.groups:
+            level = str(run.groups[group][0]) if group in run.groups else NEW_LEVEL
+            if level != NEW_LEVEL and level in list(self.data.runs.groups.get(group, ())):
+                yield f"This is for {group} {level}, in the light of its own results."
+            else:
+                yield f"This is for a new {group}, one that has no results yet."
 
     def _state(self, *notes: str) -> State:
         return State(self.belief, self.data.pending, (*self.data.notes, *notes))

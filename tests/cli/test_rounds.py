@@ -145,3 +145,12 @@ def test_settings_with_one_possible_value_may_be_left_out(run, design, pairs):
     Path("study.toml").write_text(f'{design}\n[predict]\ny = "bernoulli(p)"')
     mixture = answer(run, "predict", ".", *pairs)["mixture"]
     assert mixture["y"]["probabilities"]["yes"] == pytest.approx(0.25)
+
+
+def test_a_known_plate_narrows_a_prediction_and_an_unknown_one_is_said_to_be_new(run):
+    run("new", ".", "--example", "plates")
+    known, new = (answer(run, "predict", ".", "treated=1", f"Plate={level}") for level in (3, 9))
+    assert "plate 3" in known["notes"][0]
+    assert "a new plate" in new["notes"][0]
+    narrow, wide = (one["mixture"]["signal"] for one in (known, new))
+    assert narrow["high"] - narrow["low"] < 0.6 * (wide["high"] - wide["low"])

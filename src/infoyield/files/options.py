@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.errors import Mistakes
-from infoyield.files.tables import Layout, read_plans, read_setting
+from infoyield.files.tables import Data, Layout, read_plans, read_setting
+from infoyield.files.tables.names import Names
 from infoyield.model.factors import EXPERIMENT, Design
 from infoyield.model.runs import Runs, Setting
 
@@ -25,18 +26,19 @@ def read_settings(given: Mapping[str, Setting], design: Design) -> dict[str, Set
     return settings
 
 
-def read_run(given: Mapping[str, Setting], layout: Layout) -> Runs:
+def read_run(given: Mapping[str, Setting], layout: Layout, data: Data) -> Runs:
     """One run. What has only one possible value may be left out, and so may any grouping."""
     design = layout.design
-    levels = {name: value for name, value in given.items() if name in layout.groups}
+    groups = Names(layout.groups)
+    levels = {n: v for n, v in given.items() if n not in design.columns and groups.matches(str(n))}
     only = {name: f.levels[0] for name, f in design.factors.items() if len(f.levels) == 1}
     settings = only | read_settings({n: v for n, v in given.items() if n not in levels}, design)
     _refuse_missing(settings, design)
     if not settings and not levels:
         return design.at(np.zeros((1, 1), dtype=int))
-    plans, _ = read_plans([settings | levels], replace(layout, columns={}))
+    plans, _ = read_plans([settings | levels], replace(layout, columns={}), data)
     (run,) = plans.values()
-    return run
+    return Runs(run.counts, run.settings, groups=run.groups)  # it has no file and line to cite
 
 
 def _refuse_missing(settings: Mapping[str, Setting], design: Design) -> None:

@@ -20,10 +20,11 @@ def describe_round(chosen: Round, goal: str, left: str, go_on: bool) -> Iterator
     yield _table(chosen)
     yield Paragraph(f"The round should give {worth(chosen, goal, costed([chosen]))}.{left}")
     if chosen.enough is not None and chosen.enough_bits is not None:
+        ask = "Delete the sheet and ask" if chosen.sheet else "Ask"
         yield Paragraph(
             f"Fewer runs would do: {count(chosen.enough, 'run')} should give"
             f" {information(chosen.enough_bits, relative_error(chosen))} bits."
-            f" Ask for --runs {chosen.enough} to see which.",
+            f" {ask} for --runs {chosen.enough} to see which.",
             strong=go_on,
         )
 
