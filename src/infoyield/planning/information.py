@@ -23,7 +23,7 @@ WORK = 1e6
 """Probabilities worked out for one plan, at a care of 1."""
 PAIRS = 1e8
 """The same for simulation, in rows times data sets times draws."""
-MOST_PRICE = 1.5e9
+MOST_PRICE = 1e9
 MISSED = 1e-4
 """A table that misses more probability than this is widened, or given up."""
 
@@ -153,10 +153,10 @@ def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estim
     # A plain model's pairs are mostly one matrix product, in which rows cost next to nothing.
     work = max(p.work(runs) / (64 if p.is_plain else 1) for p in question.predictives)
     root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
-    local, crowd = (32 if care >= 1 else 16), 6
+    pool, local, crowd = 4096, (32 if care >= 1 else 16), 6
     if question.quantities:  # a posterior's shape takes more draws than its height
-        local, crowd = 4 * local, 16
-    effort = Effort(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd)
+        pool, local, crowd = 2048, 4 * local, 16
+    effort = Effort(max(1024 * root, 64), max(pool * root, 256), local, 1, crowd)
     best = nested(question, runs, known, effort)
     for _ in range(3 if care >= 1 else 0):
         if best.error <= tolerance(best.bits):

@@ -9,12 +9,13 @@ from infoyield.arrays import Array
 from infoyield.measures.estimate import Estimate
 from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
+from infoyield.planning.information import is_quick
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search, distinct
 from infoyield.planning.worth import worth_of_each
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
-CARE = 1 / 16
+CARE = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def ranked(question: Question, design: Design, top: int) -> list[tuple[Choice, b
     controls, wanted = question.belief.model.controls, top + 6
     ranker = _Ranker(question, design)
     positions = Search(question, design, 1, controls).best(wanted)
-    choices = ranker.scored(positions, 1, controls, 1)
+    choices = ranker.scored(positions, 1, controls, ranker.care)
     leaders = sorted(choices, key=lambda choice: -choice.rate)[:3]
     setups = question.belief.model.cost.at(design.at(positions))[0]
     improved = [ranker.improved(choice) for choice in leaders]
@@ -62,7 +63,7 @@ def ranked(question: Question, design: Design, top: int) -> list[tuple[Choice, b
         # The best for one run need not be the best for many, or without the controls.
         more = Search(question, design, usual.replicates, usual.controls).best(wanted)
         more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
-        choices += ranker.scored(more, 1, controls, 1)
+        choices += ranker.scored(more, 1, controls, ranker.care)
         choices = [ranker.improved(choice) for choice in choices]
     bits, errors, costs = np.array([(c.bits.value, c.bits.error, c.cost) for c in choices]).T
     tied = ties(bits, errors, costs)
@@ -73,6 +74,7 @@ def ranked(question: Question, design: Design, top: int) -> list[tuple[Choice, b
 class _Ranker:
     def __init__(self, question: Question, design: Design) -> None:
         self.question, self.design = question, design
+        self.care = 1 if is_quick(question) and not len(question.pending) else 0.25
         self._improved: dict[tuple[int, ...], Choice] = {}
 
     def scored(
@@ -96,9 +98,8 @@ class _Ranker:
                 (o for o in options if not best.beats(o)), key=lambda o: (o.cost, len(o.controls))
             )
             if (best.replicates, best.controls) != (1, single.controls):
-                careful = self.scored(single.position[:, None], best.replicates, best.controls, 1)[
-                    0
-                ]
+                at = single.position[:, None]
+                careful = self.scored(at, best.replicates, best.controls, self.care)[0]
                 best = (
                     single if single.beats(careful, 0) and single.cost <= careful.cost else careful
                 )

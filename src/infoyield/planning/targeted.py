@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, log, log_floor, normalised
+from infoyield.arrays import Array, blocks, log, log_floor
 from infoyield.model.prior import Draws
 from infoyield.planning.densities import WIDTHS, Heights, heights
 from infoyield.planning.evidences import ALL, EVEN, ODD, WITH_OWN, Evidences
@@ -32,11 +32,11 @@ class _Posteriors:
         self.strata = np.repeat([*range(len(found)), *self.local], sizes)
         parity = np.hstack([np.arange(size) % 2 for size in sizes])
         exact = np.array([each.pool.key is None for each in found])[self.strata]
-        halves = [np.flatnonzero(exact | (parity == half)) for half in (0, 1)]
-        self.versions: list[tuple[slice | Array, Array | float]] = [
-            (slice(None), 0.0),
-            *((c, np.log(2) * ~exact[c]) for c in halves),
-        ]
+        self.versions: list[tuple[slice | Array, Array]] = [(slice(None), np.ones(1, "f4"))]
+        for half in (0, 1):
+            own = np.flatnonzero(exact | (parity == half))
+            columns = own if exact.any() else slice(half, None, 2)
+            self.versions.append((columns, (2 - exact[own]).astype("f4")))
         pairs = zip(question.weights, found, strict=True)
         self.before = np.hstack([weight * each.pool.weights for weight, each in pairs])
 
@@ -49,7 +49,7 @@ class _Posteriors:
     def clouds(self, count: int) -> Iterator[tuple[slice, int, Array, Array, Array]]:
         """Some data sets, a version, and its values [data set, quantity, draw], weights and
         strata."""
-        for part in blocks(count, max(len(self.strata), self.quantities.cells), 1 << 17):
+        for part in blocks(count, max(len(self.strata), self.quantities.cells), 1 << 16):
             rows = np.arange(part.start, part.stop)
             terms = [each.pairs(part) for each in self.found]
             values = [np.broadcast_to(own, (len(rows), *own.shape)) for own in self.pooled]
@@ -62,10 +62,12 @@ class _Posteriors:
                 drawn = each.local.log_weights[where] - np.log(own.shape[-1])
                 terms.append(np.where(refined, drawn, -np.inf))
                 values.append(own[:, where].transpose(1, 0, 2))
-            logs = np.hstack(terms) + log(self.question.weights)[self.strata]
-            joined = np.concatenate(values, axis=2)
+            logs = np.maximum(np.hstack(terms) + log(self.question.weights)[self.strata], -1e30)
+            logs = np.maximum(logs - logs.max(axis=1, keepdims=True), -50).astype("f4")
+            joined, masses = np.concatenate(values, axis=2), np.exp(logs)
             for version, (columns, doubling) in enumerate(self.versions):
-                weights = normalised(np.maximum(logs[:, columns] + doubling, -1e30))
+                weights = masses[:, columns] * doubling
+                weights /= weights.sum(axis=1, keepdims=True)
                 yield part, version, joined[:, :, columns], weights, self.strata[columns]
 
 

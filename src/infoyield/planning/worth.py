@@ -80,8 +80,11 @@ def by_relevance(
             (step, measure(replace(question, outcomes=tuple(masks)), replace(runs, outcomes=masks)))
         )
     total = _sum(terms)
-    rounding = np.abs(chances - exact).max() * max((term.value for _, term in terms), default=0)
-    return replace(total, error=total.error + float(rounding)) if rounding else total
+    if rounding := float(np.abs(chances - exact).max()):
+        return replace(
+            total, error=total.error + rounding * max(e.value for _, e in [*terms, (0, total)])
+        )
+    return total
 
 
 def _relevances(question: Question, runs: Runs, names: tuple[str, ...]) -> Array:

@@ -21,6 +21,12 @@ RESULTS = 32
 STEP = 1e-4
 
 
+def curved_strata(question: Question) -> list[int]:
+    """Those that have continuous parameters, and weight enough to matter."""
+    heavy = np.flatnonzero(question.weights > 0.01 * question.weights.max())
+    return [int(index) for index in heavy if question.strata[index].proposal]
+
+
 class Curvature:
     """Each run counts `unit` times."""
 
@@ -28,11 +34,9 @@ class Curvature:
         self, question: Question, candidates: Runs, controls: Collection[str], unit: int
     ) -> None:
         sizes = question.sizes(DRAWS, 8, 32)
-        heavy = question.weights > 0.01 * question.weights.max()
         self._parts = [
-            _Stratum(question, index, size, candidates, controls, unit)
-            for index, size in enumerate(sizes)
-            if question.strata[index].proposal and heavy[index]
+            _Stratum(question, index, sizes[index], candidates, controls, unit)
+            for index in curved_strata(question)
         ]
 
     def change(self, candidate: int, by: int) -> None:

@@ -1,5 +1,6 @@
 """Build a round on a guide's word: add the best run each time, then try exchanging runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from infoyield.arrays import Array
 from infoyield.planning.rounds.guide import Guide
 
 SLACK = 1 + 1e-9
-MOST_EXCHANGES = 64
+MOST_EXCHANGES = 48
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,14 @@ class Limits:
 
 
 class Builder:
-    """`chosen` lists candidates in the order in which they were added.
+    """`chosen` lists candidates in the order in which they were added."""
 
-    Under a budget, a new experiment's setup is judged as if `sharers` runs were to share it.
-    """
-
-    def __init__(
-        self, guide: Guide, setups: Array, prices: Array, limits: Limits, sharers: float = 1
-    ) -> None:
-        self._guide, self._setups, self._prices = guide, setups, prices
-        self._limits, self._sharers = limits, sharers
+    def __init__(self, guide: Guide, setups: Array, prices: Array, limits: Limits) -> None:
+        self._guide, self._setups, self._prices, self._limits = guide, setups, prices, limits
         self._counts = np.zeros(len(prices), dtype=int)
         self.chosen: list[int] = []
 
-    def add(self, candidate: int) -> None:
+    def _add(self, candidate: int) -> None:
         self._guide.change(candidate, 1)
         self._counts[candidate] += 1
         self.chosen.append(candidate)
@@ -47,7 +42,16 @@ class Builder:
         spent = self._counts @ self._prices + (self._counts > 0) @ self._setups
         return self._limits.budget * SLACK - spent
 
-    def fill(self, barred: int | None = None) -> None:
+    def start(self, sharers: Sequence[float]) -> None:
+        """Fill the round once for each guess at the runs that will share a setup; keep the best."""
+        drafts = []
+        for guess in sharers:
+            self.become([])
+            self._fill(guess)
+            drafts.append((self._guide.value(), list(self.chosen)))
+        self.become(max(drafts)[1])
+
+    def _fill(self, sharers: float = 1, barred: int | None = None) -> None:
         while len(self.chosen) < self._limits.runs:
             new, left = self._counts == 0, self._left()
             extras = self._prices + new * self._setups
@@ -63,8 +67,8 @@ class Builder:
                 left / extras[usable].max() < self._limits.runs - len(self.chosen)
                 and left >= 2 * extras[usable].min()
             ):
-                gains = gains / (self._prices + new * self._setups / self._sharers + 1e-300)
-            self.add(
+                gains = gains / (self._prices + new * self._setups / sharers + 1e-300)
+            self._add(
                 int(np.argmax(np.where(usable, gains - 1e-9 * extras / extras.max(), -np.inf)))
             )
 
@@ -93,22 +97,22 @@ class Builder:
             self._remove(candidate)
             others = (self._counts > 0) & (np.arange(len(self._counts)) != candidate)
             target = int(np.argmax(np.where(others, self._guide.values(), -np.inf)))
-            self._become([target if own == candidate else own for own in order])
+            self.become([target if own == candidate else own for own in order])
             if self._guide.value() < before - loss or self._left() < 0:
-                self._become(order)
+                self.become(order)
 
     def _try(self, candidate: int, count: int, margin: float) -> bool:
         before, order = self._guide.value(), list(self.chosen)
         for _ in range(count):
             self._remove(candidate)
-        self.fill(barred=candidate)
+        self._fill(barred=candidate)
         short = len(self.chosen) < len(order) and self._limits.budget == np.inf
         if self._guide.value() > before + margin and not short:
             return True
-        self._become(order)
+        self.become(order)
         return False
 
-    def _become(self, order: list[int]) -> None:
+    def become(self, order: list[int]) -> None:
         wanted = np.bincount(order, minlength=len(self._counts))
         for candidate in np.flatnonzero(wanted != self._counts):
             change = int(wanted[candidate] - self._counts[candidate])

@@ -19,7 +19,7 @@ from infoyield.planning.question import Question
 from infoyield.planning.relevance import of_outcome
 from infoyield.randomness.streams import stream
 
-MEMORY = 2.4e7
+MEMORY = 2.6e7
 """Likelihoods held: candidates times truths times pooled draws."""
 POOL = 1024
 CROWD = 6
@@ -47,7 +47,7 @@ class Rehearsal:
             self._pools = self._drawn(POOL, "pool")
         weights = self._weights(self._pools)
         room = MEMORY / len(candidates) / len(weights) / (1 + question.within)
-        self._truths = self._drawn(power_of_two(room, 128, 2048), "truth")
+        self._truths = self._drawn(power_of_two(room, 128, 512), "truth")
         self._chances = self._weights(self._truths)
         self._members, self._relevance = self._cells()
         self._before = log_floor(weights @ self._members)
@@ -62,6 +62,8 @@ class Rehearsal:
         self._next = np.empty(
             (1 + question.within, len(self._state), len(candidates), len(weights)), "f4"
         )
+        self._recent: dict[tuple[int, int], Array] = {}
+        self._now: tuple[Array, Array, float] | None = None
         self._stale = set(range(len(candidates)))
         relevant = [name for name in self._outcomes if name not in controls]
         self._worth = np.max(
@@ -146,13 +148,21 @@ class Rehearsal:
         return float(softness)
 
     def _run(self, candidate: int) -> Array:
-        return self._terms(self._candidates[[candidate]], (candidate, int(self._counts[candidate])))
+        slot = (candidate, int(self._counts[candidate]))
+        terms = self._recent.pop(slot, None)
+        self._recent[slot] = (
+            self._terms(self._candidates[[candidate]], slot) if terms is None else terms
+        )
+        if len(self._recent) > 48:
+            del self._recent[next(iter(self._recent))]
+        return self._recent[slot]
 
     def change(self, candidate: int, by: int) -> None:
         self._counts[candidate] -= by < 0
         self._state += by * self._run(candidate)
         self._counts[candidate] += by > 0
         self._stale.add(candidate)
+        self._now = None
 
     def _moved(self, masses: Array, sharpness: Array | float) -> Array:
         """From unnormalised masses, [truth, candidate, cell], and the sums over their draws of
@@ -165,14 +175,18 @@ class Rehearsal:
             terms = terms + sharpness - masses * (np.log(masses) - self._before)
         return self._chances @ (terms @ self._relevance / totals[..., 0]) / np.log(2)
 
-    def _posterior(self) -> tuple[Array, Array]:
-        logs = np.maximum(self._state - self._state.max(axis=1, keepdims=True), -25)
-        weights = np.exp(logs)
-        return weights, weights * (logs - self._log_weights)
+    def _posterior(self) -> tuple[Array, Array, float]:
+        """The pool's weights, the same times their log likelihoods, and their value."""
+        if self._now is None:
+            logs = np.maximum(self._state - self._state.max(axis=1, keepdims=True), -25)
+            weights = np.exp(logs)
+            fits = weights * (logs - self._log_weights) if self._question.within else weights
+            masses, sharpness = (own @ self._members for own in (weights, fits))
+            self._now = weights, fits, float(self._moved(masses[:, None], sharpness[:, None])[0])
+        return self._now
 
     def value(self) -> float:
-        masses, sharpness = (own @ self._members for own in self._posterior())
-        return float(self._moved(masses[:, None], sharpness[:, None])[0])
+        return self._posterior()[2]
 
     def values(self) -> Array:
         for candidate in self._stale:
@@ -181,12 +195,11 @@ class Rehearsal:
             if self._question.within:
                 self._next[1, :, candidate] = likelihoods * terms
         self._stale.clear()
-        weights, logs = self._posterior()
+        weights, fits, now = self._posterior()
         by_cell = weights[..., None] * self._members
         sharpness: Array | float = 0.0
         if self._question.within:
-            sharpness = self._next[0] @ (logs[..., None] * self._members) + self._next[1] @ by_cell
-        now = self.value()
+            sharpness = self._next[0] @ (fits[..., None] * self._members) + self._next[1] @ by_cell
         return now + self._worth * (self._moved(self._next[0] @ by_cell, sharpness) - now)
 
 

@@ -1,0 +1,165 @@
+"""Drafts of a round: which guides suit a question, and which candidates they get to see."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array, row_codes
+from infoyield.errors import refuse
+from infoyield.model.factors import Design
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.planning.rounds.curvature import Curvature, curved_strata
+from infoyield.planning.rounds.exchange import SLACK, Builder, Limits
+from infoyield.planning.rounds.guide import Blend, Exact, Guide
+from infoyield.planning.rounds.rehearsal import Rehearsal
+from infoyield.planning.search import distinct, listed
+from infoyield.planning.worth import worth
+from infoyield.randomness.streams import stream
+
+MOST_RUNS = 1536
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """`make` takes candidates and the runs in a unit. The guide sees `width` candidates in each
+    of at most `passes`, and a round of more than `steps` runs is built from units of replicates.
+
+    If the guide's value is in bits, the round may hope for that and `besides`.
+    """
+
+    make: Callable[[Runs, int], Guide]
+    width: int = 48
+    passes: int = 2
+    steps: int = 32
+    besides: float = np.inf
+
+
+class Drafter:
+    """Builds rounds that measure the same controls."""
+
+    def __init__(
+        self,
+        question: Question,
+        design: Design,
+        limits: Limits,
+        seeds: Array,
+        controls: tuple[str, ...],
+    ) -> None:
+        self.question, self.design, self.limits, self.controls = question, design, limits, controls
+        self._rng, self._listed = stream(*question.key, "round"), listed(design)
+        known = design.spread(1024, self._rng) if self._listed is None else self._listed
+        known = np.hstack([seeds, known])
+        setups, prices = self._costs(known)
+        self.cheapest = float((setups + prices).min())
+        self._seeds = np.column_stack([known[:, (setups + prices).argmin()], seeds])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            most = np.nan_to_num((limits.budget * SLACK - setups) / prices).clip(0, limits.runs)
+        self.most_runs = int(min(most.max(), MOST_RUNS + 1))
+        if self.most_runs > MOST_RUNS:
+            raise refuse(
+                f"the round could have more than the limit of {MOST_RUNS:,} runs",
+                f"Ask for --runs {MOST_RUNS} or fewer, and plan again with their results.",
+                "--runs" if limits.runs < np.inf else "--budget",
+            )
+        self._typical = max(1, int(most[: seeds.shape[1]].max()))
+        self._sharers = (6.0, 1.0) if setups.any() and limits.budget < np.inf else (1.0,)
+
+    def _costs(self, positions: Array) -> tuple[Array, Array]:
+        return self.question.belief.model.run_costs(self.design.at(positions), self.controls)
+
+    def drafts(self) -> Iterator[tuple[Array, float]]:
+        """The likelier winners first, each with the most bits that its guide hopes for."""
+        for recipe in self._recipes():
+            unit = math.ceil(self._typical / recipe.steps)
+            positions, value = self._built(recipe, unit)
+            self._seeds = distinct(np.hstack([self._seeds[:, :1], positions, self._seeds]))
+            yield self._spelt_out(positions, unit), value + recipe.besides
+
+    def _recipes(self) -> list[_Recipe]:
+        question, controls = self.question, self.controls
+        rivals = question.about("hypotheses").afresh("blend")
+
+        def rehearsal(asked: Question) -> Callable[[Runs, int], Guide]:
+            return lambda runs, unit: Rehearsal(asked, runs, controls, self._typical // unit, unit)
+
+        def curvature(runs: Runs, unit: int) -> Guide:
+            return Curvature(question, runs, controls, unit)
+
+        def blend(share: float) -> Callable[[Runs, int], Guide]:
+            return lambda *own: Blend([(1, rehearsal(rivals)(*own)), (share, curvature(*own))])
+
+        if self._is_small():
+            return [_Recipe(lambda runs, _: Exact(question, runs, controls), 400, steps=400)]
+        rehearsed = _Recipe(rehearsal(question))
+        if not curved_strata(question) or (question.quantities and question.quantities.cells):
+            return [rehearsed]
+        if question.goal == "hypotheses":  # knowing the parameters helps to tell rivals apart
+            return [rehearsed, _Recipe(blend(0.03), passes=1)]
+        if question.goal == "everything" and question.has_rivals:
+            curved = _Recipe(curvature, 256, 10, 192, rivals.open_bits or 0)
+            return [curved, _Recipe(blend(1), passes=1), rehearsed]
+        return [_Recipe(curvature, 256, 10, 192, 0), rehearsed]
+
+    def _is_small(self) -> bool:
+        strata = self.question.strata
+        if self._listed is None or self._listed.shape[1] * self.most_runs > 400:
+            return False
+        if any(s.proposal for s in strata) or sum(len(s.sample) for s in strata) > 64:
+            return False
+        spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
+        return worth(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
+
+    def _built(self, recipe: _Recipe, unit: int) -> tuple[Array, float]:
+        """Among few candidates in one pass. Among many, each pass keeps the round so far, and
+        looks at the neighbours of its experiments."""
+        limits = Limits(np.floor(self.limits.runs / unit), self.limits.budget)
+        every = (
+            self._listed if self._listed is None or self._listed.shape[1] <= recipe.width else None
+        )
+        chosen, value = self._seeds[:, :0], -np.inf
+        for _ in range(recipe.passes if every is None else 1):
+            candidates = (
+                self._candidates(distinct(chosen), recipe.width) if every is None else every
+            )
+            setups, prices = self._costs(candidates)
+            guide = recipe.make(self.design.at(candidates), unit)
+            nothing, builder = guide.value(), Builder(guide, setups, unit * prices, limits)
+            if chosen.shape[1]:
+                builder.become(_found_in(candidates, chosen))
+            else:
+                builder.start(self._sharers)
+            builder.exchange()
+            before, value = value, guide.value() - nothing
+            builder.tidy(0 if isinstance(guide, Exact) else 1e-3 * min(1, abs(value)))
+            chosen = candidates[:, builder.chosen]
+            if recipe.besides < np.inf and value < before + 1e-4:
+                break
+        return chosen, value
+
+    def _candidates(self, kept: Array, width: int) -> Array:
+        if not kept.shape[1]:
+            parts = [self._seeds[:, : width // 2], self.design.spread(width // 2, self._rng)]
+            return distinct(np.hstack(parts))
+        each = max(2, width // kept.shape[1])
+        near = [self.design.neighbours(position, self._rng, each) for position in kept.T]
+        return distinct(np.hstack([kept, *near]))
+
+    def _spelt_out(self, pattern: Array, unit: int) -> Array:
+        """Units as runs, and what they leave of the limits spent on the same experiments."""
+        positions = np.tile(pattern, unit)
+        spent = self.question.belief.model.plan_cost(self.design.at(positions), self.controls)
+        prices = np.cumsum(np.resize(self._costs(pattern)[1], unit - 1))
+        count = min(
+            (spent + prices <= self.limits.budget * SLACK).sum(),
+            self.limits.runs - positions.shape[1],
+        )
+        return np.hstack([positions, pattern[:, np.arange(int(count)) % pattern.shape[1]]])
+
+
+def _found_in(candidates: Array, chosen: Array) -> list[int]:
+    count = candidates.shape[1]
+    codes = row_codes(list(np.hstack([candidates, chosen])), count + chosen.shape[1])[1]
+    return np.argsort(codes[:count])[codes[count:]].tolist()
