@@ -28,11 +28,8 @@ def bits(accuracy, replicates):
 
 def read_sheet(path):
     if path.suffix == ".xlsx":
-        return (
-            CalamineWorkbook.from_path(path, load_merged_cells=False)
-            .get_sheet_by_index(0)
-            .to_python()
-        )
+        book = CalamineWorkbook.from_path(path)
+        return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
