@@ -202,3 +202,9 @@ def test_json_is_strict_and_takes_numpy_numbers():
     assert parsed["rows"] == 3
     assert parsed["hypotheses"]["a"]["reliable"] is True
     assert list(parsed["hypotheses"]["a"]["parameters"]["k"].values()) == [None, None, 0.5, 0, 1]
+
+
+@pytest.mark.parametrize(("bits", "shown"), [(0.5, False), (1.0, True)])
+def test_a_halving_is_forecast_only_if_the_round_falls_short_of_it(bits, shown):
+    plan = replace(PLAN, round=ROUND, forecast=Forecast("halve", bits, 4, 4.0, True))
+    assert ("Forecast" in said(plan)) == shown

@@ -43,7 +43,8 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
         yield beyond_pending(plan.pending)
     if plan.round and plan.round.runs:
         yield from describe_round(plan.round, plan.goal, _left(plan), go_on)
-        yield from _forecast(plan.forecast)
+        if plan.forecast and (plan.forecast.aim != "halve" or plan.round.bits < plan.forecast.bits):
+            yield from _forecast(plan.forecast)  # a halving that the round exceeds is no news
         if go_on:
             yield from _why(
                 plan, f"At the best single experiment, {named(plan.experiments[0].settings)}"
