@@ -54,14 +54,14 @@ def forecast(
         return Forecast(aim, wanted, 0, 0.0, True)
     high = (count := min(max(start, 1), most), bits(count))
     while high[1] < wanted and high[0] < most:
-        low, high = high, (count := min(4 * high[0], most), bits(count))
+        low, high = high, (count := 4 * high[0] if 8 * high[0] < most else most, bits(count))
     if high[1] < wanted:
         return Forecast(aim, wanted, most, model.plan_cost(plan(most), controls), False)
     # Between two points, a yield is close to a straight line in the logarithm of the runs.
     for last in (False, False, True):
         share = (wanted - low[1]) / (high[1] - low[1])
         count = int(np.ceil((low[0] + 1) * ((high[0] + 1) / (low[0] + 1)) ** share - 1 - 1e-9))
-        if last or count >= high[0] or high[0] <= 4 * low[0] > 32:
+        if last or count >= high[0] or low[0] > 8:
             break
         found = (count, bits(count))
         low, high = (low, found) if found[1] >= wanted else (found, high)

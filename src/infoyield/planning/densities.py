@@ -49,14 +49,15 @@ def heights(point: Array, values: Array, weights: Array, kernels: int) -> Height
     """`point` is [cloud, coordinate], `values` [cloud, coordinate, draw] and `weights`, which sum
     to 1, [cloud, draw]. The last two may hold one cloud for all the points."""
     size = point.shape[1]
-    offsets, weights = (values - point[..., None]).astype("f4"), weights.astype("f4", copy=False)
+    origin = point[..., None] * (len(values) == len(point))  # near the cloud, for precision
+    offsets, weights = (values - origin[: len(values)]).astype("f4"), weights.astype("f4", copy=False)
     mean = offsets @ weights[..., None]
     offsets -= mean
     spread = ((offsets * weights[:, None]) @ offsets.transpose(0, 2, 1)).astype(float)
     variances, axes = np.linalg.eigh(spread)
     variances = np.maximum(variances, 1e-7 * variances[:, -1:] + 1e-20)
     whiten = (axes / np.sqrt(variances)[:, None]).transpose(0, 2, 1)
-    own = -whiten @ mean
+    own = whiten @ (point[..., None] - origin - mean)
     squares = (own**2).sum(axis=(1, 2))
     heavy = np.prod(np.sqrt(2 / np.pi) / (1 + own[..., 0] ** 2), axis=1)
     relative = [np.maximum(heavy, 1e-300), np.exp(-squares / 2)]
@@ -67,5 +68,5 @@ def heights(point: Array, values: Array, weights: Array, kernels: int) -> Height
             gaps = white * np.float32(reach * np.sqrt(1 - width**2)) - (reach * own).astype("f4")
             terms = np.exp(-np.minimum(np.square(gaps, out=gaps).sum(axis=1), 30))
             relative.append((terms[:, None] @ weights[..., None])[:, 0, 0] / width**size)
-    log_scale = -0.5 * np.log(2 * np.pi * variances).sum(axis=1)
+    log_scale = -0.5 * np.log(2 * np.pi * variances).sum(axis=1) + 0 * squares
     return Heights(log_scale, np.array(relative), (squares - size) / 2)

@@ -87,7 +87,7 @@ def _pooled(
     halves = np.ones((size, 2)) if exact else 2.0 * (np.arange(size)[:, None] % 2 == (0, 1))
     columns = np.hstack([halves, halves * np.maximum(log_weights, -1e3)[:, None]]).astype("f4")
     sums, heights, tops = np.empty((count, 4)), np.zeros((count, 2)), np.empty(count)
-    for part in blocks(count, size):
+    for part in blocks(count, min(size, 4096)):
         terms = pairs(part)
         tops[part] = top = np.maximum(terms.max(axis=1), -1e30)
         below = np.maximum(terms - top[:, None], -80, dtype=np.float64).astype("f4")
@@ -105,7 +105,7 @@ def _pooled(
 def _best(pairs: Pairs, pool: Sample, which: Array, groups: int) -> Array:
     """The best draw of each of some groups, for each data set: [data set, group, coordinate]."""
     best = np.empty((len(which), groups), dtype=int)
-    for part in blocks(len(which), len(pool)):
+    for part in blocks(len(which), min(len(pool), 4096)):
         terms = pairs(which[part]).reshape(-1, groups, len(pool) // groups)
         best[part] = terms.argmax(axis=2) + np.arange(groups) * (len(pool) // groups)
     return pool.points.T[best]

@@ -161,10 +161,12 @@ def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estim
     for _ in range(3 if care >= 1 else 0):
         if best.error <= tolerance(best.bits):
             break
-        if best.noise > best.bias:
+        if best.noise > best.bias + best.doubt:
             effort = replace(effort, data_sets=4 * effort.data_sets)
+        elif best.doubt > best.bias and not question.quantities:
+            effort = replace(effort, climbs=max(4, 2 * effort.climbs))
         else:
-            effort = replace(effort, pool=8 * effort.pool, local=4 * effort.local, climbs=4)
+            effort = replace(effort, pool=8 * effort.pool, local=4 * effort.local)
         if _price(question, work, len(runs), effort) > MOST_PRICE * care:
             break
         best = nested(question, runs, known, effort)

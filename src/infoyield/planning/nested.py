@@ -14,15 +14,17 @@ from infoyield.planning.targeted import targeted_terms
 
 @dataclass(frozen=True)
 class Nested:
-    """In bits. More data sets shrink the `noise`, and more draws for each the `bias`."""
+    """In bits. More data sets shrink the `noise`, more draws the `bias`, and more climbs the
+    `doubt`."""
 
     bits: float
     noise: float
     bias: float
+    doubt: float
 
     @property
     def error(self) -> float:
-        return float(np.hypot(self.noise, self.bias))
+        return float(np.hypot(self.noise, self.bias + self.doubt))
 
 
 def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested:
@@ -39,8 +41,8 @@ def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested
     halving = (means[EVEN] + means[ODD]) / 2 - value
     bounding = (value - means[WITH_OWN]) / 2
     shift = bounding if abs(bounding) > abs(halving) else halving
-    bias = max(abs(bounding), abs(halving) / 2) + doubt
-    return Nested(*(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias)))
+    bias = max(abs(bounding), abs(halving) / 2)
+    return Nested(*(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias, doubt)))
 
 
 def _weighed(question: Question, simulated: Simulated, effort: Effort) -> tuple[Array, float]:

@@ -1,6 +1,6 @@
 """Probability distributions with array arguments. A new family is one class and one entry here."""
 
-from infoyield.model.distributions.base import Chance, Distribution
+from infoyield.model.distributions.base import Chance, Distribution, Kind
 from infoyield.model.distributions.compound import Dirichlet, Mixture
 from infoyield.model.distributions.continuous import (
     Beta,
@@ -49,6 +49,7 @@ __all__ = [
     "Chance",
     "Dirichlet",
     "Distribution",
+    "Kind",
     "LogNormal",
     "Mixture",
     "Normal",

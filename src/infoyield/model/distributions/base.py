@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, log
-from infoyield.model.outcomes import Kind
+
+Kind = Literal["real", "count", "binary", "label"]
+"""The values that are possible at all."""
 
 ROUNDING = 1e-9
 """How far arithmetic may push a probability outside 0..1."""

@@ -10,9 +10,8 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, normalised, times
-from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
+from infoyield.model.distributions.base import Chance, Distribution, Kind, positive, sum_to_one
 from infoyield.model.distributions.continuous import Beta
-from infoyield.model.outcomes import Kind
 
 KNOTS = np.array([-6, -4, -3, -2.2, -1.4, -0.7, 0, 0.7, 1.4, 2.2, 3, 4, 6])
 """The normal scores at which each part cuts the line, for the entropy of a mixture."""

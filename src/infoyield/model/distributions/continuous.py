@@ -9,8 +9,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, log
-from infoyield.model.distributions.base import Distribution, positive
-from infoyield.model.outcomes import Kind
+from infoyield.model.distributions.base import Distribution, Kind, positive
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 TINY = np.finfo(float).tiny

@@ -11,9 +11,8 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, log, times
-from infoyield.model.distributions.base import Chance, Distribution, positive, sum_to_one
+from infoyield.model.distributions.base import Chance, Distribution, Kind, positive, sum_to_one
 from infoyield.model.distributions.continuous import TINY
-from infoyield.model.outcomes import Kind
 
 LARGEST_COUNT = 1e15
 """Counts stay well inside the range where floats hold every whole number."""

@@ -14,11 +14,11 @@ from infoyield.model.distributions import (
     Chance,
     Dirichlet,
     Distribution,
+    Kind,
     Mixture,
 )
 from infoyield.model.formulas.chances import chance
 from infoyield.model.formulas.evaluation import Scope
-from infoyield.model.outcomes import Kind
 
 _KINDS: dict[str, Kind] = {
     "bernoulli": "binary",
