@@ -6,6 +6,7 @@ error should be at most three times the root mean square error. An interrupted r
 
 import argparse
 import sys
+from dataclasses import replace
 
 import numpy as np
 from resume import Progress
@@ -99,7 +100,9 @@ def counts(rng):
     )
     totals, rate = np.arange(60_000), 1 + exposures.sum()
     chances = stats.nbinom(shape, 1 / rate).pmf(totals)
-    left = chances @ stats.gamma(shape + totals, scale=1 / rate).entropy()
+    after = shape + totals
+    left = chances @ (after + special.gammaln(after) + (1 - after) * special.digamma(after))
+    left -= np.log(rate)
     return (
         study,
         [{"x": x} for x in exposures],
@@ -113,6 +116,7 @@ KINDS = [linear, named, plates, unknown_noise, rivals, counts]
 
 def measure(kind, index):
     study, plan, goal, truth = kind(np.random.default_rng([KINDS.index(kind), index]))
+    study.model = replace(study.model, seed=index)
     found = study.score(plan, goal=goal).plans[0]
     return [float(truth), found.bits, found.error]
 

@@ -37,7 +37,12 @@ def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, 
             f"No allowed experiment can separate {listing(names)}, however often it is run. "
             "Allow other settings, or measure something on which they differ."
         )
-    return "continue", "The question is still open."
+    if question.goal == "hypotheses":
+        return (
+            "continue",
+            f"No hypothesis has reached {100 * question.belief.model.settled:g}% yet.",
+        )
+    return "continue", "There is more to learn."
 
 
 def shortfalls(question: Question) -> list[tuple[Formula, float, float]]:
@@ -61,9 +66,10 @@ def _settled(question: Question) -> str:
     if goal == "hypotheses":
         if len(model.hypotheses) == 1:
             return "The study has one hypothesis, so there is no choice to make."
-        name, threshold = model.hypotheses[leader].name, f"{100 * model.settled:g}%"
-        return f"{name} has reached the probability of {threshold} that settles it." * bool(
-            established
+        chance = min(int(1000 * belief.probabilities[leader]) / 10, 99.9)
+        return bool(established) * (
+            f"{model.hypotheses[leader].name} has a probability of "
+            f"{'over ' * (chance == 99.9)}{chance:g}%, and {100 * model.settled:g}% settles it."
         )
     if question.open_bits is not None and question.open_bits < 1e-6:
         return f"Nothing in the goal ({goal_text(goal)}) is uncertain any more."

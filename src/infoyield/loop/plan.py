@@ -69,7 +69,16 @@ def plan(
         open_bits=question.open_bits,
         hypothesis_bits=hypothesis_bits(question, leading, first.controls, first.bits.value),
         predictions=by_hypothesis(state, design.at(seeds[:, :1])),
-        notes=state.notes_on(design.at(shown).merged()),
+        notes=state.notes_on(design.at(shown).merged()) + _on_groups(state, chosen),
+    )
+
+
+def _on_groups(state: State, chosen: Chosen | None) -> tuple[str, ...]:
+    if chosen or not (groups := state.belief.model.groups):
+        return ()
+    return (
+        f"Each experiment is scored alone on a new {' and '.join(groups)}. Runs that share one can "
+        "be compared with each other, so a round may give far more: ask for one with --runs.",
     )
 
 

@@ -50,7 +50,10 @@ def heights(point: Array, values: Array, weights: Array, kernels: int) -> Height
     to 1, [cloud, draw]. The last two may hold one cloud for all the points."""
     size = point.shape[1]
     origin = point[..., None] * (len(values) == len(point))  # near the cloud, for precision
-    offsets, weights = (values - origin[: len(values)]).astype("f4"), weights.astype("f4", copy=False)
+    offsets, weights = (
+        (values - origin[: len(values)]).astype("f4"),
+        weights.astype("f4", copy=False),
+    )
     mean = offsets @ weights[..., None]
     offsets -= mean
     spread = ((offsets * weights[:, None]) @ offsets.transpose(0, 2, 1)).astype(float)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, log, log_sum
+from infoyield.arrays import Array, blocks, log, log_sum, normalised
 from infoyield.inference.posterior import Sample
 from infoyield.model.pairs import Pairs
 from infoyield.planning.local import Local, local
@@ -47,8 +47,16 @@ class Evidences:
 
 
 def evidences(
-    question: Question, index: int, simulated: Simulated, size: int, effort: Effort
+    question: Question,
+    index: int,
+    simulated: Simulated,
+    size: int,
+    effort: Effort,
+    earlier: Evidences | None = None,
+    lost: Array | None = None,
 ) -> Evidences:
+    """`earlier` is for the first rows of the same data sets. Its local samples are used again
+    where the further rows leave enough of them, or the stratum is `lost` already."""
     stratum, predictive = question.strata[index], question.predictives[index]
     pool = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
     log_weights = log(pool.weights)
@@ -63,19 +71,25 @@ def evidences(
     own_term = simulated.fits[own] + source.log_weights - stratum.log_evidence - np.log(len(pool))
     tops[own] = np.maximum(tops[own], own_term)
     refined = np.flatnonzero((logs[ALL] < tops + np.log(effort.crowd)) & (tops > -1e29))
-    lost = own.start + np.flatnonzero(own_term > logs[ALL, own])
-    logs[WITH_OWN, lost] = own_term[lost - own.start]
+    logs[WITH_OWN, own] = np.maximum(logs[ALL, own], own_term)
     if not len(refined):
         return Evidences(logs, fits, pool, pairs, refined, None)
-    starts = _best(pairs, pool, refined, effort.climbs)
     mine = (refined >= own.start) & (refined < own.stop)
-    spare = pool.points.T[pool.weights.argmax()]
-    first = np.tile(spare, (len(refined), 1))
-    first[mine] = source.points.T[refined[mine] - own.start]
-    starts = np.concatenate([first[:, None], starts], axis=1)
-    found = local(stratum, predictive, simulated.only(refined), starts, effort.local, question.key)
-    logs[:, refined] = _from_local(found, mine)
-    fits[:, refined] = simulated.fits[refined]
+    parts, fresh = [], np.ones(len(refined), dtype=bool)
+    if earlier and earlier.local and (again := np.isin(refined, earlier.refined)).any():
+        before = earlier.local[np.searchsorted(earlier.refined, refined[again])]
+        after = before.given(predictive, simulated.only(refined[again]))
+        kept = after.effective_sizes >= np.minimum(12, before.effective_sizes / 2)
+        kept |= lost is not None and lost[refined[again]] & ~mine[again]
+        parts.append(after[kept])
+        fresh[again] = ~kept
+    if fresh.any():
+        starts = _best(pairs, pool, refined[fresh], 2 * effort.climbs)[:, : effort.climbs + 1]
+        starts[mine[fresh], 0] = source.points.T[refined[mine & fresh] - own.start]
+        data = simulated.only(refined[fresh])
+        parts.append(local(stratum, predictive, data, starts, effort.local, question.key))
+    found = Local.join(parts)[np.argsort(np.argsort(fresh, kind="stable"))]
+    logs[:, refined], fits[:, refined] = _from_local(found, mine)
     return Evidences(logs, fits, pool, pairs, refined, found)
 
 
@@ -111,9 +125,12 @@ def _best(pairs: Pairs, pool: Sample, which: Array, groups: int) -> Array:
     return pool.points.T[best]
 
 
-def _from_local(found: Local, mine: Array) -> Array:
-    size = found.log_weights.shape[1]
-    even, odd = (log_sum(found.log_weights[:, half::2]) - np.log(size / 2) for half in (0, 1))
-    whole = np.logaddexp(even, odd) - np.log(2)
-    with_own = np.logaddexp(whole + np.log(size), found.log_own) - np.log(size + 1)
-    return np.maximum([whole, even, odd, np.where(mine, with_own, whole)], -1e30)
+def _from_local(found: Local, mine: Array) -> tuple[Array, Array]:
+    logs, fits = [], []
+    for part in (slice(-1), slice(0, -1, 2), slice(1, -1, 2), slice(None)):
+        terms = found.log_weights[:, part]
+        logs.append(np.maximum(log_sum(terms) - np.log(terms.shape[1]), -1e30))
+        fits.append((normalised(terms) * np.maximum(found.fits[:, part], -1e30)).sum(axis=1))
+    logs[WITH_OWN] = np.where(mine, logs[WITH_OWN], logs[ALL])
+    empty = np.array(logs) <= -1e30  # where no draw fits, the generating one must do
+    return np.array(logs), np.where(empty, fits[WITH_OWN], fits)

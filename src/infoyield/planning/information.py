@@ -153,9 +153,10 @@ def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estim
     # A plain model's pairs are mostly one matrix product, in which rows cost next to nothing.
     work = max(p.work(runs) / (64 if p.is_plain else 1) for p in question.predictives)
     root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
-    pool, local, crowd = 4096, (32 if care >= 1 else 16), 6
+    pool, local, crowd = (4096, 32, 16) if care >= 1 else (4096, 16, 6)
     if question.quantities:  # a posterior's shape takes more draws than its height
-        pool, local, crowd = 2048, 4 * local, 16
+        pool, local, crowd = 4096, 4 * local, 16
+    local *= 2 if known else 1  # so that they last when they are weighed again
     effort = Effort(max(1024 * root, 64), max(pool * root, 256), local, 1, crowd)
     best = nested(question, runs, known, effort)
     for _ in range(3 if care >= 1 else 0):

@@ -19,22 +19,48 @@ from infoyield.model.runs import Runs
 from infoyield.randomness.streams import SETS, Key, normal_scores
 
 STEPS = 25
-PATTERNS = 256
-"""Different point sets that the data sets take in turn, so that their errors average out."""
+POINTS = 1 << 15
+"""Cut into sets that the data sets take in turn, so that their errors average out."""
 
 
 @dataclass(frozen=True)
 class Local:
     """Importance samples, [data set, draw]; even and odd draws are independent halves.
 
-    The mean of exp(`log_weights`) is the evidence. `log_own` is the weight that the first start
-    would have had, and `alone` the share of the mass in its peak if no other climb found that.
+    The mean of exp(`log_weights`) is the evidence, and `fits` is the part of them that is the data
+    set's log likelihood. The last draw is not part of the sample: it is the first start, with the
+    weight that it would have had. `alone` is the share of the mass in that start's peak, if no
+    other climb found it.
     """
 
     draws: Draws
     log_weights: Array
-    log_own: Array
+    fits: Array
     alone: Array
+
+    def __getitem__(self, which: Array) -> "Local":
+        draws = {name: values[..., which, :] for name, values in self.draws.items()}
+        return Local(draws, self.log_weights[which], self.fits[which], self.alone[which])
+
+    @staticmethod
+    def join(parts: list["Local"]) -> "Local":
+        return Local(
+            {n: np.concatenate([part.draws[n] for part in parts], axis=-2) for n in parts[0].draws},
+            np.vstack([part.log_weights for part in parts]),
+            np.vstack([part.fits for part in parts]),
+            np.hstack([part.alone for part in parts]),
+        )
+
+    def given(self, predictive: Predictive, data: Runs) -> "Local":
+        """The same draws, weighed for data sets that have more rows."""
+        fits = ruled_out(predictive.log_likelihood(self.draws, data, self.fits.shape))
+        rest = self.log_weights - np.where(self.fits > -np.inf, self.fits, 0)
+        return replace(self, log_weights=rest + fits, fits=fits)
+
+    @property
+    def effective_sizes(self) -> Array:
+        weights = normalised(self.log_weights[:, :-1])
+        return weights.sum(axis=1) / ((weights**2).sum(axis=1) + 1e-300)
 
 
 @dataclass(frozen=True)
@@ -43,8 +69,9 @@ class _Target:
     predictive: Predictive
     data: Runs
 
-    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array]:
-        """Posterior density times the likelihood of data sets, at [coordinate, data set, draw]."""
+    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array, Array]:
+        """At [coordinate, data set, draw]: the values, the log of the belief's density times the
+        likelihood of the data set, and the log likelihood alone."""
         draws, known = self.stratum.posterior.evaluate(points)
         outcomes = {name: column[:, which] for name, column in self.data.outcomes.items()}
         new = self.predictive.log_likelihood(
@@ -52,7 +79,7 @@ class _Target:
         )
         prior = Standard().log_density(points) - self.stratum.log_evidence
         with np.errstate(invalid="ignore"):
-            return draws, ruled_out(known + new) + prior
+            return draws, ruled_out(known + new) + prior, ruled_out(new)
 
     def heights(self, points: Array, which: Array) -> Array:
         parts = blocks(len(which), points.shape[2], 1 << 13)
@@ -71,23 +98,20 @@ def local(
         STEPS,
         tolerance=0.03,
     )
-    scores = normal_scores(key, dimensions + SPARE, size * PATTERNS)
+    scores = normal_scores(key, dimensions + SPARE, POINTS)
     scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
-    scores = scores.reshape(len(scores), PATTERNS, size)
+    scores = scores.reshape(len(scores), -1, size)
     offsets = scores[1:-1] * stretch(scores[-1])
     found = []
     for part in blocks(count, size, 1 << 13):
         which = np.arange(part.start, part.stop)
         near = _Near(peaks, which[:, None] * tries + np.arange(tries))
-        pattern = which % PATTERNS
+        pattern = which % scores.shape[1]
         points = near.draw(special.ndtr(scores[0, pattern]), offsets[:, pattern])
         points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
-        draws, heights = target.evaluate(points, which)
-        found.append((draws, heights - near.log_density(points), near.alone()))
-    drawn, log_weights, alone = zip(*found, strict=True)
-    draws = {name: np.concatenate([d[name] for d in drawn], axis=-2)[..., :-1] for name in drawn[0]}
-    weights = np.vstack(log_weights)
-    return Local(draws, weights[:, :-1], weights[:, -1], np.hstack(alone))
+        draws, heights, fits = target.evaluate(points, which)
+        found.append(Local(draws, heights - near.log_density(points), fits, near.alone()))
+    return Local.join(found)
 
 
 class _Near:

@@ -30,10 +30,13 @@ class Nested:
 def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested:
     """What the rows after the first `known` add to those. `runs` are stand-ins."""
     simulated = simulate(question, runs, effort.data_sets)
-    terms, doubt = _weighed(question, simulated, effort)
-    if known:  # on the same data sets, so that most of the noise cancels
-        earlier, shared = _weighed(question, simulated.first(question, known), effort)
-        terms, doubt = terms - earlier, abs(doubt - shared)
+    if known:  # on the same data sets and draws, so that most of the noise cancels
+        before = _remembered(question, simulated.first(question, known), effort)
+        after = _weighed(question, simulated, effort, before.found)
+        terms, doubt = after.terms - before.terms, abs(after.doubt - before.doubt)
+    else:
+        after = _weighed(question, simulated, effort, None)
+        terms, doubt = after.terms, after.doubt
     value, noise = simulated.mean(terms[ALL])
     means = terms @ simulated.weights
     # A bias that halves as the draws double is the gap between the halves and the whole. Where
@@ -41,17 +44,41 @@ def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested
     halving = (means[EVEN] + means[ODD]) / 2 - value
     bounding = (value - means[WITH_OWN]) / 2
     shift = bounding if abs(bounding) > abs(halving) else halving
-    bias = max(abs(bounding), abs(halving) / 2)
-    return Nested(*(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias, doubt)))
+    bias = max(abs(bounding), np.hypot(halving, means[EVEN] - means[ODD]) / 2)
+    return Nested(
+        *(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias, doubt))
+    )
 
 
-def _weighed(question: Question, simulated: Simulated, effort: Effort) -> tuple[Array, float]:
-    sizes = question.sizes(effort.pool, 128, 1 << 18)
-    found = [evidences(question, i, simulated, size, effort) for i, size in enumerate(sizes)]
+@dataclass(frozen=True)
+class _Weighed:
+    simulated: Simulated
+    found: list[Evidences]
+    terms: Array
+    doubt: float
+
+
+def _remembered(question: Question, simulated: Simulated, effort: Effort) -> _Weighed:
+    """The pending runs are weighed once for all the plans that simulate them alike."""
+    key = (question.goal, question.key, effort, question.relevance.tobytes())
+    known: _Weighed | None = question.memory.get(key)
+    if known is None or not np.array_equal(known.simulated.fits, simulated.fits):
+        question.memory[key] = known = _weighed(question, simulated, effort, None)
+    return known
+
+
+def _weighed(
+    question: Question, simulated: Simulated, effort: Effort, earlier: list[Evidences] | None
+) -> _Weighed:
+    found, best = [], np.max([each.logs[ALL] for each in earlier], axis=0) if earlier else 0
+    for index, size in enumerate(question.sizes(effort.pool, 128, 1 << 18)):
+        before = (earlier[index], earlier[index].logs[ALL] < best - 12) if earlier else (None, None)
+        found.append(evidences(question, index, simulated, size, effort, *before))
     if question.quantities:
-        return targeted_terms(question, question.quantities, simulated, found)
+        terms, doubt = targeted_terms(question, question.quantities, simulated, found)
+        return _Weighed(simulated, found, terms, doubt)
     terms, left = _terms(question, simulated, found)
-    return terms, _doubt(question, simulated, found, left)
+    return _Weighed(simulated, found, terms, _doubt(question, simulated, found, left))
 
 
 def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> tuple[Array, float]:

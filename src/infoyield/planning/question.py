@@ -1,6 +1,8 @@
 """`Question`: what is to be learned, from which outcomes, starting from which belief."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +24,8 @@ NEGLIGIBLE = 1e-12
 @dataclass(frozen=True, eq=False)
 class Question:
     """Lists and arrays follow `strata`. `owners` numbers their hypotheses from 0, `key` picks the
-    random numbers, and yields are those added to the `pending` runs."""
+    random numbers, and yields are those added to the `pending` runs. Estimators keep in
+    `memory` what many plans share."""
 
     belief: Belief
     goal: Goal
@@ -35,6 +38,7 @@ class Question:
     outcomes: tuple[str, ...]
     key: Key
     pending: Runs = field(default_factory=lambda: Runs.join([]))
+    memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(belief: Belief, goal: Goal) -> "Question":

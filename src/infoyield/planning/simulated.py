@@ -52,8 +52,11 @@ class Simulated:
         offsets = terms.copy()
         for span in self.spans:  # the weights of the strata are known, so they add no error
             offsets[span] -= self.weights[span] @ terms[span] / (self.weights[span].sum() or 1)
-        by_set = np.bincount(self.sets, self.weights * offsets, SETS)
-        return float(self.weights @ terms), float(by_set.std(ddof=1) * np.sqrt(SETS))
+        # Eight sets may agree by luck. Their quarters say a little too much, but steadily.
+        quarters = np.hstack([np.arange(len(s)) * 4 // len(s) for s in self.sources if len(s)])
+        sums = np.bincount(self.sets * 4 + quarters, self.weights * offsets, 4 * SETS)
+        whole, quartered = SETS * sums.reshape(SETS, 4).sum(axis=1).var(ddof=1), sums @ sums
+        return float(self.weights @ terms), float(np.sqrt(max(whole, (whole + quartered / 2) / 2)))
 
 
 def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
@@ -73,17 +76,17 @@ def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
     return replace(plan[rows], counts=(plan.counts / copies)[rows]), rows
 
 
-def _for_stand_ins(scores: Array, runs: Runs, outcomes: int) -> Array:
-    """Turn the scores of each pair of stand-ins into the mean plus and minus the spread."""
-    if not len(paired := np.flatnonzero(runs.counts > 1)):
-        return scores
-    scores = scores.copy()
-    own = scores[-outcomes * len(runs) :].reshape(outcomes, len(runs), -1)
+def _arranged(scores: Array, runs: Runs, outcomes: int) -> Array:
+    """Give the earlier rows the earlier scores, so that more rows leave theirs as they were. Turn
+    those of each pair of stand-ins into the mean plus and minus the spread."""
+    hidden, own = np.split(scores, [len(scores) - outcomes * len(runs)])
+    own = own.reshape(len(runs), outcomes, -1).swapaxes(0, 1).copy()
+    paired = np.flatnonzero(runs.counts > 1)
     first, second, count = paired[::2], paired[1::2], 2 * runs.counts[paired[::2], None]
     mean = own[:, first] / np.sqrt(count)
     spread = np.sqrt(special.chdtri(count - 1, special.ndtr(own[:, second])) / count)
     own[:, first], own[:, second] = mean + spread, mean - spread
-    return scores
+    return np.vstack([hidden, *own])
 
 
 def simulate(question: Question, runs: Runs, size: float) -> Simulated:
@@ -93,7 +96,7 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
         stratum, predictive = question.strata[index], question.predictives[index]
         sample = stratum.draw(count, (*question.key, "truth"))
         scores = sample.further_scores(predictive.noise(runs))
-        scores = _for_stand_ins(scores, runs, len(question.belief.model.outcomes))
+        scores = _arranged(scores, runs, len(question.belief.model.outcomes))
         drawn = predictive.simulate(sample.draws, runs, scores)
         masks = {n: runs.outcomes.get(n, np.zeros(len(runs)))[:, None] for n in question.outcomes}
         values = {name: drawn[name] + mask for name, mask in masks.items()}

@@ -24,7 +24,7 @@ class _Posteriors:
         self.question, self.quantities, self.found = question, quantities, found
         self.pooled = [self.values(i, e.pool.draws, (len(e.pool),)) for i, e in enumerate(found)]
         self.local = {
-            index: self.values(index, each.local.draws, each.local.log_weights.shape)
+            index: self.values(index, each.local.draws, each.local.fits.shape)[..., :-1]
             for index, each in enumerate(found)
             if each.local
         }
@@ -59,7 +59,7 @@ class _Posteriors:
                 where = np.searchsorted(each.refined[:-1], rows)
                 refined = (each.refined[where] == rows)[:, None]
                 terms[index] = np.where(refined, -np.inf, terms[index])
-                drawn = each.local.log_weights[where] - np.log(own.shape[-1])
+                drawn = each.local.log_weights[where, :-1] - np.log(own.shape[-1])
                 terms.append(np.where(refined, drawn, -np.inf))
                 values.append(own[:, where].transpose(1, 0, 2))
             logs = np.maximum(np.hstack(terms) + log(self.question.weights)[self.strata], -1e30)
