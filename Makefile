@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+BENCHMARKS ?= commands errors plate
 
 .PHONY: demo test bench bench-quick lock
 
@@ -16,10 +17,10 @@ test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
 bench: $(READY)
-	$(BIN)/python benchmarks/commands.py
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
 
 bench-quick: $(READY)
-	$(BIN)/python benchmarks/commands.py --quick
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py --quick; done
 
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

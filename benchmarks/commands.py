@@ -5,13 +5,13 @@ where it stopped, unless the code has changed. To add a case, add a line to CASE
 """
 
 import argparse
-import hashlib
 import random
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from resume import fingerprint
 from timing import Log, time_once
 
 from infoyield.files.new_study import create_study
@@ -74,12 +74,6 @@ def write_study(folder: Path, example: str, rows: int) -> None:
             treated, conc = row % 2, 0.02 * 55 ** generator.random()
             rate = generator.gauss((165 + 45 * treated) * conc / (0.06 + conc), 10)
             table.write(f"{treated},{conc:.10f},{rate:.2f}\n")
-
-
-def fingerprint() -> str:
-    sources = [*(HERE.parent / "src").rglob("*.py"), *(HERE.parent / "src").rglob("*.toml")]
-    contents = b"".join(path.read_bytes() for path in sorted([*sources, Path(__file__)]))
-    return hashlib.sha256(contents).hexdigest()[:12]
 
 
 def measure(cases: list[Case], repeats: int, log: Log) -> None:
