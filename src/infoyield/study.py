@@ -44,7 +44,11 @@ class Study:
         self.model: Model = file.model
         self._folder = file.folder
         self._layout = Layout(
-            self.model.design, self.model.outcomes, file.columns, self.model.groups
+            self.model.design,
+            self.model.outcomes,
+            file.columns,
+            self.model.groups,
+            self.model.examined,
         )
         items = data if isinstance(data, list | tuple) else [data]
         if data is None or all(isinstance(item, str | PathLike) for item in items):

@@ -29,7 +29,7 @@ def read_settings(given: Mapping[str, Setting], design: Design) -> dict[str, Set
 def read_run(given: Mapping[str, Setting], layout: Layout, data: Data) -> Runs:
     """One run. What has only one possible value may be left out, and so may any grouping."""
     design = layout.design
-    groups = Names(layout.groups)
+    groups = Names(layout.all_groups)
     levels = {n: v for n, v in given.items() if n not in design.columns and groups.matches(str(n))}
     only = {name: f.levels[0] for name, f in design.factors.items() if len(f.levels) == 1}
     settings = only | read_settings({n: v for n, v in given.items() if n not in levels}, design)

@@ -95,6 +95,7 @@ def write_sheet(
         columns[name] = [_cell(run.get(name, "")) for run in runs]
     levels = {name: _new_level(name, stem, first, data) for name in layout.own_groups}
     columns |= {name: [level] * count for name, level in levels.items()}
+    columns |= {name: [""] * count for name in layout.optional_groups}
     headings = layout.headings([RUN, WELL, EXCLUDE, SEED])
     for name in outcomes:
         columns[name if name in headings else next(iter(layout.side_by_side[name]))] = [""] * count

@@ -10,7 +10,7 @@ from infoyield.progress import steps
 
 
 def weigh(model: Model, runs: Runs) -> Belief:
-    merged = runs.merged()
+    merged = model.merged(runs)
     posteriors = [p for hypothesis in model.hypotheses for p in _posteriors(hypothesis, merged)]
     strata = tuple(_stratum(p, model.seed) for p in steps("Weighing hypotheses", posteriors))
     belief = Belief(model, runs, strata)

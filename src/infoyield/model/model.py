@@ -1,7 +1,7 @@
 """`Model`: a whole study, validated and frozen. Nothing below the study file sees raw input."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -69,7 +69,8 @@ class Cost:
 @dataclass(frozen=True, eq=False)
 class Model:
     """`groups` are the columns by whose levels some nuisance varies. `precision` has quantities,
-    each with the posterior sd at which it is settled."""
+    each with the posterior sd at which it is settled. `examined` are further grouping columns,
+    for the fit check."""
 
     title: str
     design: Design
@@ -81,6 +82,7 @@ class Model:
     groups: tuple[str, ...] = ()
     settled: float = 0.95
     precision: tuple[tuple[Formula, float], ...] = ()
+    examined: tuple[str, ...] = ()
 
     @property
     def controls(self) -> tuple[str, ...]:
@@ -89,6 +91,13 @@ class Model:
     def measured(self, controls: Collection[str]) -> tuple[str, ...]:
         """The outcomes of a run that has these controls."""
         return tuple(n for n, o in self.outcomes.items() if not o.control or n in controls)
+
+    def merged(self, runs: Runs) -> Runs:
+        """The runs as likelihoods need them: those alike but for `examined` columns made one."""
+        idle = set(self.examined) - set(self.groups)
+        return replace(
+            runs, groups={n: c for n, c in runs.groups.items() if n not in idle}
+        ).merged()
 
     def run_costs(self, runs: Runs, controls: Collection[str] = ()) -> tuple[Array, Array]:
         """In each row: the setup cost, and the cost of one run with its outcomes."""

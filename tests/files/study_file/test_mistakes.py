@@ -23,6 +23,9 @@ titel = "t" | titel | Did you mean 'title'
 title = "a\u001b[31m" | title | control character
 data = "data\new.csv" | data | write paths with /
 data = 3 | data | 3 cannot stand here
+groups = ["y"] | groups | is an outcome
+groups = ["run"] | groups | a meaning of its own
+groups = 3 | groups | ["plant"]
 seed = -1 | seed | at least 0
 seed = 1.5 | seed | whole number
 goal = "hypothesis" | goal | 'hypotheses'
@@ -143,7 +146,6 @@ hypotheses.h.relevance = "1/x" | hypotheses.h.relevance | the factor x
 """.replace("NOISE", 'nuisance.n = { prior = "bernoulli(0.5)", per = "run" }')
 
 LATER = """
-groups = ["plant"]
 ode.start.body = 0; predict.y = "normal(body, 1)"
 hypotheses.h.enters.after = 3
 hypotheses.h.ode.along = "x"

@@ -13,7 +13,7 @@ from infoyield.files.study_file.document import plain, read_document
 from infoyield.files.study_file.factors import read_design
 from infoyield.files.study_file.hypotheses import Hypotheses
 from infoyield.files.study_file.names import RESERVED, check_names, scopes
-from infoyield.files.study_file.nuisances import read_groupings
+from infoyield.files.study_file.nuisances import read_examined, read_groupings
 from infoyield.files.study_file.quantities import check_goal, check_quantity, parse_goal
 from infoyield.files.study_file.schema import StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, validate
@@ -78,7 +78,8 @@ def _assemble(
         for name, factor in design.columns.items()
     }
     check_names(keys, factors, mistakes)
-    groupings = read_groupings(keys, design, mistakes)
+    examined = read_examined(keys, design, mistakes)
+    groupings = [*read_groupings(keys, design, mistakes), *examined]
     resolver = Resolver(factors, excused | faulty, functions)
     shared = resolver.entries(keys, (), mistakes)
     design, cost = _rule_and_cost(keys, design, resolver, shared[0], mistakes)
@@ -91,7 +92,7 @@ def _assemble(
     hypotheses, outcomes = rivals.build(quantities)
     mistakes.raise_any()
     assert cost
-    model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed)
+    model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed, examined=examined)
     model = replace(model, groups=rivals.groups, settled=keys.settled, precision=precision)
     nuisances = {name for _, own in scopes(keys) for name in own.nuisance}
     with mistakes.at("goal"):

@@ -19,7 +19,7 @@ from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import MOST_GRID_POINTS, Prior
 
 LONE_NAME = "model"
-_TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled")
+_TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled", "groups")
 
 
 class Hypotheses:

@@ -6,7 +6,6 @@ _REMOVE = "Remove it."
 _PRIOR = "Use another prior, such as uniform(low, high)."
 
 NOT_BUILT = {
-    "groups": ("grouping columns", _REMOVE),
     "ode": ("differential equations", "Write the solution as a formula under [let]."),
     "hypotheses.*.enters": ("a hypothesis that enters late", _REMOVE),
     "hypotheses.*.ode": ("differential equations", "Write the solution as a let."),

@@ -1,4 +1,4 @@
-"""What a nuisance may vary by."""
+"""Grouping columns: what a nuisance may vary by, and what the fit check examines."""
 
 from infoyield.errors import Mistakes, refuse
 from infoyield.files.study_file.names import check_column, scopes
@@ -38,3 +38,19 @@ def read_groupings(keys: StudyKeys, design: Design, mistakes: Mistakes) -> list[
                     )
                 groupings[per] = None
     return list(groupings)
+
+
+def read_examined(keys: StudyKeys, design: Design, mistakes: Mistakes) -> tuple[str, ...]:
+    """The columns under `groups`, each once."""
+    outcomes = {name for _, own in scopes(keys) for name in own.predict}
+    names = tuple(dict.fromkeys([keys.groups] if isinstance(keys.groups, str) else keys.groups))
+    for name in names:
+        with mistakes.at("groups"):
+            if name not in design.columns:
+                check_column(name)
+            if name in outcomes:
+                raise refuse(
+                    f"{show(name)} is an outcome, and cannot be a grouping too",
+                    'Name a column that says which runs belong together, such as "plant".',
+                )
+    return names

@@ -91,6 +91,10 @@ GoalText = Annotated[
     Text | Annotated[list[str], Tag("\0list")],
     _one_of('"hypotheses", "parameters", "everything" or a list of formulas such as ["Vm / Km"]'),
 ]
+Groups = Annotated[
+    Text | Annotated[list[str], Field(max_length=MOST_FACTORS), Tag("\0list")],
+    _one_of('a list of columns, such as ["plant"]'),
+]
 Headings = Annotated[
     Text | Annotated[list[str], Field(min_length=1), Tag("\0list")],
     _one_of("a heading in quotes, or a list of headings"),
@@ -181,6 +185,7 @@ class StudyKeys(Statements):
     experiments: Experiments | None = Field(
         default=None, description="Named candidates, whose columns act as factors."
     )
+    groups: Groups = Field(default=[], description="Further columns that the fit check examines.")
     hypotheses: dict[str, HypothesisKeys] = Field(
         default={}, max_length=MOST_HYPOTHESES, description="Rivals, of which one is taken to hold."
     )

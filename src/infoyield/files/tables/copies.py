@@ -85,7 +85,7 @@ def _supersede(records: Sequence[Record], column: str, with_plates: Collection[s
 
 def _alike(one: Record, row: int, other: Record, at: int) -> bool:
     """Whether two rows plan the same run, but for digits that a spreadsheet drops in saving."""
-    ours, theirs = ([*r.runs.settings.values(), *r.runs.groups.values()] for r in (one, other))
+    ours, theirs = ([*r.runs.settings.values(), *r.plan.groups.values()] for r in (one, other))
     return one.wells[row] == other.wells[at] and all(
         a[row] == b[at] or (a.dtype.kind == "f" and abs(a[row] - b[at]) <= 1e-5 * abs(b[at]))
         for a, b in zip(ours, theirs, strict=True)

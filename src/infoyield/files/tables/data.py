@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infoyield.errors import Mistakes, refuse
+from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.files.tables.copies import settle_copies
 from infoyield.files.tables.grid import Grid, brief, show
 from infoyield.files.tables.header import Header, open_sheets
@@ -50,11 +50,12 @@ def read_data(sources: Sequence[Any], layout: Layout, *, folder: Path) -> Data:
     with mistakes.at():
         settle_copies(records, layout.extra(RUN), {plate.grid.file for plate in reader.plates})
     mistakes.raise_any()
+    _refuse_absent_groups(records, layout)
     joins = join_plates(reader.plates, records, layout)
     parts = [record.finish() for record in records]
     return Data(
-        runs=_joined([runs for done, _ in parts for runs in done], layout),
-        pending=_joined([runs for _, pending in parts for runs in pending], layout),
+        runs=_joined([runs for done, _ in parts for runs in done], layout, layout.all_groups),
+        pending=_joined([runs for _, pending in parts for runs in pending], layout, layout.groups),
         notes=(*(note for r in records for note in r.table.notes), *reader.notes, *joins),
         ids=frozenset(run for record in records for run in record.runs.ids.tolist()) - {""},
     )
@@ -113,6 +114,23 @@ class _Reader:
                     )
 
 
+def _refuse_absent_groups(records: Sequence[Record], layout: Layout) -> None:
+    """Some tables may lack a column that the fit check examines. If all do, it is misspelt."""
+    tables, mistakes = [record.table for record in records], Mistakes()
+    others = list(dict.fromkeys(text[:60] for t in tables for text in t.unused().values() if text))
+    for name in layout.optional_groups:
+        if tables and not any(name in table for table in tables):
+            heading = tables[0].wanted[name]
+            hint = suggest(heading, others[:100])
+            mistakes.add(
+                f"there is no column {show(heading)} in {brief([t.grid.name for t in tables])}",
+                f"{hint if hint.startswith('Did') else ''} Add it to a table, give its heading "
+                "under [columns], or take it out of groups.".strip(),
+                "groups",
+            )
+    mistakes.raise_any()
+
+
 def _refuse_unnumbered(sheets: Sequence[Grid]) -> None:
     for sheet in filter(has_row_letters, sheets):
         raise refuse(
@@ -129,12 +147,12 @@ def _name(source: Any, folder: Path) -> str:
     return (path.relative_to(base) if path.is_relative_to(base) else Path(source)).as_posix()
 
 
-def _joined(parts: Sequence[Runs], layout: Layout) -> Runs:
+def _joined(parts: Sequence[Runs], layout: Layout, groups: Sequence[str]) -> Runs:
     if any(parts):
         return Runs.join(parts)
     return Runs(
         counts=np.zeros(0, dtype=np.int64),
         settings={n: as_setting(field, np.zeros(0)) for n, field in layout.setting_fields.items()},
         outcomes={name: np.zeros(0) for name in layout.outcomes},
-        groups={name: np.zeros(0, dtype=str) for name in layout.groups},
+        groups={name: np.zeros(0, dtype=str) for name in groups},
     )

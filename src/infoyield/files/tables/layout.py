@@ -21,12 +21,14 @@ SEED = "order_seed"
 @dataclass(frozen=True)
 class Layout:
     """`columns` maps a name in the study to the heading that tables use for it, or an outcome to
-    the headings of its replicates. `groups` are the grouping columns that nuisances need."""
+    the headings of its replicates. `groups` are the grouping columns that nuisances need.
+    Those in `examined` are for the fit check, and a run need not name its level of them."""
 
     design: Design
     outcomes: Mapping[str, Outcome]
     columns: Mapping[str, str | Sequence[str]]
     groups: tuple[str, ...] = ()
+    examined: tuple[str, ...] = ()
 
     @cached_property
     def setting_fields(self) -> dict[str, Field]:
@@ -71,9 +73,19 @@ class Layout:
         """The groupings that need a column, since they are not factors."""
         return tuple(name for name in self.groups if name not in self.setting_fields)
 
+    @cached_property
+    def all_groups(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.groups, *self.examined]))
+
+    @cached_property
+    def optional_groups(self) -> tuple[str, ...]:
+        """The columns that only the fit check reads."""
+        needed = {*self.groups, *self.setting_fields}
+        return tuple(name for name in self.examined if name not in needed)
+
     def uses(self, name: str) -> bool:
         """Whether the study has its own meaning for this name."""
-        return name in self.setting_fields or name in self.outcomes or name in self.groups
+        return name in self.setting_fields or name in self.outcomes or name in self.all_groups
 
     def extra(self, name: str) -> str:
         """The name of an optional column, which gives way to the study's own: `sheet run`."""
@@ -88,7 +100,8 @@ class Layout:
     @cached_property
     def _own_headings(self) -> dict[str, str]:
         plain = [name for name in self.outcomes if name not in self.side_by_side]
-        own = {n: self._heading(n) for n in (*self.setting_fields, *self.own_groups, *plain)}
+        names = (*self.setting_fields, *self.own_groups, *self.optional_groups, *plain)
+        own = {name: self._heading(name) for name in names}
         for columns in self.side_by_side.values():
             own |= columns
         return own | {name: name for name in self.side_by_side if name not in own.values()}

@@ -43,7 +43,7 @@ def read_plans(
         blank = np.flatnonzero(kept & ~table.filled(plan))
         table.fault(plan, blank, "names no plan", "Write the plan's name in every row.")
     levels = Levels(data.runs, data.pending) if data else Levels()
-    runs = replace(build_runs(table, layout, columns, kept, levels, groups_required=False), ids=ids)
+    runs = replace(build_runs(table, layout, columns, kept, levels, observed=False), ids=ids)
     rows: dict[str, list[int]] = {}
     for row in np.flatnonzero(kept).tolist():
         rows.setdefault(names[row], []).extend([row] if runs.counts[row] else [])

@@ -58,8 +58,13 @@ class Record:
             self.readings[name] = Readings(column.values, column.sides, table.filled(name))
             given |= column.given
         self.needed = given | self.pending
-        runs = build_runs(table, layout, columns, self.needed, levels, groups_required=True)
+        runs = build_runs(table, layout, columns, self.needed, levels, observed=True)
         self.runs = replace(runs, ids=ids, lines=runs.lines.copy())
+
+    @property
+    def plan(self) -> Runs:
+        """The rows without the groups that only the fit check examines."""
+        return replace(self.runs, groups={n: self.runs.groups[n] for n in self._layout.groups})
 
     @property
     def started(self) -> Array:
@@ -90,7 +95,7 @@ class Record:
             sides = {name: own.sides for name, own in columns.items() if own.sides.any()}
             measured = self._any([~np.isnan(readings.values) for readings in columns.values()])
             done.append(replace(self.runs, outcomes=values, sides=sides)[measured & live])
-            pending.append(replace(self.runs, outcomes=planned)[waiting])
+            pending.append(replace(self.plan, outcomes=planned)[waiting])
         return done, pending
 
     def _any(self, masks: list[Array]) -> Array:

@@ -75,11 +75,17 @@ def build_runs(
     kept: Array,
     levels: Levels,
     *,
-    groups_required: bool,
+    observed: bool,
 ) -> Runs:
-    """Every row's settings, groups and count. Raises the table's mistakes in the `kept` rows."""
+    """Every row's settings, groups and count. Raises the table's mistakes in the `kept` rows.
+
+    Rows that are not `observed` are plans: they have only the nuisances' groups, and may omit them.
+    """
+    names = layout.all_groups if observed else layout.groups
     groups = {
-        name: levels.read(table, name, kept, required=groups_required) for name in layout.own_groups
+        name: levels.read(table, name, kept, required=observed and name in layout.groups)
+        for name in names
+        if name not in layout.setting_fields
     }
     table.check(columns.values(), kept)
     table.mistakes.raise_any()
@@ -95,7 +101,7 @@ def build_runs(
     return Runs(
         counts=(np.nan_to_num(counts.values) if counts else np.ones(len(table))).astype(np.int64),
         settings=settings,
-        groups={n: groups[n] if n in groups else _as_levels(settings[n]) for n in layout.groups},
+        groups={n: groups[n] if n in groups else _as_levels(settings[n]) for n in names},
         files=np.full(len(table), table.grid.file, dtype=object),
         lines=table.lines,
     )
