@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, invert, log, log_sum, normalised
+from infoyield.inference.entering import Split
 from infoyield.inference.fitting import RELIABLE, affordable
 from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import SPARE, Proposal
@@ -57,12 +58,36 @@ class Stratum:
 
 
 @dataclass(frozen=True, eq=False)
+class Entry:
+    """A point at which hypotheses enter. `trained` has those present, fitted to the first runs."""
+
+    split: Split
+    trained: "Belief"
+
+    @property
+    def new(self) -> Array:
+        """Which of those present are newcomers."""
+        return np.isin(self.split.present, self.split.newcomers)
+
+    @cached_property
+    def chances(self) -> Array:
+        """What each newcomer takes on entering, unless the first runs refute some hypothesis."""
+        weights = np.array([hypothesis.weight for hypothesis in self.trained.model.hypotheses])
+        return normalised(log(weights))[self.new]
+
+
+@dataclass(frozen=True, eq=False)
 class Belief:
-    """Arrays by hypothesis follow `model.hypotheses`. If all are refuted, all weights are 0."""
+    """Arrays by hypothesis follow `model.hypotheses`. If all are refuted, all weights are 0.
+
+    The strata are fitted to all the runs, those of hypotheses that entered late too. `entries` are
+    the points at which any did, earliest first.
+    """
 
     model: Model
     runs: Runs
     strata: tuple[Stratum, ...]
+    entries: tuple[Entry, ...] = ()
 
     @cached_property
     def owners(self) -> Array:
@@ -80,9 +105,18 @@ class Belief:
         return np.array([stratum.log_evidence for stratum in self.strata])
 
     @cached_property
-    def log_evidences(self) -> Array:
+    def _totals(self) -> Array:
+        """Each hypothesis's log evidence of all the runs."""
         totals = np.array([log_sum(self._log_evidences[own]) for own in self.members])
         return totals if len(self.runs) else np.zeros(len(totals))
+
+    @cached_property
+    def log_evidences(self) -> Array:
+        """Of all the runs or, for a hypothesis that entered late, of the later given the first."""
+        first = np.zeros(len(self._totals))
+        for entry in self.entries:
+            first[entry.split.newcomers] = entry.trained._totals[entry.new]
+        return _given(self._totals, first)
 
     @cached_property
     def shares(self) -> Array:
@@ -91,8 +125,19 @@ class Belief:
 
     @cached_property
     def probabilities(self) -> Array:
-        priors = log(np.array([hypothesis.weight for hypothesis in self.model.hypotheses]))
-        return normalised(priors + self.log_evidences)
+        """From one point of entry to the next, the runs between weigh those that are present."""
+        hypotheses = self.model.hypotheses
+        standing = log(np.array([h.weight * (h.after is None) for h in hypotheses]))
+        counted = np.zeros(len(hypotheses))
+        for entry in self.entries:
+            present, totals = entry.split.present, entry.trained._totals
+            standing[present] += _given(totals, counted[present])
+            counted[present] = totals
+            rest = np.maximum(1 - entry.chances.sum(), 0)
+            standing = _given(standing, log_sum(standing)) + log(rest)
+            standing[entry.split.newcomers] = log(entry.chances * (totals[entry.new] > -np.inf))
+            standing = _given(standing, log_sum(standing))
+        return normalised(standing + _given(self._totals, counted))
 
     @cached_property
     def weights(self) -> Array:
@@ -103,14 +148,32 @@ class Belief:
     def errors(self) -> Array:
         """The numerical error of each log evidence."""
         errors = [max(s.sample.error, LEAST_ERROR) if s.proposal else 0.0 for s in self.strata]
-        return np.bincount(self.owners, self.shares * errors) * bool(len(self.runs))
+        totals = np.bincount(self.owners, self.shares * errors) * bool(len(self.runs))
+        for entry in self.entries:
+            late = entry.split.newcomers
+            both = np.hypot(totals[late], entry.trained.errors[entry.new])
+            totals[late] = both if len(entry.split.later) else 0
+        return totals
 
     @cached_property
     def reliable(self) -> Array:
         """Whether each hypothesis's figures rest on enough effective draws."""
         thin = [bool(s.proposal) and s.sample.efficiency < RELIABLE for s in self.strata]
-        return np.bincount(self.owners, self.shares * thin) * bool(len(self.runs)) < 0.01
+        reliable = np.bincount(self.owners, self.shares * thin) * bool(len(self.runs)) < 0.01
+        for entry in self.entries:
+            reliable[entry.split.present] &= entry.trained.reliable
+        return reliable
+
+    @cached_property
+    def judging(self) -> Runs:
+        """The runs that every hypothesis is judged by: those after the last one entered."""
+        return self.entries[-1].split.later if self.entries else self.runs
 
     @property
     def is_refuted(self) -> bool:
         return not self.probabilities.any()
+
+
+def _given(log_both: Array, log_first: Array) -> Array:
+    """A conditional log probability. What was impossible already stays so."""
+    return log_both - np.where(log_first > -np.inf, log_first, np.inf)

@@ -20,19 +20,48 @@ def diagnose(belief: Belief) -> tuple[str, ...]:
         if belief.log_evidences[index] == -np.inf:
             notes.append(refuted_note(belief, index))
             continue
-        notes += undefined_notes(belief, index)
+        notes += _late(belief, index) + undefined_notes(belief, index)
         stratum = belief.strata[members[belief.shares[members].argmax()]]
         if not belief.reliable[index]:
             notes.append(
                 f"The figures for {stratum.hypothesis.name} are unreliable: only "
-                f"{percent(stratum.sample.efficiency)} of the draws counted, as the values that "
-                "fit lie on a thin ridge or in many peaks. Remove a redundant parameter, or "
-                "narrow the priors."
+                f"{percent(_least_efficiency(belief, index))} of the draws counted, as the "
+                "values that fit lie on a thin ridge or in many peaks. Remove a redundant "
+                "parameter, or narrow the priors."
             )
         notes += _sampled_lists(stratum)
         if len(belief.runs):
             notes += _edges(stratum) + _inseparable(stratum)
     return tuple(notes)
+
+
+def _late(belief: Belief, index: int) -> list[str]:
+    """Which runs count for a hypothesis that entered late."""
+    for entry in belief.entries:
+        if index in entry.split.newcomers:
+            first, later = entry.split.first.total, entry.split.later.total
+            chance = entry.chances[entry.split.newcomers == index][0]
+            return [
+                f"{belief.model.hypotheses[index].name} entered late, with a share of "
+                f"{100 * chance:.3g}%. {_runs(first).capitalize()} only trained its parameters, "
+                f"and {_runs(later)} {'has' if later < 2 else 'have'} judged it since."
+            ]
+    return []
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{'s' * (count > 1)}" if count else "no run"
+
+
+def _least_efficiency(belief: Belief, index: int) -> float:
+    """Over a hypothesis's fits: to all the runs, and to those before each point of entry."""
+    hypothesis = belief.model.hypotheses[index]
+    return min(
+        stratum.sample.efficiency
+        for fits in (belief, *(entry.trained for entry in belief.entries))
+        for stratum, share in zip(fits.strata, fits.shares, strict=True)
+        if stratum.hypothesis is hypothesis and share > 0
+    )
 
 
 def _sampled_lists(stratum: Stratum) -> list[str]:
@@ -49,9 +78,18 @@ def _sampled_lists(stratum: Stratum) -> list[str]:
 
 
 def _edges(stratum: Stratum) -> list[str]:
-    """Parameters that the data push to an end of their prior."""
+    texts = {parameter.name: parameter.text for parameter in stratum.hypothesis.prior.parameters}
+    return [
+        f"In {stratum.hypothesis.name}, {name} lies at the {side} edge of its prior, "
+        f"{texts[name]}. The prior may be too narrow: widen it on that side."
+        for name, side in at_edges(stratum)
+    ]
+
+
+def at_edges(stratum: Stratum) -> list[tuple[str, str]]:
+    """Parameters that the data push to an end of their prior, each with "low" or "high"."""
     prior, sample = stratum.hypothesis.prior, stratum.sample
-    weights, notes = sample.weights, []
+    weights, found = sample.weights, []
     for parameter in prior.parameters:
         name, values = parameter.name, sample.draws[parameter.name]
         if parameter.shares or values.dtype.kind == "U":
@@ -65,11 +103,8 @@ def _edges(stratum: Stratum) -> list[str]:
             continue
         for end, side in zip(ends, ("low", "high"), strict=True):
             if weights[end].sum() > 0.5 and _is_pressed(stratum, name, side):
-                notes.append(
-                    f"In {stratum.hypothesis.name}, {name} lies at the {side} edge of its prior, "
-                    f"{parameter.text}. The prior may be too narrow: widen it on that side."
-                )
-    return notes
+                found.append((name, side))
+    return found
 
 
 def _is_pressed(stratum: Stratum, name: str, side: str) -> bool:

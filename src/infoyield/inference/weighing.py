@@ -1,6 +1,9 @@
 """From a model and its runs to a belief."""
 
-from infoyield.inference.belief import Belief, Stratum
+from dataclasses import replace
+
+from infoyield.inference.belief import Belief, Entry, Stratum
+from infoyield.inference.entering import Split, splits
 from infoyield.inference.fitting import fit
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import refuse_if_never_defined
@@ -10,12 +13,25 @@ from infoyield.progress import steps
 
 
 def weigh(model: Model, runs: Runs) -> Belief:
+    points = splits(model, runs)
+    belief = _fitted(model, runs)
+    refuse_if_never_defined(belief)
+    return replace(belief, entries=tuple(Entry(point, _at(point, belief)) for point in points))
+
+
+def _at(point: Split, whole: Belief) -> Belief:
+    """The hypotheses that are present at a point of entry, fitted to the runs before it."""
+    if not len(point.later):
+        return whole
+    present = tuple(whole.model.hypotheses[index] for index in point.present)
+    return _fitted(replace(whole.model, hypotheses=present), point.first)
+
+
+def _fitted(model: Model, runs: Runs) -> Belief:
     merged = model.merged(runs)
     posteriors = [p for hypothesis in model.hypotheses for p in _posteriors(hypothesis, merged)]
     strata = tuple(_stratum(p, model.seed) for p in steps("Weighing hypotheses", posteriors))
-    belief = Belief(model, runs, strata)
-    refuse_if_never_defined(belief)
-    return belief
+    return Belief(model, runs, strata)
 
 
 def _posteriors(hypothesis: Hypothesis, runs: Runs) -> list[Posterior]:

@@ -18,6 +18,13 @@ from infoyield.model.runs import Runs
 Goal = Literal["everything", "hypotheses", "parameters"] | tuple[Formula, ...]
 """One of the three words, or quantities: formulas of parameters that every hypothesis has."""
 
+After = int | Mapping[str, int]
+"""The first so many runs: of all the data, or of each named file."""
+
+
+def runs_before(after: After) -> int:
+    return after if isinstance(after, int) else sum(after.values())
+
 
 def goal_text(goal: Goal) -> str:
     return goal if isinstance(goal, str) else ", ".join(quantity.text for quantity in goal)
@@ -25,14 +32,19 @@ def goal_text(goal: Goal) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """`weight` is its prior probability. `relevance`, a formula of its parameters, multiplies its
-    own term of a yield; None is 1."""
+    """`weight` is its probability where no run favours any hypothesis. `relevance`, a formula of
+    its parameters, multiplies its own term of a yield; None is 1.
+
+    One that enters late is only trained by the runs that it comes `after`. It then takes the share
+    that its weight is of the weights of all that have entered.
+    """
 
     name: str
     weight: float
     prior: Prior
     predictive: Predictive
     relevance: Formula | None = None
+    after: After | None = None
 
     def evaluate(self, formula: Formula, values: Mapping[str, Array]) -> Array:
         """A formula of draws and settings, which may use this hypothesis's lets."""

@@ -26,6 +26,16 @@ data = 3 | data | 3 cannot stand here
 groups = ["y"] | groups | is an outcome
 groups = ["run"] | groups | a meaning of its own
 groups = 3 | groups | ["plant"]
+hypotheses.h.enters.after = 3 | hypotheses | every hypothesis enters
+hypotheses.h.enters = 3 | hypotheses.h.enters | { after = 24,
+hypotheses.h.enters.probability = 0.5 | hypotheses.h.enters | 'after' is missing
+hypotheses.h.enters.after = -1 | hypotheses.h.enters.after | at least 0
+hypotheses.h.enters.after = 2.5 | hypotheses.h.enters.after | whole number
+hypotheses.h.enters.after = "a.csv" | hypotheses.h.enters.after | one for each file
+hypotheses.h.enters.after = { a.csv = 3 } | hypotheses.h.enters.after.a | in quotes
+OLD; hypotheses.h.enters = { after = 3, probability = 1 } | hypotheses.h.enters.probability | below
+OLD; hypotheses.h.enters = { after = 3, probability = 0 } | hypotheses.h.enters.probability | above
+OLD; hypotheses.h = { weight = 1, enters.after = 3 } | hypotheses.h.weight | Remove it
 seed = -1 | seed | at least 0
 seed = 1.5 | seed | whole number
 goal = "hypothesis" | goal | 'hypotheses'
@@ -143,11 +153,12 @@ outcomes.y.limits.low = "0" | outcomes.y.limits.low | without quotes
 outcomes.y.limits.low = 0; predict.y = "bernoulli(0.5)" | outcomes.y.limits | yes or no
 hypotheses.h.relevance = -1 | hypotheses.h.relevance | from 0 to 1
 hypotheses.h.relevance = "1/x" | hypotheses.h.relevance | the factor x
-""".replace("NOISE", 'nuisance.n = { prior = "bernoulli(0.5)", per = "run" }')
+""".replace("OLD", "hypotheses.old = {}").replace(
+    "NOISE", 'nuisance.n = { prior = "bernoulli(0.5)", per = "run" }'
+)
 
 LATER = """
 ode.start.body = 0; predict.y = "normal(body, 1)"
-hypotheses.h.enters.after = 3
 hypotheses.h.ode.along = "x"
 parameters.a = "maxent(values=[1, 2], mean=1.2)"
 parameters.a = "between(1, 2)"

@@ -9,6 +9,7 @@ from infoyield.files.study_file.definitions import Entry, Meaning, Resolver, nee
 from infoyield.files.study_file.outcomes import read_outcomes
 from infoyield.files.study_file.schema import HypothesisKeys, StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, MOVE_UP
+from infoyield.files.study_file.weights import check_entries, read_weights
 from infoyield.files.study_file.wording import check_label, key, some
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.formulas import Formula, parse, reach
@@ -53,6 +54,7 @@ class Hypotheses:
             where = "" if is_clear else f" (as used by {some(names)})"
             mistakes.add(mistake.problem, mistake.remedy, mistake.place + where)
         self._check_spare()
+        check_entries(self._written, mistakes)
 
     def _resolve(self, name: str, written: HypothesisKeys) -> None:
         with self._mistakes.at(key("hypotheses", name)):
@@ -110,8 +112,7 @@ class Hypotheses:
         }
         outcomes = read_outcomes(laws, self._keys.outcomes, self._mistakes)
         self._mistakes.raise_any()
-        greatest = max(written.weight for written in self._written.values())
-        total = math.fsum(written.weight / greatest for written in self._written.values())
+        weights = read_weights(self._written)
         hypotheses = []
         for name, written in self._written.items():
             prior = self._prior(name, quantities)
@@ -120,14 +121,16 @@ class Hypotheses:
                 for meaning in self._reached[name]
                 if meaning.parameter and meaning.entry.table == "nuisance"
             )
-            weight = written.weight / greatest / total
+            after = written.enters.after if written.enters else None
             relevance = None if written.relevance is None else parse(written.relevance)
             with self._mistakes.at(
                 key("hypotheses", name) if self._keys.hypotheses else "nuisance"
             ):
                 plain = FormulaPredictive(laws[name], prior.lets, prior.functions, outcomes)
                 predictive = with_nuisances(plain, nuisances)
-                hypotheses.append(Hypothesis(name, weight, prior, predictive, relevance))
+                hypotheses.append(
+                    Hypothesis(name, weights[name], prior, predictive, relevance, after)
+                )
         return tuple(hypotheses), outcomes
 
     def _prior(self, name: str, quantities: Collection[Formula]) -> Prior:

@@ -2,12 +2,10 @@
 
 from infoyield.errors import Mistake
 
-_REMOVE = "Remove it."
 _PRIOR = "Use another prior, such as uniform(low, high)."
 
 NOT_BUILT = {
     "ode": ("differential equations", "Write the solution as a formula under [let]."),
-    "hypotheses.*.enters": ("a hypothesis that enters late", _REMOVE),
     "hypotheses.*.ode": ("differential equations", "Write the solution as a let."),
     "maxent()": ("the prior maxent", _PRIOR),
     "between()": ("the prior between", _PRIOR),

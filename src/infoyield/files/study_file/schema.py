@@ -95,6 +95,11 @@ Groups = Annotated[
     Text | Annotated[list[str], Field(max_length=MOST_FACTORS), Tag("\0list")],
     _one_of('a list of columns, such as ["plant"]'),
 ]
+Count = Annotated[int, Field(ge=0, le=10**15)]
+FirstRuns = Annotated[
+    Annotated[Count, Tag("\0number")] | Annotated[dict[str, Count], Tag("\0table")],
+    _one_of('a number of runs, or one for each file, as in { "round1.csv" = 24 }'),
+]
 Headings = Annotated[
     Text | Annotated[list[str], Field(min_length=1), Tag("\0list")],
     _one_of("a heading in quotes, or a list of headings"),
@@ -129,7 +134,15 @@ class Statements(Keys):
     )
 
 
+class EntryKeys(Keys):
+    """The runs that suggested a hypothesis train it, and only later ones judge it."""
+
+    after: FirstRuns = Field(description="So many runs in all, or so many of each named file.")
+    probability: float = Field(default=0.5, gt=0, lt=1, description="What it takes on entering.")
+
+
 class HypothesisKeys(Statements):
+    enters: EntryKeys | None = Field(default=None, description="For one that data suggested.")
     weight: float = Field(default=1, gt=0, description="Its prior weight, relative to the others.")
     relevance: FormulaText | None = Field(
         default=None, description="From 0 to 1: multiplies its own term of a yield. By default 1."
@@ -206,6 +219,7 @@ TABLES: dict[str, type[Keys]] = {
     "outcomes.*": OutcomeKeys,
     "outcomes.*.limits": LimitKeys,
     "hypotheses.*": HypothesisKeys,
+    "hypotheses.*.enters": EntryKeys,
     "hypotheses.*.parameters.*": Grid,
     "hypotheses.*.nuisance.*": NuisanceKeys,
     "hypotheses.*.nuisance.*.prior": Grid,

@@ -32,6 +32,8 @@ _EXPECTED = {
     "literal_error": "{expected}",
 }
 _NUISANCE = '{ prior = "normal(0, 1)", per = "plate" }, where per may also be "run" or "experiment"'
+_ENTERS = "{ after = 24, probability = 0.5 }"
+_REQUIRED = {"prior": _NUISANCE, "per": _NUISANCE, "after": _ENTERS}
 
 
 def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, set[str]]:
@@ -63,8 +65,8 @@ def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, s
 def _entry(fault: ErrorDetails) -> list[str | int]:
     """The path of the least part that can be removed, and leave the rest well formed."""
     path = list(takewhile(lambda part: not _is_form(part), fault["loc"]))
-    is_required = _pattern(list(map(str, path))).endswith(("nuisance.*.prior", "nuisance.*.per"))
-    return path[:-1] if is_required else path
+    required = ("nuisance.*.prior", "nuisance.*.per", "enters.after")
+    return path[:-1] if _pattern(list(map(str, path))).endswith(required) else path
 
 
 def _is_form(part: str | int) -> bool:
@@ -90,10 +92,14 @@ def _pattern(path: Sequence[str]) -> str:
 def _explain(fault: ErrorDetails, path: list[str]) -> Mistake:
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
     if kind == "missing":
-        form = _NUISANCE if path[-1] in ("prior", "per") else "{ from = 1, to = 5, steps = 9 }"
+        form = _REQUIRED.get(path[-1], "{ from = 1, to = 5, steps = 9 }")
         return Mistake(f"{path[-1]!r} is missing", f"Write it as {form}.")
     if kind == "model_type" and _pattern(path).endswith("nuisance.*"):
         return Mistake(f"{show(value)} cannot stand here", f"Write it as {_NUISANCE}.")
+    if kind == "model_type" and _pattern(path) == "hypotheses.*.enters":
+        return Mistake(f"{show(value)} cannot stand here", f"Write it as {_ENTERS}.")
+    if isinstance(value, dict) and _pattern(path) == "hypotheses.*.enters.after.*":
+        return Mistake("a dot splits this name", 'Put it in quotes: { "round1.csv" = 24 }.')
     if kind == "extra_forbidden":
         return not_built(_pattern(path)) or _unknown(path)
     if path[0] == "factors" and path[-1] in ("allow", "goal") and isinstance(value, str):

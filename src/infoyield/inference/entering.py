@@ -1,0 +1,134 @@
+"""Which runs only train a hypothesis that enters late, and which judge it."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.model.model import After, Hypothesis, Model, runs_before
+from infoyield.model.runs import Runs
+
+_SHRINKS = "Runs that are excluded or have no result do not count"
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A point of entry, with the runs on each side of it in their original order.
+
+    `newcomers` enter there. `present` are they and all that came before, as positions in the model.
+    """
+
+    newcomers: Array
+    present: Array
+    first: Runs
+    later: Runs
+
+
+def counts_by_file(runs: Runs) -> dict[str, int]:
+    """The `after` that stands for all these runs."""
+    counts: dict[str, int] = {}
+    for file, count in zip(_files(runs), runs.counts.tolist(), strict=True):
+        counts[file] = counts.get(file, 0) + count
+    return counts
+
+
+def splits(model: Model, runs: Runs) -> list[Split]:
+    """The points of entry, earliest first. Each one's first runs include those of the last."""
+    late = [(h, h.after) for h in model.hypotheses if h.after is not None]
+    if not late:
+        return []
+    table, mistakes = _Table(runs), Mistakes()
+    taken: list[tuple[Hypothesis, Array]] = []
+    for hypothesis, after in sorted(late, key=lambda pair: runs_before(pair[1])):
+        with mistakes.at(_place(hypothesis)):
+            taken.append((hypothesis, table.take(after)))
+    mistakes.raise_any()
+    for (older, fewer), (newer, more) in pairwise(taken):
+        if len(rows := np.flatnonzero(fewer > more)):
+            mistakes.add(
+                f"{newer.name} does not enter after all the runs that {older.name} does, such as "
+                f"{runs.source(rows[0])}, so neither entered before the other",
+                "Let the later one enter after all the runs of the earlier one too.",
+                _place(newer),
+            )
+    mistakes.raise_any()
+    points = np.array([-1 if h.after is None else runs_before(h.after) for h in model.hypotheses])
+    return [
+        Split(
+            np.flatnonzero(points == point),
+            np.flatnonzero(points <= point),
+            _with_counts(runs, counts),
+            _with_counts(runs, runs.counts - counts),
+        )
+        for point, counts in {int(counts.sum()): counts for _, counts in taken}.items()
+    ]
+
+
+class _Table:
+    """Runs in the order that `after` counts them: file by file, and line by line in each."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._counts, self._sizes = runs.counts, counts_by_file(runs)
+        number = {file: position for position, file in enumerate(self._sizes)}
+        self._files = np.array([number[file] for file in _files(runs)], dtype=np.int64)
+        lines = runs.lines if len(runs.lines) else np.arange(len(runs))
+        order = np.lexsort((lines, self._files))
+        self._earlier = np.empty_like(runs.counts)
+        self._earlier[order] = np.cumsum(runs.counts[order]) - runs.counts[order]
+
+    def take(self, after: After) -> Array:
+        """How many of each row's runs come first."""
+        sizes = np.array(list(self._sizes.values()), dtype=np.int64)
+        if isinstance(after, int):
+            _check_count(after, int(sizes.sum()), "the data have")
+            return np.clip(after - self._earlier, 0, self._counts)
+        mistakes, wanted = Mistakes(), dict[str, int]()
+        for name, count in after.items():
+            with mistakes.at():
+                if (file := self._find(name)) in wanted:
+                    raise refuse(f"{file!r} is named twice", "Give each file one count.")
+                wanted[file] = count
+                _check_count(count, self._sizes[file], f"{file!r} has")
+        mistakes.raise_any()
+        ends = np.cumsum(sizes) - sizes + [wanted.get(file, 0) for file in self._sizes]
+        return np.clip(ends[self._files] - self._earlier, 0, self._counts).astype(np.int64)
+
+    def _find(self, name: str) -> str:
+        path = PurePosixPath(name.replace("\\", "/"))
+        files = [file for file in self._sizes if PurePosixPath(file) == path]
+        files = files or [file for file in self._sizes if PurePosixPath(file).name == path.name]
+        if len(files) > 1:
+            raise refuse(
+                f"{name!r} could be {files[0]!r} or {files[1]!r}", "Write it with its folder."
+            )
+        if not files:
+            hint = f"{suggest(name, self._sizes)} " if self._sizes else ""
+            raise refuse(
+                f"no run comes from {name!r}",
+                f"{hint}If the file was renamed, rename it here too. {_SHRINKS}: if it has no "
+                "others, remove it here.",
+            )
+        return files[0]
+
+
+def _check_count(wanted: int, found: int, owner: str) -> None:
+    if wanted > found:
+        raise refuse(
+            f"it enters after {wanted:,} run{'s' * (wanted != 1)}, but {owner} {found:,}",
+            f"{_SHRINKS}. Lower the number by any that you excluded since, or restore the data.",
+        )
+
+
+def _files(runs: Runs) -> list[str]:
+    return list(runs.files) if len(runs.files) else [""] * len(runs)
+
+
+def _with_counts(runs: Runs, counts: Array) -> Runs:
+    return replace(runs, counts=counts)[counts > 0]
+
+
+def _place(hypothesis: Hypothesis) -> str:
+    return f"hypotheses.{hypothesis.name}.enters.after"
