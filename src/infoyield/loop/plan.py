@@ -35,7 +35,8 @@ def plan(
         title=state.belief.model.title,
         goal=goal_text(goal),
         advice="revise",
-        reason="Every hypothesis is refuted: each forbids some result that you saw.",
+        reason=state.fit.reason,
+        fit=state.fit,
         forecast=None,
         experiments=(),
         round=None,
@@ -56,7 +57,8 @@ def plan(
     best = max(
         [c.bits for c, _ in choices] + ([chosen.bits] if chosen else []), key=lambda e: e.value
     )
-    advice, reason = advise(question, design, best)
+    misfit = state.fit.verdict == "misfit"
+    advice, reason = (result.advice, result.reason) if misfit else advise(question, design, best)
     leading = Search(question, design, first.replicates, first.controls).runs(seeds[:, :1])
     shown = np.hstack([seeds[:, :top], *([chosen.positions] if chosen else [])])
     return replace(

@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from infoyield.checking.residuals import Residuals
+from infoyield.checking.verdict import check
 from infoyield.inference import Belief
 from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.undefined import gap, percent
 from infoyield.model.model import Goal
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
+from infoyield.results import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,14 @@ class State:
     @cached_property
     def all_notes(self) -> tuple[str, ...]:
         return self.notes + diagnose(self.belief)
+
+    @cached_property
+    def checked(self) -> tuple[Fit, Residuals | None]:
+        return check(self.belief)
+
+    @property
+    def fit(self) -> Fit:
+        return self.checked[0]
 
     @property
     def probabilities(self) -> dict[str, float]:

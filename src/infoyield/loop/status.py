@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from infoyield.checking.potential import measures
+from infoyield.checking.surprises import held_out
 from infoyield.inference.summaries import parameters
 from infoyield.loop.state import State
 from infoyield.results import HypothesisStatus, Status
@@ -22,6 +24,13 @@ def status(state: State) -> Status:
             zip(belief.model.hypotheses, belief.log_evidences, strict=True)
         )
     }
+    fit, found = state.checked
     return Status(
-        belief.model.title, belief.runs.total, state.pending.total, hypotheses, state.all_notes
+        title=belief.model.title,
+        rows=belief.runs.total,
+        pending=state.pending.total,
+        hypotheses=hypotheses,
+        fit=fit,
+        measures=measures(belief.model, found.runs, held_out(found)) if found else (),
+        notes=state.all_notes,
     )

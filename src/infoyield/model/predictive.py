@@ -24,6 +24,12 @@ class Predictive(Protocol):
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         """The distribution of each outcome: [row, *shape], for a shape of so many `axes`."""
 
+    def in_hindsight(
+        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
+    ) -> dict[str, Distribution]:
+        """The distributions of single runs that were seen, given `size` draws and, for each, the
+        nuisances drawn in the light of those runs."""
+
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         """The log likelihood of each row alone, replicates counted; NaN where it is undefined."""
 
@@ -88,6 +94,11 @@ class FormulaPredictive:
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         settings = {name: spread(column, axes) for name, column in runs.settings.items()}
         return self.laws_at({**settings, **draws})
+
+    def in_hindsight(
+        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
+    ) -> dict[str, Distribution]:
+        return self.distributions(draws, runs)
 
     def laws_at(self, values: Mapping[str, Array]) -> dict[str, Distribution]:
         """The distribution of each outcome as it is read, for values of all the names."""

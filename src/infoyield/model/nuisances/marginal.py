@@ -29,6 +29,7 @@ from infoyield.model.prior import Draws, Parameter
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import stream
 
+OWN = "each run"
 NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
 
 
@@ -60,6 +61,19 @@ class Marginal:
         with np.errstate(all="ignore"):
             medians = {n.name: n.quantile(scope, np.zeros(())) for n in self.nuisances}
         return self.base.distributions({**draws, **medians}, runs, axes)
+
+    def in_hindsight(
+        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
+    ) -> dict[str, Distribution]:
+        """Each run is made a level of its own, so that its nuisances too have been seen."""
+        own = replace(runs, groups={**runs.groups, OWN: np.arange(len(runs)).astype(str)})
+        nuisances = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.nuisances)
+        scores = {}
+        for nuisance in nuisances:
+            levels, codes = np.unique(levels_of(nuisance, NO_RUNS, own), return_inverse=True)
+            scores[nuisance] = rng.standard_normal((len(levels), size))[codes]
+        values = Marginal(self.base, nuisances, data=own)._drawn(draws, own, scores)
+        return self.base.distributions({**draws, **values}, runs)
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         full = {n: np.broadcast_to(c, (len(runs), *c.shape[1:])) for n, c in runs.outcomes.items()}

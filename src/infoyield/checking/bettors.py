@@ -1,0 +1,167 @@
+"""The bettors of the fit check, and what each has won.
+
+A bettor's wealth is its wager's payout averaged over the draws. That is the Bayes factor of an
+alternative, fixed in advance, against the study's own hypotheses together. It starts at 1, needs
+no order of the rows, and grows on average only if every hypothesis is wrong. The same holds for
+the bettors' weighted mean, the evidence: so a true study reaches 20 at most one time in 20.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from infoyield.arrays import Array, log_sum, row_codes
+from infoyield.checking import wagers
+from infoyield.checking.residuals import Drawn, Residuals
+from infoyield.inference import Belief
+from infoyield.model.factors import EXPERIMENT
+from infoyield.model.runs import Runs
+
+ALARM = float(np.log(20))
+Kind = Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
+MOST_FACTORS = 12
+WAVES = 8
+
+_Wager = tuple[Kind, str | None, Array | None, Array]
+
+
+@dataclass(frozen=True)
+class Bet:
+    """`stake` is its share of the evidence. It looked at `rows` of the runs, along `places`: their
+    values of `column`, or their experiments, or their order."""
+
+    outcome: str
+    kind: Kind
+    column: str | None
+    rows: Array
+    places: Array | None
+    stake: float
+    log_wealth: float
+
+
+def evidence(bets: list[Bet]) -> float:
+    """Its logarithm. A stake that found nothing to bet on keeps its value."""
+    idle = max(1 - sum(bet.stake for bet in bets), 1e-300)
+    return float(log_sum(np.array([np.log(idle), *(np.log(b.stake) + b.log_wealth for b in bets)])))
+
+
+def bets(belief: Belief, found: Residuals) -> list[Bet]:
+    placed, order = [], _run_order(found.runs)
+    for outcome, scores in found.scores.items():
+        if len(rows := np.flatnonzero(~np.isnan(scores[:, 0]))):
+            for stake, family in _families(scores[rows], found.runs[rows], order[rows]):
+                share = stake / max(len(family), 1) / len(found.scores)
+                placed += [
+                    Bet(outcome, kind, column, rows, places, share, _wealth(payouts))
+                    for kind, column, places, payouts in family
+                ]
+    if belief.judging.total == belief.runs.total:  # else earlier runs have shaped the priors
+        payouts = np.hstack([_wider_priors(drawn) for drawn in found.drawn])
+        placed.append(Bet("", "prior", None, order[:0], None, 0.03, _wealth(payouts)))
+    return placed
+
+
+def _wealth(payouts: Array) -> float:
+    return float(log_sum(payouts) - np.log(len(payouts)))
+
+
+def _families(scores: Array, runs: Runs, order: Array) -> Iterator[tuple[float, list[_Wager]]]:
+    """Stakes, each split evenly among its wagers."""
+    yield 0.2, [("shift", None, None, wagers.shift(scores))]
+    yield 0.08, [("spread", None, None, wagers.spread(scores))]
+    yield 0.1, [("outliers", None, None, wagers.outliers(scores))]
+    yield 0.06, [("shape", None, None, wagers.shape(scores))]
+    first, codes = runs.experiments()
+    if 1 < len(first) < len(runs):
+        yield 0.2, [("group", None, codes, wagers.by_group(scores, codes))]
+    varied = {n: c for n, c in runs.settings.items() if n != EXPERIMENT and (c != c[0]).any()}
+    varied = dict(list(varied.items())[:MOST_FACTORS])
+    waves = {name: _waves(column) for name, column in varied.items()}
+    curves: list[_Wager] = [
+        ("curve", n, varied[n], wagers.smooth(scores, w)) for n, w in waves.items()
+    ]
+    if len(waves) > 1:
+        curves.append(("curve", None, codes, wagers.smooth(scores, _crossed(list(waves.values())))))
+    yield 0.13, curves
+    groups = {n: c for n, c in runs.groups.items() if (c != c[0]).any()}
+    yield 0.1, [("group", n, c, wagers.by_group(scores, _codes(c))) for n, c in groups.items()]
+    yield (
+        0.06,
+        [
+            ("spread", name, column, wagers.spread_by_group(scores, bins(column, 3)))
+            for name, column in (varied | groups).items()
+        ],
+    )
+    if np.ptp(order):
+        yield 0.04, [("drift", None, order, wagers.smooth(scores, _waves(order)[:, :4]))]
+
+
+def _codes(column: Array) -> Array:
+    return row_codes([column], len(column))[1]
+
+
+def bins(column: Array, count: int) -> Array:
+    """A number's bin, among so many with equally many distinct values; or a label's number."""
+    codes = _codes(column)
+    return codes if column.dtype.kind == "U" else codes * count // (codes.max() + 1)
+
+
+def _waves(column: Array) -> Array:
+    """Functions of a factor, [run, function], of which the smoother are the larger."""
+    codes = _codes(column)
+    levels = codes.max() + 1
+    orders = np.arange(min(levels, 4 * WAVES if column.dtype.kind == "U" else WAVES))
+    waves = np.cos(np.pi * (codes[:, None] + 0.5) / levels * orders)
+    return (
+        waves / np.sqrt(len(orders)) if column.dtype.kind == "U" else waves / np.maximum(orders, 1)
+    )
+
+
+def _crossed(waves: list[Array]) -> Array:
+    """Each factor's own functions, and products of two factors' smoothest."""
+    few = 3 if len(waves) <= 4 else 2
+    products = [
+        (one[:, 1:few, None] * other[:, None, 1:few]).reshape(len(one), -1)
+        for one, other in combinations(waves, 2)
+    ]
+    return np.hstack([waves[0][:, :1], *(own[:, 1:5] for own in waves), *products]) / np.sqrt(
+        len(waves)
+    )
+
+
+def _run_order(runs: Runs) -> Array:
+    """Known between files, and from run ids. The order of lines says nothing, as tables get
+    sorted; so runs without an id share the middle place of their file."""
+    order = np.zeros(len(runs))
+    if len(runs.files):
+        starts = np.flatnonzero(np.append(True, runs.files[1:] != runs.files[:-1]))
+        for start, stop in zip(starts, [*starts[1:], len(runs)], strict=True):
+            order[start:stop] = (start + stop - 1) / 2
+            ids = runs.ids[start:stop].tolist()
+            if ids and all(ids):
+                ranks = {own: rank for rank, own in enumerate(sorted(set(ids), key=_natural))}
+                order[start:stop] = [start + ranks[own] for own in ids]
+    return order
+
+
+def _natural(text: str) -> list[str]:
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
+
+
+def _wider_priors(drawn: Drawn) -> Array:
+    """One parameter lies four times as far out in its prior. Only endless tails are widened: the
+    low end of uniform(0, 1e6) is improbable, but no fault."""
+    prior, points = drawn.stratum.hypothesis.prior, drawn.sample.points
+    families = {p.name: p.law.family for p in prior.parameters if p.law}
+    payouts = [np.zeros(points.shape[1])]
+    for name, scores in zip(prior.coordinates, points, strict=True):
+        wider = scores**2 * (1 - 1 / 16) / 2 - np.log(4)
+        if families.get(name) in ("normal", "lognormal", "student_t"):
+            payouts.append(wider)
+        elif families.get(name) in ("halfnormal", "exponential", "gamma"):
+            payouts.append(np.where(scores > 0, wider, 0))
+    return log_sum(np.array(payouts), axis=0) - np.log(len(payouts))

@@ -1,0 +1,91 @@
+"""Every reading as a normal score of its predicted distribution, at draws of the belief.
+
+If some hypothesis is true, then for a draw from the belief the scores are independent and standard
+normal, whatever the family. A count or a censored reading covers a range of scores, and takes one
+from that range at random.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, invert, power_of_two
+from infoyield.inference import Belief, Stratum
+from infoyield.inference.posterior import Sample
+from infoyield.model.distributions import Distribution
+from infoyield.model.distributions.censored import Censored, log_reading
+from infoyield.model.runs import Runs
+from infoyield.randomness.streams import stream
+
+WORK = 1 << 20
+"""Runs times draws."""
+MOST_RUNS = 200_000
+"""Of more runs than this, counting replicates, a random share is checked."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Equally weighted draws of one stratum, and what they predict for each run."""
+
+    stratum: Stratum
+    sample: Sample
+    laws: Mapping[str, Distribution]
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """`runs` has a row for each run. By outcome, `scores` and the log likelihoods `fits` are
+    [run, draw], and NaN where the outcome is missing."""
+
+    runs: Runs
+    drawn: list[Drawn]
+    scores: Mapping[str, Array]
+    fits: Mapping[str, Array]
+
+
+def residuals(belief: Belief, most_draws: int = 512) -> Residuals:
+    rng, runs = stream(belief.model.seed, "residuals"), belief.judging
+    if runs.total > MOST_RUNS and runs.total > len(runs):
+        runs = replace(runs, counts=rng.binomial(runs.counts, MOST_RUNS / runs.total))
+    runs = runs.one_by_one()
+    alive = [s for s, weight in zip(belief.strata, belief.weights, strict=True) if weight > 1e-3]
+    work = max([len(runs), *(s.hypothesis.predictive.work(runs) for s in alive[:8])])
+    count = power_of_two(WORK / work, 8, most_draws)
+    owners = invert(belief.weights, (np.arange(count) + rng.random()) / count)
+    drawn = []
+    for index, size in zip(*np.unique(owners, return_counts=True), strict=True):
+        stratum = belief.strata[index]
+        sample = stratum.sample[
+            invert(stratum.sample.weights, (np.arange(size) + rng.random(size)) / size)
+        ]
+        laws = stratum.hypothesis.predictive.in_hindsight(sample.draws, runs, int(size), rng)
+        drawn.append(Drawn(stratum, sample, laws))
+    scores, fits = {}, {}
+    for name, values in runs.outcomes.items():
+        sides = runs.sides.get(name, np.zeros(len(runs)))[:, None]
+        found = [_scores(d.laws[name], values[:, None], sides, len(d.sample), rng) for d in drawn]
+        scores[name], fits[name] = (np.hstack(parts) for parts in zip(*found, strict=True))
+    return Residuals(runs, drawn, scores, fits)
+
+
+def _scores(
+    law: Distribution, x: Array, sides: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    shape, missing = (len(x), size), np.isnan(x)
+    if isinstance(law, Censored):
+        sides = np.where(sides != 0, sides, (x >= law.most) * 1.0 - (x <= law.least))
+        law = law.whole
+    x = np.where(missing, 0, x)
+    with np.errstate(all="ignore"):
+        fits = np.broadcast_to(log_reading(law, x, sides), shape)
+        below, above = law.cdf(x), law.tail(x)
+        if law.kind != "real" or sides.any():
+            mass = np.exp(fits) * ((sides != 0) | (law.kind != "real"))
+            part = mass * rng.random(shape)
+            below = np.where(sides > 0, 1, np.where(sides < 0, mass, below)) - part
+            above = np.where(sides > 0, 0, np.where(sides < 0, 1 - mass, above)) + part
+        nearer = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
+        scores = np.nan_to_num(np.broadcast_to(np.where(below < above, nearer, -nearer), shape))
+    return np.where(missing, np.nan, scores), np.where(missing, np.nan, fits)

@@ -1,0 +1,80 @@
+"""The readings that the other runs least prepare one for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks, log_sum
+from infoyield.checking.residuals import Residuals
+from infoyield.inference import Belief
+from infoyield.model.runs import Runs
+from infoyield.results import Surprise
+
+MOST = 5
+SUSPECTS = 32
+
+
+def held_out(found: Residuals) -> dict[str, Array]:
+    """By outcome, the log density of each reading given all the others. Dividing a draw's weight
+    by the reading's likelihood takes that reading back out of the belief."""
+    with np.errstate(invalid="ignore"):
+        return {n: np.log(fits.shape[1]) - log_sum(-fits) for n, fits in found.fits.items()}
+
+
+def surprises(found: Residuals, densities: Mapping[str, Array]) -> tuple[Surprise, ...]:
+    """The most surprising first."""
+    runs, listed = found.runs, []
+    for name, own in densities.items():
+        read = np.flatnonzero(~np.isnan(own))
+        lines = np.unique([f"{runs.lines[r]} {own[r]:.3g}" for r in read], return_index=True)[1]
+        read = read[lines] if len(read) > 2 * SUSPECTS else read  # replicates would crowd the list
+        far = np.abs(found.scores[name][read].mean(axis=1))
+        rows = np.union1d(read[np.argsort(own[read])[:SUSPECTS]], read[np.argsort(-far)[:SUSPECTS]])
+        bits = (-own[rows] - _typical(found, name, rows)) / np.log(2)
+        if name in runs.sides:  # a probability cannot be set beside a density
+            bits = np.where(runs.sides[name][rows] != 0, -own[rows] / np.log(2) - 1, bits)
+        listed += [(float(b), name, int(row)) for b, row in zip(bits, rows, strict=True) if b > 0]
+    kept: dict[tuple[str, int, str], Surprise] = {}
+    for amount, name, row in sorted(listed, reverse=True):
+        surprise = _at(runs, row, name, amount if np.isfinite(amount) else None)
+        kept.setdefault((surprise.file, surprise.line, name), surprise)
+    return tuple(kept.values())[:MOST]
+
+
+def _typical(found: Residuals, name: str, rows: Array) -> Array:
+    """The surprise of a reading that a draw would give itself, on average."""
+    terms = []
+    scores = special.ndtri((np.arange(found.fits[name].shape[1]) * 0.618034 + 0.309) % 1)
+    for drawn in found.drawn:
+        law = drawn.laws[name].map(lambda a: a[rows] if a.ndim == 2 and len(a) > 1 else a)
+        own, scores = np.split(scores, [len(drawn.sample)])
+        with np.errstate(all="ignore"):
+            terms.append(np.broadcast_to(law.log_density(law.quantile(own)), (len(rows), len(own))))
+    logs = np.hstack(terms)
+    return -np.where(np.isfinite(logs), logs, 0).mean(axis=1)
+
+
+def forbidden(belief: Belief) -> tuple[Surprise, ...]:
+    """With every hypothesis refuted: the readings that the most of them forbid."""
+    runs, names = belief.runs, list(belief.runs.outcomes)
+    allowed = np.zeros((len(belief.members), len(runs), len(names)), dtype=bool)
+    for owner, stratum in zip(belief.owners, belief.strata, strict=True):
+        sample = stratum.sample[:2048] if stratum.proposal else stratum.sample
+        for column, name in enumerate(names):
+            one = replace(runs, outcomes={name: runs.outcomes[name]})
+            for rows in blocks(len(runs), len(sample)):
+                terms = stratum.hypothesis.predictive.row_terms(
+                    sample.draws, one[rows], (len(sample),)
+                )
+                allowed[owner, rows, column] |= (terms > -np.inf).any(axis=1)
+    votes = (~allowed).sum(axis=0).ravel()
+    worst = [
+        divmod(int(i), len(names)) for i in np.argsort(-votes, kind="stable")[:MOST] if votes[i]
+    ]
+    return tuple(_at(runs, row, names[column], None) for row, column in worst)
+
+
+def _at(runs: Runs, row: int, name: str, bits: float | None) -> Surprise:
+    return Surprise(str(runs.files[row]), int(runs.lines[row]), name, runs.setting(row), bits)

@@ -1,0 +1,111 @@
+"""Does any hypothesis fit? And if none does, is a formula at fault, a prior, or one reading?"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from infoyield.checking.bettors import ALARM, bets, evidence
+from infoyield.checking.findings import findings
+from infoyield.checking.residuals import Residuals, residuals
+from infoyield.checking.surprises import forbidden, held_out, surprises
+from infoyield.inference import Belief, weigh
+from infoyield.inference.diagnostics import at_edges, listing
+from infoyield.model.stretching import stretched
+from infoyield.results import Fit, Surprise
+
+LONE = 7.0
+"""Bits beyond log2 of the number of runs: under a true model, about one study in 100 has such a
+reading."""
+WIDENINGS = (6, 200)
+MOST_REFITTED = 12
+
+
+def check(belief: Belief) -> tuple[Fit, Residuals | None]:
+    """The residuals are None where there is nothing to check, or nothing to check it against."""
+    if belief.is_refuted:
+        reason = "No hypothesis fits: each one forbids some result that you saw."
+        return Fit(
+            "misfit", reason, belief.runs.total, None, "formula", (), forbidden(belief)
+        ), None
+    if not belief.judging.total:
+        since = " since the newest hypothesis entered" * bool(belief.runs.total)
+        return Fit("no_data", f"There are no results to check{since}."), None
+    found = residuals(belief)
+    placed, count = bets(belief, found), len(found.runs)
+    against, ranked = evidence(placed), surprises(found, held_out(found))
+    lone = _lone(ranked, count)
+    fit = Fit(
+        verdict="ok",
+        reason=f"No sign of misfit in {count:,} run{'s' * (count > 1)}.",
+        runs=count,
+        evidence_bits=against / np.log(2),
+        surprises=ranked,
+        repeat=lone.settings if lone else None,
+    )
+    if against < ALARM:
+        return fit, found
+    fit = replace(fit, verdict="misfit", findings=findings(placed, found), repeat=None)
+    if lone and _passes(_without(belief, lone)):
+        reason = (
+            f"No hypothesis fits the reading of {lone.outcome} in {lone.file}, line {lone.line}, "
+            "though the others fit. It may be a slip or a discovery: check it, and repeat that run."
+        )
+        return replace(
+            fit, reason=reason, blame="outlier", findings=(), repeat=lone.settings
+        ), found
+    if names := _narrow_priors(belief):
+        reason = (
+            f"No hypothesis fits as it is written, but one does with a wider prior for {names}. "
+            "The prior missed, not the formula: widen it."
+        )
+        return replace(fit, reason=reason, blame="prior"), found
+    reason = "No hypothesis fits these results. The fault lies in a formula or its noise."
+    return replace(fit, reason=reason, blame="formula"), found
+
+
+def _passes(belief: Belief) -> bool:
+    return not belief.is_refuted and evidence(bets(belief, residuals(belief))) < ALARM
+
+
+def _without(belief: Belief, reading: Surprise) -> Belief:
+    """Weighed afresh, since an outlier bends the fit and swells a free noise."""
+    runs, name = belief.runs, reading.outcome
+    there = (runs.files == reading.file) & (runs.lines == reading.line) & (runs.counts == 1)
+    column = runs.outcomes[name].copy()
+    if there.any():  # of replicates side by side, the one furthest from the others
+        column[np.nanargmax(np.where(there, np.abs(column - np.nanmedian(column[there])), -1))] = (
+            np.nan
+        )
+    return weigh(belief.model, replace(runs, outcomes={**runs.outcomes, name: column}))
+
+
+def _lone(ranked: tuple[Surprise, ...], count: int) -> Surprise | None:
+    """The one reading that is far more surprising than chance, and than the next."""
+    first, second, *_ = [np.inf if s.bits is None else s.bits for s in ranked] + [0, 0]
+    stands_out = first > np.log2(count) + LONE and (
+        first > 2 * second or second < np.log2(count) + LONE
+    )
+    return ranked[0] if stands_out else None
+
+
+def _narrow_priors(belief: Belief) -> str:
+    """The parameters whose priors, if widened, would let the check pass; in words."""
+    model, pressed = belief.model, dict[int, set[str]]()
+    for widening in WIDENINGS if len(model.hypotheses) <= MOST_REFITTED else ():
+        edges = {
+            index: {name for name, _ in at_edges(belief.strata[own[belief.shares[own].argmax()]])}
+            for index, own in enumerate(belief.members)
+        }
+        if not any(edges.values()):
+            break
+        pressed = {index: names | pressed.get(index, set()) for index, names in edges.items()}
+        hypotheses = tuple(
+            replace(hypothesis, prior=stretched(hypothesis.prior, pressed[index], widening))
+            for index, hypothesis in enumerate(model.hypotheses)
+        )
+        belief = weigh(replace(model, hypotheses=hypotheses), belief.runs)
+        if not _passes(belief):
+            continue
+        if names := sorted(pressed[leader := int(belief.probabilities.argmax())]):
+            return listing(names) + f" in {hypotheses[leader].name}" * (len(hypotheses) > 1)
+    return ""
