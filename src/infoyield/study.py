@@ -18,13 +18,14 @@ from infoyield.inference import Belief, weigh
 from infoyield.loop.curve import curve
 from infoyield.loop.plan import plan
 from infoyield.loop.predict import predict
+from infoyield.loop.propose import propose
 from infoyield.loop.score import score
 from infoyield.loop.state import State
 from infoyield.loop.status import status
 from infoyield.model.formulas import Function
 from infoyield.model.model import Goal, Model
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting
-from infoyield.results import Curve, Plan, Predictions, Scores, Status
+from infoyield.results import Curve, Plan, Predictions, Proposals, Scores, Status
 
 Settings = Mapping[str, Setting]
 
@@ -42,7 +43,7 @@ class Study:
 
     def _open(self, file: StudyFile, data: Any) -> None:
         self.model: Model = file.model
-        self._folder = file.folder
+        self._file, self._folder = file, file.folder
         self._layout = Layout(
             self.model.design,
             self.model.outcomes,
@@ -119,6 +120,13 @@ class Study:
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
         run = read_run({**(settings or {}), **named}, self._layout, self.data)
         return predict(self._state(*self._level_notes(run)), run)
+
+    def propose(self, *, top: int = 3) -> Proposals:
+        """Up to `top` new hypotheses that explain the results better, as text to append."""
+        mistakes = Mistakes()
+        _check_count("top", top, mistakes)
+        mistakes.raise_any()
+        return propose(self._state(), self._file, top)
 
     def _level_notes(self, run: Runs) -> Iterator[str]:
         """Whether the run's plate, subject or the like has results: that changes the answer."""

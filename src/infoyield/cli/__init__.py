@@ -17,6 +17,7 @@ from infoyield.cli.curve import curve
 from infoyield.cli.new import new
 from infoyield.cli.plan import plan
 from infoyield.cli.predict import predict
+from infoyield.cli.propose import propose
 from infoyield.cli.score import score
 from infoyield.cli.status import status
 from infoyield.cli.unbuilt import refuse_unbuilt
@@ -30,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (new, status, plan, score, curve, predict):
+for command in (new, status, plan, score, curve, predict, propose):
     app.command()(command)
 
 

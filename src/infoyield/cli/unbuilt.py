@@ -8,7 +8,6 @@ from infoyield.errors import Mistakes
 UNBUILT = {
     "allocate": "assigning subjects to arms",
     "mendel": "the robot geneticist",
-    "propose": "proposing new hypotheses",
     "randomness": "auditing a sequence for randomness",
     "record": "adding a run to the journal",
     "report": "the HTML report",

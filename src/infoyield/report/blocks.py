@@ -19,7 +19,14 @@ class Table:
     labels: int = 1
 
 
-Block = Paragraph | Table
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines to be copied, which are never wrapped."""
+
+    text: str
+
+
+Block = Paragraph | Table | Verbatim
 
 
 def framed(title: str, body: Iterator[Block], notes: Sequence[str]) -> list[Block]:

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infoyield.report.blocks import Block, Paragraph, Table, framed
+from infoyield.report.blocks import Block, Paragraph, Table, Verbatim, framed
 from infoyield.report.curve import describe_curve
 from infoyield.report.plan import describe_plan
 from infoyield.report.predictions import describe_predictions
+from infoyield.report.proposals import describe_proposals
 from infoyield.report.scores import describe_scores
 from infoyield.report.status import describe_status
 from infoyield.report.wording import printable
-from infoyield.results import Curve, Plan, Predictions, Result, Scores, Status
+from infoyield.results import Curve, Plan, Predictions, Proposals, Result, Scores, Status
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -29,6 +30,7 @@ _DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     Scores: describe_scores,
     Curve: describe_curve,
     Predictions: describe_predictions,
+    Proposals: describe_proposals,
 }
 _ONLY_IF_PRESENT = ("round", "without_controls")
 
@@ -86,6 +88,9 @@ def _print(result: Result, console: "Console") -> None:
         if isinstance(block, Paragraph):
             console.print(Text(printable(block.text), style="bold" if block.strong else ""))
             continue
+        if isinstance(block, Verbatim):
+            console.print(Text(_lines(block)), soft_wrap=True)
+            continue
         grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
         for column, heading in enumerate(block.header):
             grid.add_column(
@@ -98,7 +103,13 @@ def _print(result: Result, console: "Console") -> None:
         console.print(grid)
 
 
+def _lines(block: Verbatim) -> str:
+    return "\n".join(map(printable, block.text.split("\n")))
+
+
 def _html(block: Block) -> str:
+    if isinstance(block, Verbatim):
+        return f"<pre>{html.escape(_lines(block))}</pre>"
     if isinstance(block, Table):
         rows = [_html_row("th", block.header, block.labels)]
         rows += [_html_row("td", row, block.labels) for row in block.rows]

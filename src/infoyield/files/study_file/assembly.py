@@ -32,12 +32,16 @@ are checked when they are used."""
 
 @dataclass(frozen=True)
 class StudyFile:
-    """`data` is None where the key is absent. Its paths are relative to `folder`."""
+    """`data` is None where the key is absent. Its paths are relative to `folder`.
+
+    `document` has the keys as they were written.
+    """
 
     model: Model
     data: tuple[str, ...] | None
     columns: Mapping[str, str | tuple[str, ...]]
     folder: Path
+    document: Mapping[str, Any]
 
 
 def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
@@ -54,9 +58,11 @@ def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
         raise InputError(*placed) from None
 
 
-def build_study(keys: Mapping[str, Any], functions: Mapping[str, Function]) -> StudyFile:
+def build_study(
+    keys: Mapping[str, Any], functions: Mapping[str, Function], folder: Path | None = None
+) -> StudyFile:
     """The study with a file's keys, given from Python."""
-    return _assemble(plain(keys), Path.cwd(), functions)
+    return _assemble(plain(keys), folder or Path.cwd(), functions)
 
 
 def _assemble(
@@ -102,7 +108,7 @@ def _assemble(
             check_quantity(quantity, model, nuisances, is_goal=False)
     mistakes.raise_any()
     columns = {n: h if isinstance(h, str) else tuple(h) for n, h in keys.columns.items()}
-    return StudyFile(model, None if data is None else tuple(data), columns, folder)
+    return StudyFile(model, None if data is None else tuple(data), columns, folder, document)
 
 
 def _rule_and_cost(

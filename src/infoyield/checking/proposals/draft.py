@@ -1,0 +1,184 @@
+"""`Draft`: a hypothesis that is being edited. `Edit`: a finished one, with its description."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+from infoyield.checking.proposals.trees import (
+    condition,
+    is_name,
+    law_text,
+    names_in,
+    text,
+    with_operands,
+)
+from infoyield.model.formulas import Formula, Law, parse, reach, read_law
+from infoyield.model.model import Hypothesis, Model
+from infoyield.model.nuisances import Nuisance, with_nuisances
+from infoyield.model.nuisances.marginal import Marginal
+from infoyield.model.predictive import FormulaPredictive
+from infoyield.model.prior import Parameter, Prior
+
+Rewrite = Callable[[ast.expr], ast.expr | None]
+"""Gives what should stand in a node's place, or None to look further inside it."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """New entries under their tables, as a study file has them, and the names still `used`."""
+
+    tables: Mapping[str, Mapping[str, str | Mapping[str, str]]]
+    used: frozenset[str]
+
+
+class Draft:
+    def __init__(self, model: Model, original: Hypothesis) -> None:
+        self.model, self.original = model, original
+        predictive = original.predictive
+        plain = predictive.base if isinstance(predictive, Marginal) else predictive
+        assert isinstance(plain, FormulaPredictive)
+        nuisances = predictive.nuisances if isinstance(predictive, Marginal) else ()
+        self.laws = dict(plain.laws)
+        self.lets = dict(original.prior.lets)
+        self.parameters = {parameter.name: parameter for parameter in original.prior.parameters}
+        self.nuisances = {nuisance.name: nuisance for nuisance in nuisances}
+        self._before = {*self.laws.values(), *self.lets.values(), *self.parameters.values()}
+        self._before_nuisances = set(self.nuisances)
+
+    def copy(self) -> "Draft":
+        other = Draft(self.model, self.original)
+        other.laws, other.lets = dict(self.laws), dict(self.lets)
+        other.parameters, other.nuisances = dict(self.parameters), dict(self.nuisances)
+        return other
+
+    def unknown(self, wanted: str, prior: str) -> str:
+        """Add a parameter, and return its name."""
+        self.set_prior(name := self._fresh(wanted), prior)
+        return name
+
+    def set_prior(self, name: str, prior: str) -> None:
+        self.parameters[name] = Parameter(name, prior, read_law(parse(prior).tree))
+
+    def let(self, wanted: str, node: ast.expr) -> str:
+        """A name for a formula."""
+        if isinstance(node, ast.Name):
+            return node.id
+        self.lets[name := self._fresh(wanted)] = Formula("", node)
+        return name
+
+    def nuisance(self, wanted: str, prior: Parameter, per: str) -> str:
+        name = self._fresh(wanted)
+        self.nuisances[name] = Nuisance(replace(prior, name=name), per)
+        return name
+
+    def rewrite(self, change: Rewrite) -> None:
+        """Change the amounts in every prediction, through its lets. Tests, positions and numbers
+        of trials are not amounts. A changed let gets a new name: a goal may use the old one."""
+        renamed: dict[str, str] = {}
+        for name in self._lets_in_order():
+            old = self.lets[name].tree
+            if (new := self._changed(old, change, renamed)) is not old:
+                renamed[name] = self.let(name, new)
+
+        def rewritten(law: Law) -> Law:
+            fixed = 2 if condition(law) else law.family in ("binomial", "beta_binomial")
+            moved = (self._changed(node, change, renamed) for node in law.arguments[fixed:])
+            arguments, parts = (*law.arguments[:fixed], *moved), tuple(map(rewritten, law.parts))
+            same = arguments == law.arguments and parts == law.parts
+            return law if same else replace(law, arguments=arguments, parts=parts)
+
+        self.laws = {outcome: rewritten(law) for outcome, law in self.laws.items()}
+
+    def amounts(self) -> list[ast.expr]:
+        """Every node that `rewrite` would offer."""
+        found: list[ast.expr] = []
+        self.copy().rewrite(found.append)
+        return found
+
+    def hypothesis(self) -> Hypothesis:
+        used, functions = self._used(), self.original.prior.functions
+        parameters = tuple(p for name, p in self.parameters.items() if name in used)
+        plain = FormulaPredictive(self.laws, self.lets, functions, self.model.outcomes)
+        predictive = with_nuisances(plain, [n for k, n in self.nuisances.items() if k in used])
+        prior = Prior(parameters, self.lets, functions)
+        return Hypothesis(self.original.name, 1.0, prior, predictive)
+
+    def changes(self) -> Changes:
+        used, goal, before = self._used(), self.model.goal, self._before
+        quantities = [*(() if isinstance(goal, str) else goal), *dict(self.model.precision)]
+        targeted = reach((name for quantity in quantities for name in quantity.names), self.lets)
+        tables: dict[str, Mapping[str, str | Mapping[str, str]]] = {
+            "parameters": {n: p.text for n, p in self.parameters.items() if p not in before},
+            "nuisance": {
+                name: {"prior": nuisance.prior.text, "per": nuisance.per}
+                for name, nuisance in self.nuisances.items()
+                if name not in self._before_nuisances
+            },
+            "let": {n: text(f.tree) for n, f in self.lets.items() if f not in before},
+            "predict": {n: law_text(law) for n, law in self.laws.items() if law not in before},
+        }
+        return Changes(tables, frozenset([*used, *targeted]))
+
+    def _changed(self, node: ast.expr, change: Rewrite, renamed: Mapping[str, str]) -> ast.expr:
+        if isinstance(node, ast.Compare | ast.Subscript):
+            return node
+        if isinstance(node, ast.Name) and node.id in renamed:
+            return ast.Name(renamed[node.id], ast.Load())
+        return change(node) or with_operands(node, lambda n: self._changed(n, change, renamed))
+
+    def _lets_in_order(self) -> Iterator[str]:
+        """Those that the predictions use, each after those that it uses itself."""
+        reached = reach((n for law in self.laws.values() for n in names_in(law)), self.lets)
+        lets = [name for name in reached if name in self.lets]
+        return iter(sorted(lets, key=lambda name: len(reach([name], self.lets))))
+
+    def _used(self) -> set[str]:
+        relevances = [self.original.relevance, *(o.relevance for o in self.model.outcomes.values())]
+        priors = self.parameters | {name: n.prior for name, n in self.nuisances.items()}
+        waiting = [name for law in self.laws.values() for name in names_in(law)]
+        waiting += [name for formula in relevances if formula for name in formula.names]
+        used: set[str] = set()
+        while waiting:
+            if (name := waiting.pop()) not in used:
+                used.add(name)
+                waiting += self.lets[name].names if name in self.lets else ()
+                waiting += names_in(priors[name].law) if name in priors else ()
+        return used
+
+    def _fresh(self, wanted: str) -> str:
+        model = self.model
+        taken = {*self.parameters, *self.lets, *self.nuisances, *model.outcomes}
+        taken |= {*model.design.columns, *model.groups, *model.examined}
+        stem = identifier(wanted)
+        return next(name for name in numbered(stem) if name not in taken)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """`kind` is its heading in the library, and `label` tells it from the others.
+
+    `say` makes its sentence from the fitted values of the parameters.
+    """
+
+    kind: str
+    label: str
+    draft: Draft
+    say: Callable[[Mapping[str, float]], str]
+
+    @cached_property
+    def hypothesis(self) -> Hypothesis:
+        return self.draft.hypothesis()
+
+
+def identifier(words: str) -> str:
+    """Any text, made fit to be a name."""
+    name = re.sub(r"[\W²³]+", "_", words)[:60].strip("_")
+    return name if is_name(name) else f"_{name}"
+
+
+def numbered(stem: str) -> Iterator[str]:
+    yield stem
+    yield from (f"{stem}_{number}" for number in count(2))

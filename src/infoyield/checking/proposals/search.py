@@ -1,0 +1,180 @@
+"""From a belief to the edits that predict held-out runs better than it does."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array, normalised
+from infoyield.checking.proposals.base import MOST_FACTORS, Base
+from infoyield.checking.proposals.climbing import ascend
+from infoyield.checking.proposals.draft import Edit
+from infoyield.checking.proposals.held_out import (
+    Folds,
+    HeldOut,
+    around,
+    exactly,
+    hold_out,
+    log_score,
+)
+from infoyield.checking.proposals.numbers import MOST_NUMBERS, numbers_in
+from infoyield.checking.proposals.screening import Screened, screen
+from infoyield.inference import Belief
+from infoyield.inference.belief import Stratum
+from infoyield.inference.fitting import fit
+from infoyield.inference.proposal import Mixture
+from infoyield.progress import steps
+
+FEWEST_RUNS = 4
+MOST_BASES = 3
+MOST_STRATA = 16
+SPARE = 3
+"""Edits that get a full fit, beyond the number wanted."""
+OF_A_KIND = 2
+ALIKE = 0.3
+"""Two fits are one if the log likelihoods of the runs differ by less, in root sum of squares."""
+HOPELESS = 3.0
+"""An edit whose best fit falls so many nats short of the gain needed is not fitted in full."""
+THIN = 0.02
+"""The share of effective draws under which a quick fit gives way to a thorough one."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """In bits over all the runs. `gain` is net of naming the edit; it is infinite where the study
+    as it stands forbids the data."""
+
+    edit: Edit
+    sentence: str
+    gain: float
+    error: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Search:
+    candidates: tuple[Candidate, ...]
+    tried: int
+    notes: tuple[str, ...]
+
+
+def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], bool]) -> Search:
+    """Up to `top` edits that gain more than `least` bits, the best first."""
+    runs, seed = belief.runs.merged(), belief.model.seed
+    bases = [Base.of(belief, index, runs) for index in _leading(belief)]
+    screened, tried = screen(bases, seed)
+    folds = Folds.of(runs, seed)
+    standing, standing_error = _standing(belief, folds)
+    hopeful = (
+        one
+        for one in screened
+        if _best_fit(one) - one.naming - standing > least * math.log(2) - HOPELESS
+    )
+    candidates = []
+    for one in steps("Fitting the best edits", _distinct(hopeful, top + SPARE, accepts)):
+        parts = _fitted(one, folds, seed)
+        weights = normalised(np.array([part.sample.log_evidence for part in parts]))
+        score, error = log_score(parts, weights)
+        score, error = (score - one.naming) / math.log(2), math.hypot(error, standing_error)
+        if (gain := score - standing / math.log(2)) > least:
+            sentence = one.edit.say(_medians(parts[int(weights.argmax())]))
+            candidates.append(Candidate(one.edit, sentence, gain, error / math.log(2), score))
+    candidates.sort(key=lambda candidate: -candidate.score)
+    return Search(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
+
+
+def _leading(belief: Belief) -> list[int]:
+    """A misfit may have chosen the wrong leader, so the runners-up are edited too."""
+    return np.argsort(-belief.probabilities, kind="stable")[:MOST_BASES].tolist()
+
+
+def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
+    """The held-out score of the study's own mixture. Leaving out its lightest strata can only
+    raise it, and so lower a gain."""
+    if belief.is_refuted:
+        return -math.inf, 0.0
+    order = np.argsort(-belief.weights, kind="stable")
+    order = order[belief.weights[order] > 1e-9]
+    sampled = np.cumsum([bool(belief.strata[index].proposal) for index in order])
+    kept = order[sampled <= MOST_STRATA]
+    parts = [_stratum(belief.strata[index], folds, belief.model.seed) for index in kept]
+    return log_score(parts, belief.weights[kept])
+
+
+def _stratum(stratum: Stratum, folds: Folds, seed: int) -> HeldOut:
+    if stratum.proposal is None:
+        return exactly(stratum.posterior, stratum.sample, folds)
+    assert isinstance(stratum.proposal, Mixture)
+    return hold_out(stratum.posterior, stratum.proposal, folds, seed)
+
+
+def _best_fit(one: Screened) -> float:
+    return float(one.summit.posterior.evaluate(one.summit.top[:, None])[1][0])
+
+
+def _distinct(
+    screened: Iterator[Screened], most: int, accepts: Callable[[Edit], bool]
+) -> list[Screened]:
+    """No edit twice on different bases, few of a kind, and no two that predict alike."""
+    kept: dict[Screened, Array] = {}
+    kinds, seen = Counter[str](), set[tuple[str, tuple[str, ...]]]()
+    for one in screened:
+        edit = one.edit
+        same = (edit.label, tuple(edit.draft.changes().tables["predict"]))
+        if same in seen or kinds[edit.kind] >= OF_A_KIND:
+            continue
+        terms = one.summit.row_terms()
+        is_new = all(np.linalg.norm(terms - other) >= ALIKE for other in kept.values())
+        if is_new and accepts(edit):
+            kept[one] = terms
+            kinds[edit.kind] += 1
+            seen.add(same)
+        if len(kept) == most:
+            break
+    return list(kept)
+
+
+def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
+    """One part for each combination of listed values that holds some of the mass."""
+    posterior, tops = one.summit.posterior, one.summit.peaks.tops
+    summits = [
+        ascend(replace(posterior, positions=positions), tops)
+        for positions in posterior.hypothesis.prior.combinations().T
+    ]
+    most, parts = max(summit.log_mass for summit in summits), []
+    for summit in (summit for summit in summits if summit.log_mass > most - 12):
+        part = hold_out(summit.posterior, around(summit), folds, seed)
+        if part.efficiency < THIN and isinstance(found := fit(summit.posterior, seed)[0], Mixture):
+            part = hold_out(summit.posterior, found, folds, seed)
+        parts.append(part)
+    return parts
+
+
+def _medians(part: HeldOut) -> dict[str, float]:
+    """Of each number; a vector's shares are named as a formula picks them."""
+    columns = {}
+    for name, values in part.sample.draws.items():
+        if values.ndim > 1:
+            columns |= {f"{name}[{index}]": own for index, own in enumerate(values)}
+        elif values.dtype.kind == "f":
+            columns[name] = values
+    weights = part.sample.weights
+    return {
+        name: float(
+            np.quantile(v[weights > 0], 0.5, weights=weights[weights > 0], method="inverted_cdf")
+        )
+        for name, v in columns.items()
+    }
+
+
+def _limits(bases: list[Base]) -> Iterator[str]:
+    for base in bases:
+        if len(base.varied) > MOST_FACTORS:
+            yield f"Only the {MOST_FACTORS} factors along which the misfit is greatest were tried."
+        if len(numbers_in(base)) > MOST_NUMBERS:
+            yield (
+                f"Only the first {MOST_NUMBERS} parameters and constants of "
+                f"{base.draft.original.name} were edited."
+            )

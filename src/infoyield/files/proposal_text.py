@@ -1,0 +1,77 @@
+"""A proposed hypothesis as TOML that can be appended to its study file."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from infoyield.errors import InputError
+from infoyield.files.study_file import StudyFile, build_study
+from infoyield.files.study_file.hypotheses import LONE_NAME
+
+PROBABILITY = 0.5
+_DEFINITIONS = ("parameters", "nuisance", "let")
+
+
+@dataclass(frozen=True)
+class ProposalWriter:
+    """`after` counts the runs of each file that the proposals were drawn from."""
+
+    file: StudyFile
+    after: Mapping[str, int]
+
+    @property
+    def names_the_incumbent(self) -> bool:
+        """A study with no [hypotheses] must name its own, or the proposal would displace it."""
+        return not self.file.document.get("hypotheses")
+
+    def write(
+        self,
+        name: str,
+        based_on: str,
+        tables: Mapping[str, Mapping[str, Any]],
+        used: Collection[str],
+    ) -> str:
+        """The entries of `tables`, over those of the base's own that are still `used`.
+
+        It starts with a line break, since the file may lack its last one.
+        """
+        own = self.file.document.get("hypotheses", {}).get(based_on, {})
+        after = sum(self.after.values()) if "" in self.after else self.after
+        lines = ["", f"[hypotheses.{LONE_NAME}]"] if self.names_the_incumbent else []
+        lines += ["", f"[hypotheses.{_key(name)}]"]
+        lines.append(f"enters = {_value({'after': after, 'probability': PROBABILITY})}")
+        if "relevance" in own:
+            lines.append(f"relevance = {_value(own['relevance'])}")
+        for table in (*_DEFINITIONS, "predict"):
+            for entry, value in {**own.get(table, {}), **tables[table]}.items():
+                if table == "predict" or entry in used:
+                    lines.append(f"{table}.{_key(entry)} = {_value(value)}")
+        return "\n".join(lines) + "\n"
+
+    def is_accepted(self, text: str) -> bool:
+        """Whether the study can be read with this appended. Its goal may need a parameter that
+        an edit removes, or a formula may outgrow its limit."""
+        document, functions = self.file.document, self.file.model.hypotheses[0].prior.functions
+        hypotheses = document.get("hypotheses", {}) | tomllib.loads(text)["hypotheses"]
+        try:
+            build_study({**document, "hypotheses": hypotheses}, functions, self.file.folder)
+        except InputError:
+            return False
+        return True
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, str):
+        plain = value.replace("\\", "\\\\").replace('"', '\\"')
+        return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in plain) + '"'
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_key(k)} = {_value(item)}" for k, item in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return str(value).lower()

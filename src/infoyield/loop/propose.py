@@ -1,0 +1,75 @@
+"""Which new hypothesis would explain the results better."""
+
+import math
+from collections.abc import Iterator
+
+from infoyield.checking.proposals import FEWEST_RUNS, Edit, search
+from infoyield.checking.proposals.draft import numbered
+from infoyield.files.proposal_text import ProposalWriter
+from infoyield.files.study_file import StudyFile
+from infoyield.inference.entering import counts_by_file
+from infoyield.loop.state import State
+from infoyield.results import Proposal, Proposals
+
+BEYOND_CHANCE = math.log2(20)
+"""The bits that an edit must gain in all, once it is named, while the fit check finds no fault."""
+
+
+def propose(state: State, file: StudyFile, top: int) -> Proposals:
+    model, runs, verdict = state.belief.model, state.belief.runs, state.fit.verdict
+    if runs.total < FEWEST_RUNS:
+        reason = f"An edit is judged on runs held out from its fit, so it takes {FEWEST_RUNS} runs."
+        return Proposals(model.title, verdict, reason, 0, (), state.all_notes)
+    writer = ProposalWriter(file, counts_by_file(runs))
+    taken = {hypothesis.name for hypothesis in model.hypotheses}
+
+    def name_of(edit: Edit) -> str:
+        base = "" if writer.names_the_incumbent else f"{edit.draft.original.name[:100]}_"
+        return next(name for name in numbered(base + edit.label[:80]) if name not in taken)
+
+    def written(edit: Edit) -> str:
+        changes = edit.draft.changes()
+        return writer.write(name_of(edit), edit.draft.original.name, changes.tables, changes.used)
+
+    least = 0.0 if verdict == "misfit" else BEYOND_CHANCE
+    found = search(state.belief, top, least, lambda edit: writer.is_accepted(written(edit)))
+    proposals = []
+    for candidate in found.candidates:
+        edit, base = candidate.edit, candidate.edit.draft.original.name
+        proposals.append(
+            Proposal(
+                name=name_of(edit),
+                based_on=base,
+                edit=edit.kind,
+                sentence=f"As {base}, but {candidate.sentence}.",
+                toml=written(edit),
+                gain_bits=candidate.gain / runs.total,
+                error=candidate.error / runs.total,
+            )
+        )
+        taken.add(proposals[-1].name)
+    notes = (*state.all_notes, *found.notes, *_advice(state, writer, len(proposals)))
+    reason = _reason(verdict == "misfit", bool(proposals), found.tried)
+    return Proposals(model.title, verdict, reason, found.tried, tuple(proposals), notes)
+
+
+def _reason(is_misfit: bool, is_found: bool, tried: int) -> str:
+    edits = f"{tried:,} small edits"
+    if is_misfit and is_found:
+        return f"No hypothesis fits. Of {edits}, these best predict runs that they have not seen."
+    if is_misfit:
+        return (
+            f"No hypothesis fits, and none of {edits} predicts better. The status shows where "
+            "the misfit is: it may lie in something that the study does not record."
+        )
+    if is_found:
+        return f"The fit check finds no fault, but of {edits} these gain beyond chance."
+    return f"The fit check finds no fault, and none of {edits} gains beyond chance."
+
+
+def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str]:
+    if proposed > 1 and writer.names_the_incumbent:
+        yield "If you append more than one, keep the line [hypotheses.model] only once."
+    is_stated = "goal" in writer.file.document
+    if proposed and is_stated and state.belief.model.goal not in ("hypotheses", "everything"):
+        yield "Your goal is about parameters. To test a proposal, plan with --goal hypotheses."
