@@ -8,9 +8,13 @@ import pytest
 from infoyield.results import (
     Curve,
     Experiment,
+    Figure,
+    Finding,
+    Fit,
     Forecast,
     Growth,
     HypothesisStatus,
+    Measures,
     Plan,
     PlannedRun,
     PlanScore,
@@ -20,7 +24,14 @@ from infoyield.results import (
     Shares,
     Status,
     Summary,
+    Surprise,
 )
+
+OK = Fit("ok", "It fits.", 20, -1.0, surprises=(Surprise("a.csv", 4, "y", {"dose": 2}, 5.0),))
+FAR = Surprise("a.csv", 9, "y", {"dose": 8}, 40.0)
+LONE = replace(OK, surprises=(FAR, *OK.surprises), repeat={"dose": 8})
+BENT = Finding("y", "curve", "dose", 9.0, "y bends.")
+MISFIT = replace(OK, verdict="misfit", reason="None fits.", blame="formula", findings=(BENT,))
 
 
 def said(result):
@@ -32,7 +43,7 @@ def hypothesis(probability, log_evidence=-10.0, reliable=True, **parameters):
 
 
 def status(rows=5, **hypotheses):
-    return Status("", rows, 0, hypotheses, ())
+    return Status("", rows, 0, hypotheses, OK, (), ())
 
 
 def experiment(bits, cost=1.0, tied=False, **settings):
@@ -53,6 +64,7 @@ PLAN = Plan(
     experiments=(experiment(0.5, tied=True, dose=2.0), experiment(0.25, dose=4.0)),
     advice="continue",
     reason="Go on.",
+    fit=OK,
     forecast=None,
     round=None,
     pending=0,
@@ -208,3 +220,81 @@ def test_json_is_strict_and_takes_numpy_numbers():
 def test_a_halving_is_forecast_only_if_the_round_falls_short_of_it(bits, shown):
     plan = replace(PLAN, round=ROUND, forecast=Forecast("halve", bits, 4, 4.0, True))
     assert ("Forecast" in said(plan)) == shown
+
+
+RIVALS = status(a=hypothesis(0.8), b=hypothesis(0.2))
+
+
+def assert_in_order(result, *parts):
+    places = [said(result).index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def measures(left, level=None, why=None):
+    figures = [
+        Figure(-2 - left, 0.1),
+        Figure(2, 0.1),
+        Figure(left, 0.1),
+        max(left - 1, 0),
+        left + 1,
+    ]
+    return Measures("y", level and "plate", level, 20, *figures, why)
+
+
+def test_a_misfit_leads_and_no_winner_is_named():
+    result = replace(RIVALS, fit=MISFIT)
+    parts = ["None fits.", "y bends.", "a.csv, line 4 y dose = 2", "propose", "only rank", "80%"]
+    assert_in_order(result, *parts)
+    assert "likeliest" not in said(result)
+    assert result._repr_html_().startswith("<p><strong>None fits.")
+
+
+def test_each_fault_has_its_own_remedy():
+    prior = said(replace(RIVALS, fit=replace(MISFIT, blame="prior")))
+    outlier = said(replace(RIVALS, fit=replace(LONE, verdict="misfit", blame="outlier")))
+    assert "Widen that prior" in prior
+    assert "repeat dose = 8" in outlier
+    assert "propose" not in prior + outlier
+
+
+def test_a_good_fit_is_one_line_unless_a_reading_is_remarkable():
+    assert said(RIVALS).endswith("It fits.")
+    lone = said(replace(RIVALS, fit=LONE))
+    assert "a.csv, line 9" in lone
+    assert "line 4" not in lone
+    among_many = replace(OK, runs=10_000, surprises=(replace(FAR, bits=15.0),))
+    assert "line 9" not in said(replace(RIVALS, fit=among_many))
+    assert "line 9" in said(replace(RIVALS, fit=replace(among_many, runs=20)))
+
+
+def test_a_plan_to_revise_leads_with_the_misfit():
+    plan = replace(PLAN, advice="revise", reason="None fits.", fit=MISFIT)
+    assert_in_order(plan, "None fits.", "y bends.", "propose", "If you go on all the same", "rank")
+    assert "Next" not in said(plan)
+
+
+@pytest.mark.parametrize("advice", ["continue", "settled", "indistinguishable", "revise"])
+@pytest.mark.parametrize(("where", "text"), [({"dose": 8}, "dose = 8"), ({}, "the study's one")])
+def test_a_lone_outlier_is_to_be_repeated_whatever_the_advice(advice, where, text):
+    plan = replace(PLAN, advice=advice, fit=replace(LONE, repeat=where))
+    assert_in_order(plan, "line 9", f"repeat {text}", "run dose = 2")
+    assert "You can stop" not in said(plan)
+
+
+def test_measures_are_a_short_table():
+    levels = [measures(9.0 - place, f"P{place}") for place in range(8)]
+    result = replace(RIVALS, measures=(measures(-0.1, why="Some are left out."), *levels))
+    assert "y all 20 -1.90 -2.00 0.00 0.00 to 0.90" in said(result)
+    assert "y plate P0 20 -11.00 -2.00 9.00 8.00 to 10.00" in said(result)
+    assert "P5" not in said(result)
+    assert "y: Some are left out. By plate, only the 5 levels" in said(result)
+    assert "no limit" in said(replace(RIVALS, measures=(measures(math.inf),)))
+
+
+def test_no_estimate_is_one_line():
+    none = Measures("y", None, None, 8, Figure(-1, 1), None, None, None, None, "Too few.")
+    rows = (none, replace(none, group="plate", level="1"), replace(none, outcome="z"))
+    text = said(replace(RIVALS, measures=rows))
+    assert text.endswith(
+        "fits. How much of y and z is left to explain cannot be estimated. Too few."
+    )

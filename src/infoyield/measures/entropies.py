@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, row_codes
-from infoyield.measures.rounding import spread, steps
+from infoyield.measures.rounding import intervals, spread
 from infoyield.measures.samples import is_whole
 from infoyield.measures.terms import Terms, members
 
@@ -25,8 +25,7 @@ def entropy_terms(sample: Array, cells: Array, discrete: bool, ordered: bool = T
     """`ordered` says that whole numbers are counts, and not the codes of labels."""
     table = sample.reshape(len(sample), -1)
     if not discrete:
-        points = table.astype(float)
-        widths = np.column_stack([steps(column) for column in points.T])
+        points, widths = intervals(table.astype(float))
         if points.shape[1] == 1:
             return _rounded_line(points, widths, cells)
         return _in_space(spread(points, widths, cells), widths, cells)
@@ -61,7 +60,8 @@ def _from_counts(repeats: Array, cells: Array) -> Terms:
     rarity = np.minimum((_total(repeats == 2, cells) + 2) / _total(single, cells).clip(1), 500)
     hidden = single * np.exp(rarity) * special.exp1(rarity)
     values = special.digamma(sizes) - special.digamma(repeats) + hidden
-    variance = (_total(1 / repeats, cells) - 1).clip(0) / (2 * sizes)
+    others = (_total(1 / repeats, cells) - 1).clip(0)
+    variance = (others / 2 + np.log(sizes) ** 2) / sizes  # the last: one more rare value, or none
     return Terms(np.where(sizes > 1, values, np.nan), variance, hidden + UNSEEN / sizes)
 
 
@@ -80,7 +80,7 @@ def _from_distances(distances: Array, sizes: Array | int, rank: Array, dimension
 def _on_line(values: Array, cells: Array) -> Terms:
     order = np.lexsort([values, cells])
     sizes = np.bincount(cells)[cells]
-    ranks, ordered, owners = _rank(sizes, 8), values[order], cells[order]
+    ranks, ordered, owners = _rank(sizes, 5), values[order], cells[order]
     most = int(ranks.max())
     below, above = np.full((2, most + 1, len(values)), np.inf)
     below[0] = above[0] = 0
@@ -92,7 +92,7 @@ def _on_line(values: Array, cells: Array) -> Terms:
         own = ranks[order] == rank
         distances[order[own]] = np.maximum(below[: rank + 1, own], above[rank::-1, own]).min(axis=0)
     terms = _from_distances(np.where(sizes > 1, distances, 0), sizes, ranks, 1)
-    return Terms(terms, DEPENDENCE / ranks, 0.5 * ranks / sizes)
+    return Terms(terms, DEPENDENCE / ranks, 0.75 * ranks / sizes)
 
 
 def _rounded_line(points: Array, widths: Array, cells: Array) -> Terms:

@@ -7,7 +7,7 @@ from scipy import special
 
 from infoyield.arrays import Array, row_codes
 from infoyield.measures.entropies import whitening
-from infoyield.measures.rounding import spread, steps
+from infoyield.measures.rounding import intervals, spread
 
 
 def log_frequencies(sample: Array, training: Array) -> Array:
@@ -26,13 +26,12 @@ def log_histogram(sample: Array, training: Array) -> Array:
     """
     both = np.concatenate([training, sample]).astype(float)
     trains = np.arange(len(both)) < len(training)
-    both = spread(both, np.column_stack([steps(column) for column in both.T]), trains)
     if (matrix := whitening(both[trains])) is None:
         raise ValueError(
             "training has too few distinct observations for a density, or a column that the "
             "others determine"
         )
-    white = (both - both[trains].mean(axis=0)) @ matrix
+    white = (spread(*intervals(both), trains) - both[trains].mean(axis=0)) @ matrix
     radii = np.hypot(white, math.sqrt(2))
     outline = np.linalg.slogdet(matrix)[1] - 3 * np.log(radii).sum(axis=1)
     cube = np.minimum(0.5 + white / (2 * radii), 1 - 1e-16)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.fit import describe_fit
 from infoyield.report.predictions import predicted
 from infoyield.report.round import describe_round, describe_sheet
 from infoyield.report.wording import brief, count, information, named, subject, with_controls
@@ -36,7 +37,7 @@ AIMS = {
 
 def describe_plan(plan: Plan) -> Iterator[Block]:
     go_on = plan.advice == "continue"
-    yield Paragraph(f"{VERDICTS.get(plan.advice, '')}{plan.reason}", strong=not go_on)
+    yield from _advice(plan)
     if not plan.experiments:
         return
     if plan.pending:
@@ -51,7 +52,7 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
             )
         yield Paragraph(f"{ONE_BIT} Any +/- figure is the error of the calculation.")
         yield from describe_sheet(plan.round)
-    elif any(map(informative, plan.experiments)):
+    elif plan.open_bits != 0 and any(map(informative, plan.experiments)):
         yield from _single(plan, go_on)
     else:
         yield Paragraph(
@@ -61,6 +62,21 @@ def describe_plan(plan: Plan) -> Iterator[Block]:
         yield from _forecast(plan.forecast)
         lead = f"With {named(plan.experiments[0].settings)}"
         yield from predicted(lead, plan.probabilities, plan.predictions)
+
+
+def _advice(plan: Plan) -> Iterator[Block]:
+    """A misfit comes before all else, and so does a reading that needs repeating."""
+    if plan.advice == "revise":
+        yield Paragraph(plan.reason, strong=True)
+        yield from describe_fit(plan.fit)
+        if plan.experiments:
+            yield Paragraph("What follows assumes hypotheses that do not fit these results.")
+        return
+    verdict = VERDICTS.get(plan.advice, "")
+    if plan.fit.repeat is not None:
+        yield from describe_fit(plan.fit)
+        verdict = verdict and f"Apart from that, {verdict.lower()}"
+    yield Paragraph(f"{verdict}{plan.reason}", strong=plan.advice != "continue")
 
 
 def _single(plan: Plan, go_on: bool) -> Iterator[Block]:

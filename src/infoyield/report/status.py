@@ -1,8 +1,9 @@
-"""`Status` in words: the verdict, the hypotheses from likeliest down, then their parameters."""
+"""`Status` in words: any misfit, the hypotheses from likeliest down, their parameters, the fit."""
 
 from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.fit import describe_fit, describe_measures
 from infoyield.report.wording import brief, count, interval, listed, percent, shares, with_error
 from infoyield.results import HypothesisStatus, Shares, Status, Summary
 
@@ -12,7 +13,13 @@ Ranked = list[tuple[str, HypothesisStatus]]
 def describe_status(status: Status) -> Iterator[Block]:
     ranked = sorted(status.hypotheses.items(), key=lambda item: -item[1].probability)
     standing = [(name, state) for name, state in ranked if state.log_evidence is not None]
-    yield Paragraph(_verdict(status, standing), strong=True)
+    misfit = status.fit.verdict == "misfit"
+    if misfit:
+        yield Paragraph(status.fit.reason, strong=True)
+        yield from describe_fit(status.fit)
+        yield from _caveat(status, standing)
+    else:
+        yield Paragraph(_verdict(status, standing), strong=True)
     if status.pending:
         yield Paragraph(f"Still waiting for the results of {count(status.pending, 'run')}.")
     if doubtful := [name for name, state in ranked if not state.reliable]:
@@ -25,12 +32,24 @@ def describe_status(status: Status) -> Iterator[Block]:
         yield _hypotheses(status, ranked, len(standing))
     if any(state.parameters for _, state in standing):
         yield _parameters(standing, rivals=len(ranked) > 1)
-    if status.rows and standing:
-        yield Paragraph(
-            "These figures assume that "
-            + ("one of the hypotheses" if len(ranked) > 1 else "the model")
-            + " is right. How well the results fit is not checked."
-        )
+    if status.rows and not misfit:
+        yield Paragraph(status.fit.reason)
+        yield from describe_fit(status.fit)
+    yield from describe_measures(status.measures)
+
+
+def _caveat(status: Status, standing: Ranked) -> Iterator[Block]:
+    """What the figures are still good for, after a misfit."""
+    if not standing:
+        yield Paragraph(_verdict(status, standing))
+    elif len(status.hypotheses) > 1 or standing[0][1].parameters:
+        if status.fit.blame == "outlier":
+            text = "the figures below count that reading, and may hang on it"
+        elif len(status.hypotheses) > 1:
+            text = "the probabilities below only rank hypotheses that do not fit"
+        else:
+            text = "these are the estimates, but they rest on a model that does not fit"
+        yield Paragraph(f"After {count(status.rows, 'run')}, {text}.")
 
 
 def _verdict(status: Status, standing: Ranked) -> str:
