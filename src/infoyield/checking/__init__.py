@@ -1,0 +1,1 @@
+"""Belief and runs in; does any hypothesis fit, where not, and what would fit better."""
