@@ -3,6 +3,8 @@ import pytest
 from studies import line, rows
 
 from infoyield import InputError, Study
+from infoyield.planning.question import Question
+from infoyield.planning.search import Search
 
 
 def test_the_far_end_of_a_line_is_best():
@@ -45,3 +47,25 @@ def test_when_all_are_refuted_nothing_is_ranked():
 def test_a_free_run_is_a_mistake():
     with pytest.raises(InputError, match="x = 0 costs nothing"):
         line(cost={"run": "x^2"}).plan()
+
+
+def test_a_forecast_among_many_rivals_uses_many_experiments():
+    """Each threshold needs its own experiment, so no short pattern could ever settle it."""
+    study = Study(
+        factors={"x": list(range(32))},
+        hypotheses={f"at{n}": {"predict": {"y": f"bernoulli(x >= {n})"}} for n in range(32)},
+    )
+    assert study.plan(top=1).forecast.reached
+
+
+def test_large_counts_are_not_taken_for_quick_tables():
+    def is_quick(most):
+        study = Study(
+            factors={"x": [1, 2]},
+            parameters={"rate": f"loguniform(1, {most})"},
+            predict={"y": "poisson(rate*x)"},
+        )
+        return Search(Question.of(study.belief, "everything"), study.model.design, 1, ()).is_quick
+
+    assert is_quick(10)
+    assert not is_quick(100_000)

@@ -1,5 +1,7 @@
 """Joint yields against closed forms."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -122,3 +124,33 @@ def test_too_many_runs_to_simulate_are_refused():
     study = line(predict={"y": "student_t(a + b*x, 1, 4)"})
     with pytest.raises(InputError, match="limit"):
         score(study, x=[1], replicates=[100_000])
+
+
+def test_replicates_tell_a_skewed_scatter_from_a_normal_one():
+    laws = {
+        "normal(1.046, 0.321)": stats.norm(1.046, 0.321),
+        "lognormal(0, 0.3)": stats.lognorm(0.3),
+    }
+    study = Study(hypotheses={f"h{i}": {"predict": {"y": text}} for i, text in enumerate(laws)})
+    left = []
+    for true, other in permutations(laws.values()):
+        results = true.rvs((50_000, 30), random_state=1)
+        left.append(np.logaddexp(0, (other.logpdf(results) - true.logpdf(results)).sum(axis=1)))
+    assert_close(score(study, replicates=[30]), 1 - np.mean(left) / np.log(2), 0.015)
+
+
+def test_precise_readings_that_leave_a_curved_ridge():
+    """Both sums are exactly normal, however the parameters bend between them."""
+    study = Study(
+        factors={"x": [0, 1]},
+        parameters={
+            "c": "normal(0, 1)",
+            "d": "normal(0, 1)",
+            "a": "normal(0, 1)",
+            "b": "normal(0, 1)",
+        },
+        let={"turn": "3*c*d"},
+        predict={"y": "normal(a*cos(turn) + b*sin(turn) + x*(b*cos(turn) - a*sin(turn)), 0.001)"},
+    )
+    truth = bits_between(np.eye(2), line_covariance([0, 1], 0.001))
+    assert_close(score(study, x=[0, 1]), truth, 0.04)

@@ -44,11 +44,12 @@ def _growth(question: Question, run: Runs, replicates: int, controls: tuple[str,
     found = worth_of_each(question, runs, controls)
     setup, each = question.belief.model.run_costs(runs, controls)
     limit = by_relevance(question, run, controls, lambda asked, one: capacity(asked, one, True))
+    shortfall = max(found[-1].value - limit.value, 0.0)  # the limit cannot be below the curve
     return Growth(
         bits=tuple(estimate.value for estimate in found),
         errors=tuple(estimate.error for estimate in found),
         costs=tuple((setup + runs.counts * each).tolist()),
         rate=found[0].value,
-        capacity=max(limit.value, found[-1].value) if limit.value < np.inf else None,
-        capacity_error=limit.error if limit.value < np.inf else 0.0,
+        capacity=limit.value + shortfall if limit.value < np.inf else None,
+        capacity_error=limit.error + shortfall if limit.value < np.inf else 0.0,
     )

@@ -1,6 +1,6 @@
 """How many more runs the goal will take: where the yield curve of a pattern of runs meets it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -11,9 +11,13 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning import information
 from infoyield.planning.question import Question
+from infoyield.planning.simulated import can_pair
+from infoyield.randomness.streams import stream
 from infoyield.results import Forecast
 
 CARE = 1 / 64
+VARIED = 128
+"""The experiments in a pattern from all over the space."""
 
 
 def _aim(question: Question) -> tuple[Question, Literal["settle", "precision", "halve"], float]:
@@ -36,33 +40,64 @@ def forecast(
     """For runs that go through the positions of `pattern` again and again. The search for their
     number begins at `start`."""
     asked, aim, wanted = _aim(question)
-    model = question.belief.model
     asked = replace(asked, relevance=np.ones(len(asked.strata)))
-    most = 1024 if all(p.is_normal and p.is_plain for p in asked.predictives) else 256
+    series = _Series(asked, design, pattern, controls)
+    count, reached = series.runs_for(wanted, start)
+    if not reached and wanted > 1:  # many alternatives may need many different experiments
+        varied = replace(series, pattern=design.spread(VARIED, stream(*question.key, "varied")))
+        if (found := varied.runs_for(wanted, count))[1]:
+            series, (count, reached) = varied, found
+    cost = question.belief.model.plan_cost(series.plan(count), controls) if count else 0.0
+    return Forecast(aim, wanted, count, cost, reached)
 
-    def plan(count: int) -> Runs:
-        return design.at(pattern[:, np.arange(count) % pattern.shape[1]]).merged()
 
-    def bits(count: int) -> float:
-        masks = dict.fromkeys(model.measured(controls), np.zeros(len(plan(count))))
-        runs = Runs.join([question.pending, replace(plan(count), outcomes=masks)])
-        runs = runs if count else question.pending
-        return information.jointly(replace(asked, outcomes=tuple(runs.outcomes)), runs, CARE).value
+@dataclass(frozen=True)
+class _Series:
+    """Runs that follow the pending ones."""
 
-    low = (0, bits(0) if len(question.pending) else 0.0)
-    if low[1] >= wanted:
-        return Forecast(aim, wanted, 0, 0.0, True)
-    high = (count := min(max(start, 1), most), bits(count))
-    while high[1] < wanted and high[0] < most:
-        low, high = high, (count := 4 * high[0] if 8 * high[0] < most else most, bits(count))
-    if high[1] < wanted:
-        return Forecast(aim, wanted, most, model.plan_cost(plan(most), controls), False)
-    # Between two points, a yield is close to a straight line in the logarithm of the runs.
-    for last in (False, False, True):
-        share = (wanted - low[1]) / (high[1] - low[1])
-        count = int(np.ceil((low[0] + 1) * ((high[0] + 1) / (low[0] + 1)) ** share - 1 - 1e-9))
-        if last or count >= high[0] or low[0] > 8:
-            break
-        found = (count, bits(count))
-        low, high = (low, found) if found[1] >= wanted else (found, high)
-    return Forecast(aim, wanted, count, model.plan_cost(plan(count), controls), True)
+    question: Question
+    design: Design
+    pattern: Array
+    controls: tuple[str, ...]
+
+    def plan(self, count: int) -> Runs:
+        return self.design.at(self.pattern[:, np.arange(count) % self.pattern.shape[1]]).merged()
+
+    def _bits(self, count: int) -> float:
+        question, runs = self.question, self.question.pending
+        if count:
+            plan = self.plan(count)
+            masks = dict.fromkeys(
+                question.belief.model.measured(self.controls), np.zeros(len(plan))
+            )
+            runs = Runs.join([runs, replace(plan, outcomes=masks)])
+        if not len(runs):
+            return 0.0
+        return information.jointly(
+            replace(question, outcomes=tuple(runs.outcomes)), runs, CARE
+        ).value
+
+    def runs_for(self, wanted: float, start: int) -> tuple[int, bool]:
+        """How many give the `wanted` bits; or the most that were tried, which do not."""
+        plain = all(predictive.is_plain for predictive in self.question.predictives)
+        most = 1024 if plain and can_pair(self.question, self.plan(1)) else 256
+        low = (0, self._bits(0))
+        if low[1] >= wanted:
+            return 0, True
+        high = (count := min(max(start, 1), most), self._bits(count))
+        while high[1] < wanted and high[0] < most:
+            count = 4 * high[0] if 8 * high[0] < most else most
+            low, high = high, (count, self._bits(count))
+        return (self._between(low, high, wanted), True) if high[1] >= wanted else (most, False)
+
+    def _between(self, low: tuple[int, float], high: tuple[int, float], wanted: float) -> int:
+        """Between two counts with their bits, a yield is close to a straight line in the
+        logarithm of the runs."""
+        for last in (False, False, True):
+            share = (wanted - low[1]) / (high[1] - low[1])
+            count = int(np.ceil((low[0] + 1) * ((high[0] + 1) / (low[0] + 1)) ** share - 1 - 1e-9))
+            if last or count >= high[0] or low[0] > 8:
+                break
+            found = (count, self._bits(count))
+            low, high = (low, found) if found[1] >= wanted else (found, high)
+        return count

@@ -9,11 +9,12 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.measures.estimate import Estimate
+from infoyield.model.pairs import by_product
 from infoyield.model.runs import Runs
-from infoyield.planning import tables
+from infoyield.planning import spacings, tables
 from infoyield.planning.cloud import Cloud, Yields
 from infoyield.planning.evidences import Effort
-from infoyield.planning.nested import nested
+from infoyield.planning.nested import Nested, nested
 from infoyield.planning.question import Question
 from infoyield.planning.reading import can_average, one_reading
 from infoyield.planning.simulated import stand_ins
@@ -23,7 +24,11 @@ WORK = 1e6
 """Probabilities worked out for one plan, at a care of 1."""
 PAIRS = 1e8
 """The same for simulation, in rows times data sets times draws."""
-MOST_PRICE = 1e9
+MOST_PRICE = 5e8
+RIDGE = 0.05
+"""Bits of bias that suggest posteriors too thin and curved for the draws."""
+FEW_VALUES = 256
+"""A table of one run that is no longer than this is quick."""
 MISSED = 1e-4
 """A table that misses more probability than this is widened, or given up."""
 
@@ -36,7 +41,7 @@ def tolerance(bits: Array | float) -> Array:
 def each(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
     """The yield of each row as a plan of its own."""
     found: dict[int, Estimate] = {}
-    if is_quick(question):
+    if _needs_no_simulation(question):
         averaged = _kinds(question) == ["real"] and runs.total > len(runs)
         rows = np.flatnonzero((runs.counts == 1) | (averaged and can_average(question, runs)))
         if len(rows):
@@ -63,8 +68,16 @@ def jointly(question: Question, plan: Runs, care: float = 1, known: int = 0) -> 
     return _simulated(question, plan, known, care)
 
 
-def is_quick(question: Question) -> bool:
-    """Whether many single runs can be scored at once, without simulation."""
+def is_quick(question: Question, runs: Runs) -> bool:
+    """Whether thousands of single runs like these can be scored in a moment."""
+    if len(question.pending) or not _needs_no_simulation(question):
+        return False
+    if "real" in _kinds(question):
+        return True
+    return bool(tables.value_ranges(question, runs)[1].prod(axis=0).max() <= FEW_VALUES)
+
+
+def _needs_no_simulation(question: Question) -> bool:
     if "real" not in (kinds := _kinds(question)):
         return Cloud.suits(question)
     plain = all(predictive.is_plain for predictive in question.predictives)
@@ -150,34 +163,67 @@ def _summed_up(question: Question, plan: Runs, care: float) -> Estimate | None:
 def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estimate:
     runs, rows = stand_ins(question, plan)
     known = int((rows < known).sum())
-    # A plain model's pairs are mostly one matrix product, in which rows cost next to nothing.
-    work = max(p.work(runs) / (64 if p.is_plain else 1) for p in question.predictives)
-    root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
-    pool, local, crowd = (4096, 32, 16) if care >= 1 else (4096, 16, 6)
-    if question.quantities:  # a posterior's shape takes more draws than its height
-        pool, local, crowd = 4096, 4 * local, 16
-    local *= 2 if known else 1  # so that they last when they are weighed again
-    effort = Effort(max(1024 * root, 64), max(pool * root, 256), local, 1, crowd)
+    work = _work(question, runs)
+    effort = _first_effort(question, work, known, care)
     best = nested(question, runs, known, effort)
+    other = None
+    if best.bias + best.doubt > RIDGE and spacings.suits(question, runs):
+        other = spacings.by_spacings(question, runs, known, care)
+        if other.error < best.error / 3:
+            return other
     for _ in range(3 if care >= 1 else 0):
-        if best.error <= tolerance(best.bits):
+        more = _more_effort(question, effort, best)
+        if not more or _price(question, work, len(runs), more) > MOST_PRICE * care:
             break
-        if best.noise > best.bias + best.doubt:
-            effort = replace(effort, data_sets=4 * effort.data_sets)
-        elif best.doubt > best.bias and not question.quantities:
-            effort = replace(effort, climbs=max(4, 2 * effort.climbs))
-        else:
-            effort = replace(effort, pool=8 * effort.pool, local=4 * effort.local)
-        if _price(question, work, len(runs), effort) > MOST_PRICE * care:
-            break
-        best = nested(question, runs, known, effort)
+        best, effort = nested(question, runs, known, more), more
+    if other and other.error < best.error:
+        return other
     return Estimate(best.bits, best.error, "simulated")
+
+
+def _first_effort(question: Question, work: float, known: int, care: float) -> Effort:
+    root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
+    local, crowd = (32, 16) if care >= 1 else (16, 6)
+    if question.quantities:  # a posterior's shape takes more draws than its height
+        local, crowd = 4 * local, 16
+    local *= 2 if known else 1  # so that they last when they are weighed again
+    return Effort(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd)
+
+
+def _more_effort(question: Question, effort: Effort, found: Nested) -> Effort | None:
+    """Spent where the error comes from. None if it is small enough, or would stay."""
+    if found.error <= tolerance(found.bits):
+        return None
+    if found.noise > found.bias + found.doubt:
+        return replace(effort, data_sets=4 * effort.data_sets)
+    if question.quantities:
+        if found.doubt > found.bias and found.error < RIDGE:
+            return None
+        return replace(effort, pool=2 * effort.pool, local=4 * effort.local)
+    if found.doubt > found.bias:
+        return replace(effort, climbs=max(4, 2 * effort.climbs))
+    return replace(effort, pool=8 * effort.pool, local=4 * effort.local)
+
+
+def _work(question: Question, runs: Runs) -> float:
+    """What the rows add to the cost of a pair. In a matrix product they cost next to nothing."""
+    probe = replace(runs[:1], outcomes=dict.fromkeys(question.outcomes, np.ones((1, 1))))
+    costs = []
+    for stratum, predictive in zip(question.strata, question.predictives, strict=True):
+        factor = 1.0
+        if predictive.is_plain:
+            some = stratum.sample[:2]
+            laws = predictive.distributions(some.draws, probe)
+            product = predictive.is_normal or by_product(laws, np.zeros(len(some)), probe)
+            factor = 1 / 64 if product else 6
+        costs.append(factor * predictive.work(runs))
+    return max(costs)
 
 
 def _price(question: Question, work: float, rows: int, effort: Effort) -> float:
     """A rough cost, in pairs of a data set and a draw."""
     grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.proposal)
-    pooled = (effort.pool + grids) * (1 + work) * (8 if question.quantities else 1)
+    pooled = (effort.pool + grids) * (1 + work) * (24 if question.quantities else 1)
     known = max(
         p.work(s.posterior.runs) for p, s in zip(question.predictives, question.strata, strict=True)
     )

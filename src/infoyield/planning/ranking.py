@@ -9,13 +9,14 @@ from infoyield.arrays import Array
 from infoyield.measures.estimate import Estimate
 from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
-from infoyield.planning.information import is_quick
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search, distinct
 from infoyield.planning.worth import worth_of_each
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
 CARE = 1 / 32
+LEADERS = 3
+"""Where scores are simulated, only so many experiments try all the replicates and controls."""
 
 
 @dataclass(frozen=True)
@@ -51,64 +52,77 @@ def ties(bits: Array, errors: Array, costs: Array) -> Array:
 
 def ranked(question: Question, design: Design, top: int) -> list[tuple[Choice, bool]]:
     """At least the `top` best, and whether each ties with the best. The cheapest tie leads."""
-    controls, wanted = question.belief.model.controls, top + 6
-    ranker = _Ranker(question, design)
-    positions = Search(question, design, 1, controls).best(wanted)
-    choices = ranker.scored(positions, 1, controls, ranker.care)
-    leaders = sorted(choices, key=lambda choice: -choice.rate)[:3]
-    setups = question.belief.model.cost.at(design.at(positions))[0]
-    improved = [ranker.improved(choice) for choice in leaders]
-    usual = max(improved, key=lambda choice: choice.rate)
-    if setups.any() or controls or any(choice.replicates > 1 for choice in improved):
-        # The best for one run need not be the best for many, or without the controls.
-        more = Search(question, design, usual.replicates, usual.controls).best(wanted)
-        more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
-        choices += ranker.scored(more, 1, controls, ranker.care)
-        choices = [ranker.improved(choice) for choice in choices]
+    choices = _contenders(question, design, top + 6)
     bits, errors, costs = np.array([(c.bits.value, c.bits.error, c.cost) for c in choices]).T
     tied = ties(bits, errors, costs)
     order = np.lexsort((-np.round(bits / costs, 12), np.where(tied, costs, 0), ~tied))
     return [(choices[index], bool(tied[index])) for index in order]
 
 
+def _contenders(question: Question, design: Design, wanted: int) -> list[Choice]:
+    model = question.belief.model
+    search = Search(question, design, 1, model.controls)
+    ranker = _Ranker(question, design, 1 if search.is_quick else 0.25)
+    positions = search.best(wanted)
+    singles = ranker.scored(positions, 1, model.controls)
+    singles.sort(key=lambda choice: -choice.rate)
+    leaders = [ranker.improved(single) for single in singles[:LEADERS]]
+    setups = model.cost.at(design.at(positions))[0]
+    if not (setups.any() or model.controls or any(own.replicates > 1 for own in leaders)):
+        return singles
+    # The best for one run need not be the best for many, or without the controls.
+    usual = max(leaders, key=lambda choice: choice.rate)
+    if (usual.replicates, usual.controls) != (1, model.controls):
+        more = Search(question, design, usual.replicates, usual.controls).best(wanted)
+        more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
+        singles += ranker.scored(more, 1, model.controls)
+    return leaders + [ranker.following(single, usual) for single in singles[LEADERS:]]
+
+
+@dataclass(frozen=True)
 class _Ranker:
-    def __init__(self, question: Question, design: Design) -> None:
-        self.question, self.design = question, design
-        self.care = 1 if is_quick(question) and not len(question.pending) else 0.25
-        self._improved: dict[tuple[int, ...], Choice] = {}
+    """`care` is for the figures that are shown."""
+
+    question: Question
+    design: Design
+    care: float
 
     def scored(
-        self, positions: Array, replicates: int, controls: tuple[str, ...], care: float
+        self, positions: Array, replicates: int, controls: tuple[str, ...], rough: bool = False
     ) -> list[Choice]:
         if not positions.shape[1]:
             return []
         runs = replace(self.design.at(positions), counts=np.full(positions.shape[1], replicates))
         setup, run = self.question.belief.model.run_costs(runs, controls)
-        found = worth_of_each(self.question, runs, controls, care)
+        found = worth_of_each(self.question, runs, controls, CARE if rough else self.care)
         triples = zip(positions.T, found, setup + replicates * run, strict=True)
         return [Choice(at, replicates, controls, bits, float(cost)) for at, bits, cost in triples]
 
     def improved(self, single: Choice) -> Choice:
         """The best use of an experiment, given its one run with every control."""
-        key = tuple(single.position.tolist())
-        if key not in self._improved:
-            options = [self._replicated(single, own) for own in control_sets(single.controls)]
-            best = max(options, key=lambda option: option.rate)
-            best = min(
-                (o for o in options if not best.beats(o)), key=lambda o: (o.cost, len(o.controls))
-            )
-            if (best.replicates, best.controls) != (1, single.controls):
-                at = single.position[:, None]
-                careful = self.scored(at, best.replicates, best.controls, self.care)[0]
-                best = (
-                    single if single.beats(careful, 0) and single.cost <= careful.cost else careful
-                )
-            self._improved[key] = best
-        return self._improved[key]
+        options = [self._replicated(single, own) for own in control_sets(single.controls)]
+        best = max(options, key=lambda option: option.rate)
+        tied = [option for option in options if not best.beats(option)]
+        return self._used_like(single, min(tied, key=lambda own: (own.cost, len(own.controls))))
+
+    def following(self, single: Choice, leader: Choice) -> Choice:
+        """The same; but where that takes simulation, only the leader's use is tried."""
+        if leader.bits.method != "simulated":
+            return self.improved(single)
+        found = self._used_like(single, leader)
+        if single.beats(found):
+            return single
+        return self.improved(single) if found.beats(leader) else found
+
+    def _used_like(self, single: Choice, other: Choice) -> Choice:
+        if (other.replicates, other.controls) == (1, single.controls):
+            return single
+        found = self.scored(single.position[:, None], other.replicates, other.controls)[0]
+        return single if single.beats(found, 0) and single.cost <= found.cost else found
 
     def _replicated(self, single: Choice, controls: tuple[str, ...]) -> Choice:
         def at(replicates: int) -> Choice:
-            return self.scored(single.position[:, None], replicates, controls, CARE)[0]
+            return self.scored(single.position[:, None], replicates, controls, rough=True)[0]
 
         best = single if controls == single.controls else at(1)
         if not self._may_gain(self.design.at(single.position[:, None])):

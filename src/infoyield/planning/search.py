@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -47,6 +48,12 @@ class Search:
             self.design.at(positions), counts=np.full(positions.shape[1], self.replicates)
         )
 
+    @cached_property
+    def is_quick(self) -> bool:
+        asked = replace(self.question, outcomes=self.question.belief.model.measured(self.controls))
+        some = self.design.spread(16, stream(*self.question.key, "probe"))
+        return self.replicates == 1 and is_quick(asked, self.design.at(some))
+
     def _hopes(self, positions: Array, care: float, optimism: float) -> Array:
         runs = self.runs(positions)
         setup, run = self.question.belief.model.run_costs(runs, self.controls)
@@ -56,11 +63,8 @@ class Search:
 
     def best(self, wanted: int) -> Array:
         """The positions of so many contenders, the most promising first if they were screened."""
-        model = self.question.belief.model
-        asked = replace(self.question, outcomes=model.measured(self.controls))
-        quick = is_quick(asked) and self.replicates == 1 and not len(asked.pending)
-        most = 8192 if quick else 320
-        positions = listed(self.design)
+        quick, positions = self.is_quick, listed(self.design)
+        most = 8192 if quick else min(80 * max(len(self.design.factors), 2), 320)
         if positions is None or positions.shape[1] > most:
             positions = self._apart(self._climbed(most, 1 / 8 if quick else 1 / 32), 4 * wanted)
         while (count := positions.shape[1]) > wanted:
@@ -74,13 +78,14 @@ class Search:
         scored on the same random numbers. Returns every experiment tried, best first."""
         rng = stream(*self.question.key, "search")
         tried = self.design.spread(min(most // 4, 512), rng)
+        near_each = max(most // 16, min(12 * len(self.design.factors), 48))
         hopes, opened = self._hopes(tried, care, 0), set[int]()
         while tried.shape[1] < 2 * most:
             leaders = [int(i) for i in np.argsort(-hopes)[:3] if i not in opened]
             if not leaders:
                 break
             opened.add(leaders[0])
-            near = self.design.neighbours(tried[:, leaders[0]], rng, max(most // 16, 48))
+            near = self.design.neighbours(tried[:, leaders[0]], rng, near_each)
             known, tried = tried.shape[1], distinct(np.hstack([tried, near]))
             if tried.shape[1] > known:
                 hopes = np.hstack([hopes, self._hopes(tried[:, known:], care, 0)])

@@ -65,8 +65,8 @@ def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
     That is a row for each run. But normal replicates matter only through their mean and spread,
     so two rows that have both, and count for half each, stand in for any number of them.
     """
-    normal = all(predictive.is_normal for predictive in question.predictives)
-    copies = np.minimum(plan.counts, 2) if normal else plan.counts
+    paired = plan.counts.max() > 2 and can_pair(question, plan)
+    copies = np.minimum(plan.counts, 2) if paired else plan.counts
     if copies.sum() > MOST_ROWS:
         raise refuse(
             f"the plan has {plan.total:,} runs, and the limit for simulating one is {MOST_ROWS:,}",
@@ -74,6 +74,18 @@ def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
         )
     rows = np.repeat(np.arange(len(plan)), copies)
     return replace(plan[rows], counts=(plan.counts / copies)[rows]), rows
+
+
+def can_pair(question: Question, plan: Runs) -> bool:
+    """Whether each outcome is normal in every stratum, or lognormal in every one. Between those
+    two families it is the skew that decides, and a pair of rows has none."""
+    if not all(predictive.is_normal for predictive in question.predictives):
+        return False
+    families = set()
+    for stratum, predictive in zip(question.strata, question.predictives, strict=True):
+        laws = predictive.distributions(stratum.sample[:1].draws, plan[:1])
+        families.add(tuple(type(laws[name]) for name in question.outcomes))
+    return len(families) == 1
 
 
 def _arranged(scores: Array, runs: Runs, outcomes: int) -> Array:

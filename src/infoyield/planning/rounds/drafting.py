@@ -20,6 +20,8 @@ from infoyield.planning.worth import worth
 from infoyield.randomness.streams import stream
 
 MOST_RUNS = 1536
+MANY_STRATA = 16
+"""Among more rivals than this, a second draft takes too long."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,9 @@ class Drafter:
         if self._is_small():
             return [_Recipe(lambda runs, _: Exact(question, runs, controls), 400, steps=400)]
         rehearsed = _Recipe(rehearsal(question))
-        if not curved_strata(question) or (question.quantities and question.quantities.cells):
+        crowded = question.goal == "hypotheses" and len(question.strata) > MANY_STRATA
+        cells = question.quantities and question.quantities.cells
+        if crowded or cells or not curved_strata(question):
             return [rehearsed]
         if question.goal == "hypotheses":  # knowing the parameters helps to tell rivals apart
             return [rehearsed, _Recipe(blend(0.03), passes=1)]

@@ -153,7 +153,7 @@ class Rehearsal:
         self._recent[slot] = (
             self._terms(self._candidates[[candidate]], slot) if terms is None else terms
         )
-        if len(self._recent) > 48:
+        if len(self._recent) > max(48, MEMORY / self._state.size):
             del self._recent[next(iter(self._recent))]
         return self._recent[slot]
 
@@ -196,11 +196,20 @@ class Rehearsal:
                 self._next[1, :, candidate] = likelihoods * terms
         self._stale.clear()
         weights, fits, now = self._posterior()
-        by_cell = weights[..., None] * self._members
         sharpness: Array | float = 0.0
         if self._question.within:
-            sharpness = self._next[0] @ (fits[..., None] * self._members) + self._next[1] @ by_cell
-        return now + self._worth * (self._moved(self._next[0] @ by_cell, sharpness) - now)
+            sharpness = self._by_cell(self._next[0], fits) + self._by_cell(self._next[1], weights)
+        masses = self._by_cell(self._next[0], weights)
+        return now + self._worth * (self._moved(masses, sharpness) - now)
+
+    def _by_cell(self, table: Array, weights: Array) -> Array:
+        """Weighted sums of [truth, candidate, draw] over the draws of each cell."""
+        if self._members.shape[1] <= MOST_CELLS:
+            return table @ (weights[..., None] * self._members)
+        # So many cells are hypotheses, whose draws lie together.
+        starts = self._members.argmax(axis=0)
+        spans = map(slice, starts, [*starts[1:], None])
+        return np.concatenate([table[..., own] @ weights[:, own, None] for own in spans], axis=2)
 
 
 def _noise(count: int, size: int, *key: int | str) -> Array:
