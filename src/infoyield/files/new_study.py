@@ -4,7 +4,17 @@ from pathlib import Path
 
 from infoyield.errors import Mistakes, refuse, suggest
 
-EXAMPLES = ("blank", "puromycin", "beetles", "mendel", "enzyme", "sampling", "pcr", "plates")
+EXAMPLES = (
+    "blank",
+    "puromycin",
+    "beetles",
+    "mendel",
+    "enzyme",
+    "sampling",
+    "pcr",
+    "plates",
+    "revise",
+)
 _SHIPPED = Path(__file__).parent.parent / "examples"
 
 

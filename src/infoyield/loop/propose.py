@@ -33,7 +33,7 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
 
     least = 0.0 if verdict == "misfit" else BEYOND_CHANCE
     found = search(state.belief, top, least, lambda edit: writer.is_accepted(written(edit)))
-    proposals = []
+    proposals, notes = [], [*state.all_notes, *found.notes]
     for candidate in found.candidates:
         edit, base = candidate.edit, candidate.edit.draft.original.name
         proposals.append(
@@ -48,9 +48,13 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
             )
         )
         taken.add(proposals[-1].name)
-    notes = (*state.all_notes, *found.notes, *_advice(state, writer, len(proposals)))
+        if not candidate.is_reliable:
+            notes.append(
+                f"The fit of {proposals[-1].name} rests on few draws, so its gain is rough."
+            )
+    notes += _advice(state, writer, len(proposals))
     reason = _reason(verdict == "misfit", bool(proposals), found.tried)
-    return Proposals(model.title, verdict, reason, found.tried, tuple(proposals), notes)
+    return Proposals(model.title, verdict, reason, found.tried, tuple(proposals), tuple(notes))
 
 
 def _reason(is_misfit: bool, is_found: bool, tried: int) -> str:

@@ -10,14 +10,13 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array
-from infoyield.checking.proposals.climbing import Start, Summit, explore
+from infoyield.checking.proposals.climbing import STEPS, Start, Summit, explore
 from infoyield.checking.proposals.draft import Draft
 from infoyield.checking.proposals.links import link_of
 from infoyield.checking.proposals.trees import fill, is_name, is_quotable, tree
 from infoyield.inference import Belief
 from infoyield.model.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import stream
 
 MOST_FACTORS = 12
 MOST_LEVELS = 8
@@ -27,7 +26,7 @@ FINE_GRID = 6
 
 @dataclass(frozen=True)
 class Contrast:
-    """A factor as a number: 0 in some runs, and `span` at the most.
+    """A factor as a number: 0 in some runs, and `span` at the furthest.
 
     `where` says in words where it is `span`, as against 0.
     """
@@ -67,10 +66,8 @@ class Base:
                     draft.set_prior(name, _over(levels))
                     rank = int((levels < values[name]).sum())
                 scores.setdefault(name, special.ndtri([(rank + 0.5) / len(levels)]))
-        rng = stream(belief.model.seed, "base")
-        return Base(
-            draft, explore(draft.hypothesis(), Start(scores, positions), runs, 1, rng), runs
-        )
+        start, key = Start(scores, positions), (belief.model.seed, "base")
+        return Base(draft, explore(draft.hypothesis(), start, runs, 1, STEPS, key), runs)
 
     @cached_property
     def values(self) -> Draws:
@@ -123,10 +120,10 @@ class Base:
                 yield from self.indicators(factor)[len(levels) == 2 :]
                 continue
             low, high = levels[0], levels[-1]
-            origin = 0 if abs(low) < (high - low) / 4 else low
-            node = fill("x - a" if origin > 0 else "x + a", x=factor, a=abs(origin))
-            where = f"at {factor} = {high:g} than at {origin:g}"
-            yield Contrast(factor, factor, node if origin else tree(factor), high - origin, where)
+            origin = 0 if max(low, -high) < (high - low) / 4 else low
+            end = max(low, high, key=lambda level: abs(level - origin))
+            where = f"at {factor} = {end:g} than at {origin:g}"
+            yield Contrast(factor, factor, beyond(factor, origin), end - origin, where)
 
     def indicators(self, factor: str) -> list[Contrast]:
         """One for each of the commonest labels of a text factor, in their written order."""
@@ -183,6 +180,12 @@ def _over(levels: Array) -> str:
     return f"{'loguniform' if is_log else 'uniform'}({low:.15g}, {high:.15g})"
 
 
+def beyond(factor: str, origin: float) -> ast.expr:
+    if not origin:
+        return tree(factor)
+    return fill("x - a" if origin > 0 else "x + a", x=factor, a=abs(origin))
+
+
 def rounded(value: float, digits: int = 2) -> float:
     return float(f"{value:.{digits}g}")
 
@@ -193,6 +196,7 @@ def figure(value: float, digits: int = 2) -> str:
 
 def about(centre: float, sd: float) -> str:
     """A normal prior, whose centre has the digits that its width calls for."""
+    sd = abs(sd)
     digits = 2 + max(0, math.ceil(math.log10(abs(centre) / sd))) if centre else 1
     return f"normal({figure(centre, digits)}, {figure(sd)})"
 

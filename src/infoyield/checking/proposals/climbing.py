@@ -10,9 +10,10 @@ from infoyield.inference.posterior import Posterior
 from infoyield.model.model import Hypothesis
 from infoyield.model.peaks import Peaks, climb
 from infoyield.model.runs import Runs
+from infoyield.randomness.streams import Key, stream
 
-TRIED = 192
-"""Values of the new parameters, among which the climbs' starts are chosen."""
+TRIED = 16
+"""Values of the new parameters among which one start is chosen; for n starts, n² times as many."""
 STEPS = 25
 
 
@@ -68,22 +69,24 @@ def ascend(posterior: Posterior, starts: Array, steps: int = STEPS) -> Summit:
 
 
 def explore(
-    hypothesis: Hypothesis, start: Start, runs: Runs, climbs: int, rng: np.random.Generator
+    hypothesis: Hypothesis, start: Start, runs: Runs, climbs: int, steps: int, key: Key
 ) -> Summit:
     """Climb from `start`. What it leaves open is tried at many values; if the data rule them all
     out, so is everything."""
     prior = hypothesis.prior
     positions = np.array([start.positions.get(name, 0) for name in prior.listed], dtype=int)
     posterior = Posterior(hypothesis, positions, runs)
-    anywhere = 1.2 * rng.standard_normal((posterior.dimensions, TRIED))
+    anywhere = 1.2 * stream(*key).standard_normal((posterior.dimensions, TRIED * climbs**2))
     points, owners = anywhere.copy(), np.array(prior.coordinates, dtype=object)
     for name, scores in start.scores.items():
         if name in prior.coordinates:
             points[owners == name] = scores[:, None]
     if not np.isfinite(heights := posterior.log_density(points)).any():
-        points = np.hstack([points + anywhere / 3, anywhere])
+        anywhere = stream(*key, "anywhere").standard_normal((*points.shape, 4))
+        nearby = points[..., None] + anywhere / 3
+        points = np.concatenate([nearby, anywhere], axis=2).reshape(len(points), 8 * len(heights))
         heights = posterior.log_density(points)
     ranked = np.argsort(-heights)[: max(1, np.isfinite(heights).sum() * 2 // 3)]
     # The best start is often the base itself, so some poorer ones are climbed too.
     places = np.unique((np.linspace(0, 1, climbs) ** 2 * (len(ranked) - 1)).astype(int))
-    return ascend(posterior, points[:, ranked[places]].T)
+    return ascend(posterior, points[:, ranked[places]].T, steps)

@@ -63,8 +63,12 @@ class HeldOut:
 
 def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) -> HeldOut:
     """`mixture` roughly covers the posterior given all the runs."""
-    work = posterior.hypothesis.predictive.work(posterior.runs)
-    size, tries = power_of_two(WORK / work, 256, 2048), []
+    predictive = posterior.hypothesis.predictive
+    least = 64 if predictive.shares_nuisances else 256  # each fold then costs a pass of its own
+    size, tries = (
+        power_of_two(WORK / predictive.work(posterior.runs) / (256 / least), least, 2048),
+        [],
+    )
     for attempt in range(3):
         proposal = Mixture.blend(
             [0.95, 0.05], [mixture.guarded(), around_prior(posterior.dimensions)]
@@ -83,7 +87,7 @@ def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) ->
         for fold in np.flatnonzero(shares[:-1] < ENOUGH):
             starts = sample.points[:, np.argsort(-without[fold])[:2]].T
             parts.append(around(ascend(posterior.given(folds.outside[fold]), starts, 10)))
-        mixture = Mixture.blend(normalised(log(np.array([6.0] + [1] * (len(parts) - 1)))), parts)
+        mixture = Mixture.blend([n / (len(parts) + 5) for n in (6, *[1] * (len(parts) - 1))], parts)
     return max(tries, key=lambda tried: tried.efficiency)
 
 

@@ -18,7 +18,7 @@ from infoyield.checking.proposals.links import (
     unlogged,
 )
 from infoyield.checking.proposals.terms import effect
-from infoyield.checking.proposals.trees import Part, fill, tree
+from infoyield.checking.proposals.trees import Part, condition, fill, tree
 from infoyield.model.formulas import Law, parse, read_law
 from infoyield.model.prior import Parameter
 
@@ -75,6 +75,8 @@ def noises(base: Base) -> Iterator[Edit]:
         if families <= {"normal", "student_t"} and base.factors:
             yield _growing(base, outcome, has_floor=True)
             yield _growing(base, outcome, has_floor=False)
+        if len(law.parts) == 2 and not condition(law):
+            yield _reshared(base, outcome)
         if law.kind != "label":
             yield _strays(base, outcome)
         if link_of(law) and law.kind != "binary":
@@ -187,6 +189,18 @@ def _apart(base: Base, outcome: str) -> Edit:
     )
 
 
+def _reshared(base: Base, outcome: str) -> Edit:
+    draft, (first, second) = base.draft.copy(), base.draft.laws[outcome].parts
+    weight = draft.unknown("share", "uniform(0, 1)")
+    draft.laws[outcome] = mixed(first, weight, second)
+    return Edit(
+        "shares",
+        "free_shares",
+        draft,
+        lambda v: f"the second population of {outcome} makes up {percent(v[weight])} of runs",
+    )
+
+
 def _strays(base: Base, outcome: str) -> Edit:
     """A minority that takes no notice of the formula."""
     draft, law, readings = base.draft.copy(), base.draft.laws[outcome], base.readings(outcome)
@@ -217,7 +231,7 @@ def _strays(base: Base, outcome: str) -> Edit:
 
 def _by_group(base: Base, outcome: str, column: str) -> Iterator[Edit]:
     law = base.draft.laws[outcome]
-    if len(law.parts) == 2:
+    if len(law.parts) == 2 and not condition(law):
         yield _sorted_by(base, outcome, column)
     if link := link_of(law):
         yield _group_effect(base, outcome, column, is_ratio=link != "plain")

@@ -12,6 +12,7 @@ from infoyield.checking.proposals.base import Base, Contrast, about, figure, hig
 from infoyield.checking.proposals.draft import Draft, Edit
 from infoyield.checking.proposals.links import CHANCES, Link
 from infoyield.checking.proposals.trees import fill, text, tree
+from infoyield.model.formulas import Formula
 
 MOST_NUMBERS = 20
 PRESSED = 2.0
@@ -59,7 +60,8 @@ def numbers(base: Base) -> Iterator[Edit]:
 
 
 def numbers_in(base: Base) -> list[Number]:
-    """The parameters first. A 0 or a 1 inside a formula is taken to be part of its form."""
+    """The parameters first. A 0 or a 1 inside a formula is taken to be part of its form, and
+    shares that must sum to 1 cannot change one by one."""
     amounts, prior = base.draft.amounts(), base.summit.posterior.hypothesis.prior
     laws = [part for law in base.draft.laws.values() for part in law.walk()]
     has_chances = any(law.parts or law.own_labels or law.family in CHANCES for law in laws)
@@ -81,7 +83,9 @@ def numbers_in(base: Base) -> list[Number]:
         if name in used and is_amount and not parameter.shares:
             found.append(number(tree(name), name, base.values[name][0], ranges[name].tolist()))
     whole = [argument for law in laws for argument in law.arguments]
-    for node in amounts:
+    shares = [node for law in laws if law.parts or law.own_labels for node in law.arguments]
+    tied = {inner for node in shares if not Formula("", node).names for inner in ast.walk(node)}
+    for node in (node for node in amounts if node not in tied):
         match node:
             case ast.Constant(float(value)) if value not in (0, 1) or node in whole:
                 found.append(number(node, "constant", value, [value] * 4))

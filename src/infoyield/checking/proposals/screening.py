@@ -22,17 +22,25 @@ from infoyield.randomness.streams import stream
 ROWS = 400
 """A longer table is screened on so many of its rows, and the best edits on all."""
 SURPRISES = 4
-POLISHED = 16
 CLIMBS = 4
+WORK = 6000
+"""Rows times parameters squared, over all the climbs of one edit: a costly edit gets fewer."""
+FIRST_STEPS = 5
+KEPT = 32
+"""Every edit is climbed for the first steps, and so many of them to the top."""
+POLISHED = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Screened:
     """`naming` is the cost, in nats, of saying which edit it is: its base, its kind, and which of
-    that kind."""
+    that kind. `place` breaks ties: for the likelier base, then for the later entry of the library,
+    which is the more specific.
+    """
 
     edit: Edit
     naming: float
+    place: tuple[int, int]
     summit: Summit
 
     @property
@@ -40,11 +48,8 @@ class Screened:
         """The evidence, with half of what it charges for wide priors given back: held-out runs
         charge for a parameter too, but less."""
         peaks = self.summit.peaks
-        return float(peaks.heights[0] + peaks.log_masses[0]) / 2 - self.naming + self._constant
-
-    @property
-    def _constant(self) -> float:
-        return self.summit.posterior.dimensions * math.log(2 * math.pi) / 4
+        charge = -float(np.log(peaks.widths[0]).sum())
+        return self.summit.log_mass + charge / 2 - self.naming
 
 
 def edits_of(base: Base) -> Iterator[Edit]:
@@ -59,24 +64,31 @@ def screen(bases: list[Base], seed: int) -> tuple[list[Screened], int]:
         edits, rows = list(edits_of(base)), _some_rows(base, seed)
         kinds = Counter(edit.kind for edit in edits)
         jobs += [(base, rows, e, math.log(len(bases) * len(kinds) * kinds[e.kind])) for e in edits]
-    found = []
+    found: list[Screened] = []
     for base, rows, edit, naming in steps("Trying edits", jobs):
         try:
             summit = _climbed(base, edit, rows, seed)
         except InputError:  # more nuisances, or more crossed ones, than can be summed out
             continue
-        found.append(Screened(edit, naming, summit))
+        found.append(Screened(edit, naming, (bases.index(base), -len(found)), summit))
     found, runs = _in_order(found), bases[0].runs
+    found = _in_order([_further(one) for one in steps("Climbing further", found[:KEPT])])
     if len(runs) > ROWS:
         found = [_polished(one, runs) for one in steps("Fitting every row", _rough(found, runs))]
     return _in_order(found), len(jobs)
 
 
 def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> Summit:
-    start, before = base.summit.start, base.draft.parameters
+    start, before, hypothesis = base.summit.start, base.draft.parameters, edit.hypothesis
     kept = {n: s for n, s in start.scores.items() if edit.draft.parameters[n] is before[n]}
-    rng = stream(seed, "edit", edit.label)
-    return explore(edit.hypothesis, replace(start, scores=kept), rows, CLIMBS, rng)
+    work = hypothesis.predictive.work(rows) * len(hypothesis.prior.coordinates) ** 2
+    climbs = int(np.clip(WORK // work, 1 + (edit.kind == "population"), CLIMBS))
+    key = (seed, "edit", edit.label)
+    return explore(hypothesis, replace(start, scores=kept), rows, climbs, FIRST_STEPS, key)
+
+
+def _further(one: Screened) -> Screened:
+    return replace(one, summit=ascend(one.summit.posterior, one.summit.peaks.tops[:2]))
 
 
 def _in_order(found: list[Screened]) -> list[Screened]:

@@ -1,7 +1,6 @@
 """From a belief to the edits that predict held-out runs better than it does."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -44,13 +43,15 @@ THIN = 0.02
 @dataclass(frozen=True)
 class Candidate:
     """In bits over all the runs. `gain` is net of naming the edit; it is infinite where the study
-    as it stands forbids the data."""
+    as it stands forbids the data. `score`, which ranks them, is the same before the study's own
+    is taken off."""
 
     edit: Edit
     sentence: str
     gain: float
     error: float
     score: float
+    is_reliable: bool
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,11 @@ def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], boo
     screened, tried = screen(bases, seed)
     folds = Folds.of(runs, seed)
     standing, standing_error = _standing(belief, folds)
-    hopeful = (
+    hopeful = [
         one
         for one in screened
         if _best_fit(one) - one.naming - standing > least * math.log(2) - HOPELESS
-    )
+    ][: 10 * (top + SPARE)]
     candidates = []
     for one in steps("Fitting the best edits", _distinct(hopeful, top + SPARE, accepts)):
         parts = _fitted(one, folds, seed)
@@ -80,7 +81,9 @@ def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], boo
         score, error = (score - one.naming) / math.log(2), math.hypot(error, standing_error)
         if (gain := score - standing / math.log(2)) > least:
             sentence = one.edit.say(_medians(parts[int(weights.argmax())]))
-            candidates.append(Candidate(one.edit, sentence, gain, error / math.log(2), score))
+            is_reliable = all(part.efficiency >= THIN for part in parts)
+            error /= math.log(2)
+            candidates.append(Candidate(one.edit, sentence, gain, error, score, is_reliable))
     candidates.sort(key=lambda candidate: -candidate.score)
     return Search(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
 
@@ -115,32 +118,36 @@ def _best_fit(one: Screened) -> float:
 
 
 def _distinct(
-    screened: Iterator[Screened], most: int, accepts: Callable[[Edit], bool]
+    hopeful: list[Screened], most: int, accepts: Callable[[Edit], bool]
 ) -> list[Screened]:
-    """No edit twice on different bases, few of a kind, and no two that predict alike."""
-    kept: dict[Screened, Array] = {}
-    kinds, seen = Counter[str](), set[tuple[str, tuple[str, ...]]]()
-    for one in screened:
-        edit = one.edit
-        same = (edit.label, tuple(edit.draft.changes().tables["predict"]))
-        if same in seen or kinds[edit.kind] >= OF_A_KIND:
-            continue
-        terms = one.summit.row_terms()
-        is_new = all(np.linalg.norm(terms - other) >= ALIKE for other in kept.values())
-        if is_new and accepts(edit):
-            kept[one] = terms
-            kinds[edit.kind] += 1
-            seen.add(same)
-        if len(kept) == most:
-            break
-    return list(kept)
+    """No edit twice on different bases, and few of a kind. Of those that predict alike, only the
+    one with the fewest parameters, or else the quickest to name."""
+    fits = {one: np.append(one.summit.row_terms(), _best_fit(one)) for one in hopeful}
+    kept: list[Screened] = []
+    while fits and len(kept) < most:
+        lead = next(iter(fits.values()))
+        with np.errstate(invalid="ignore"):
+            twins = [one for one, own in fits.items() if not np.linalg.norm(own - lead) > ALIKE]
+        fits = {one: own for one, own in fits.items() if one not in twins}
+        twins.sort(key=lambda one: (one.summit.posterior.dimensions, one.naming, one.place))
+        if one := next((one for one in twins if accepts(one.edit)), None):
+            same = [other for other in kept if other.edit.kind == one.edit.kind]
+            if len(same) < OF_A_KIND and _identity(one) not in map(_identity, same):
+                kept.append(one)
+    return kept
+
+
+def _identity(one: Screened) -> tuple[str, ...]:
+    return one.edit.label, *one.edit.draft.changes().tables["predict"]
 
 
 def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
     """One part for each combination of listed values that holds some of the mass."""
     posterior, tops = one.summit.posterior, one.summit.peaks.tops
     summits = [
-        ascend(replace(posterior, positions=positions), tops)
+        one.summit
+        if (positions == posterior.positions).all()
+        else ascend(replace(posterior, positions=positions), tops)
         for positions in posterior.hypothesis.prior.combinations().T
     ]
     most, parts = max(summit.log_mass for summit in summits), []
@@ -154,7 +161,7 @@ def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
 
 def _medians(part: HeldOut) -> dict[str, float]:
     """Of each number; a vector's shares are named as a formula picks them."""
-    columns = {}
+    columns: dict[str, Array] = {}
     for name, values in part.sample.draws.items():
         if values.ndim > 1:
             columns |= {f"{name}[{index}]": own for index, own in enumerate(values)}

@@ -10,6 +10,7 @@ from infoyield.checking.proposals.base import (
     Contrast,
     about,
     between,
+    beyond,
     figure,
     higher,
     rounded,
@@ -69,7 +70,7 @@ def _ratio(base: Base, outcome: str) -> Edit:
     draft = base.draft.copy()
     ratio = draft.unknown("log_ratio", about(0, 1))
     draft.laws[outcome] = multiplied(draft.laws[outcome], ratio)
-    return Edit("offset", "ratio", draft, lambda v: f"in every run, {outcome} is {times(v[ratio])}")
+    return Edit("ratio", "ratio", draft, lambda v: f"in every run, {outcome} is {times(v[ratio])}")
 
 
 def _background(base: Base, outcome: str) -> Edit:
@@ -79,7 +80,7 @@ def _background(base: Base, outcome: str) -> Edit:
     )
     draft.laws[outcome] = resized(draft.laws[outcome], lambda m: fill("m + b", m=m, b=floor))
     return Edit(
-        "offset",
+        "background",
         "background",
         draft,
         lambda v: f"{outcome} has a background of about {figure(v[floor])}",
@@ -136,7 +137,7 @@ def _curvature(base: Base, outcome: str, factor: str) -> Iterator[Edit]:
         return
     draft, half = base.draft.copy(), (high - low) / 2
     bend = draft.unknown(f"{factor}_bend", about(0, 2 * base.unit(outcome) / half**2))
-    term = fill("k*(x - low)*(high - x)", k=bend, x=factor, low=low, high=high)
+    term = fill("k*d*(high - x)", k=bend, d=beyond(factor, low), x=factor, high=high)
     draft.laws[outcome] = shifted(draft.laws[outcome], term)
     yield Edit(
         "curvature",
@@ -202,7 +203,7 @@ def _excess(base: Base, factor: str, quotient: ast.BinOp) -> Edit:
     grown = fill("a/(b + x^2/K)", a=quotient.left, b=quotient.right, x=factor, K=constant)
     draft.rewrite(lambda node: grown if node is quotient else None)
     return Edit(
-        "inhibition",
+        "excess",
         f"excess_{factor}",
         draft,
         lambda v: (
