@@ -69,3 +69,8 @@ def test_large_counts_are_not_taken_for_quick_tables():
 
     assert is_quick(10)
     assert not is_quick(100_000)
+
+
+def test_the_forecast_is_one_run_where_one_settles_it():
+    rivals = {f"at{mean}": {"predict": {"y": f"normal({mean}, 0.3)"}} for mean in (0, 2)}
+    assert Study(hypotheses=rivals).plan(runs=24).forecast.runs == 1

@@ -8,6 +8,7 @@ from scipy import special, stats
 from studies import assert_close, bits_between, design, line, line_covariance, rows, score
 
 from infoyield import InputError, Study
+from infoyield.planning.quantities import Quantities
 
 XS = [-2, 0, 1, 3]
 
@@ -154,3 +155,12 @@ def test_precise_readings_that_leave_a_curved_ridge():
     )
     truth = bits_between(np.eye(2), line_covariance([0, 1], 0.001))
     assert_close(score(study, x=[0, 1]), truth, 0.04)
+
+
+@pytest.mark.parametrize(
+    ("goal", "kept"),
+    [("a, 2*a", 1), ("a, b, a*b", 2), ("a, b", 2), ("a^2, a", 2), ("a, a + b/100", 2)],
+)
+def test_a_quantity_that_the_others_fix_is_not_counted_again(goal, kept):
+    study = line(goal=goal.split(", "))
+    assert len(Quantities(study.model.goal, study.belief).formulas) == kept

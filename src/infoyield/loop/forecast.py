@@ -93,11 +93,11 @@ class _Series:
     def _between(self, low: tuple[int, float], high: tuple[int, float], wanted: float) -> int:
         """Between two counts with their bits, a yield is close to a straight line in the
         logarithm of the runs."""
-        for last in (False, False, True):
+        while True:
             share = (wanted - low[1]) / (high[1] - low[1])
             count = int(np.ceil((low[0] + 1) * ((high[0] + 1) / (low[0] + 1)) ** share - 1 - 1e-9))
-            if last or count >= high[0] or low[0] > 8:
-                break
+            if high[0] - low[0] == 1 or low[0] > 8 or count > max(8, 0.6 * high[0]):
+                return count
+            count = min(max(count, low[0] + 1), high[0] - 1)
             found = (count, self._bits(count))
             low, high = (low, found) if found[1] >= wanted else (found, high)
-        return count

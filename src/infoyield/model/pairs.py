@@ -24,7 +24,7 @@ Products = list[tuple[Array, Array]]
 
 NEVER = -1e5
 """Stands for log(0) in a product, where 0 * -inf must be 0."""
-LARGEST_TERM = 1e11
+LARGEST_TERM = 1e14
 """Above this, the terms of a product would cancel with too much rounding."""
 
 

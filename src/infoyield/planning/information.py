@@ -25,6 +25,7 @@ WORK = 1e6
 PAIRS = 1e8
 """The same for simulation, in rows times data sets times draws."""
 MOST_PRICE = 5e8
+MOST_POOL = 1 << 16
 RIDGE = 0.05
 """Bits of bias that suggest posteriors too thin and curved for the draws."""
 FEW_VALUES = 256
@@ -202,7 +203,7 @@ def _more_effort(question: Question, effort: Effort, found: Nested) -> Effort | 
         return replace(effort, pool=2 * effort.pool, local=4 * effort.local)
     if found.doubt > found.bias:
         return replace(effort, climbs=max(4, 2 * effort.climbs))
-    return replace(effort, pool=8 * effort.pool, local=4 * effort.local)
+    return replace(effort, pool=min(8 * effort.pool, MOST_POOL), local=4 * effort.local)
 
 
 def _work(question: Question, runs: Runs) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, log_floor
 from infoyield.errors import refuse
 from infoyield.inference import Belief
 from infoyield.inference.undefined import percent
@@ -89,14 +89,42 @@ class _Scale:
         return np.interp(values, knots, KNOTS) + np.log1p(above) - np.log1p(below)
 
 
+def _follows(values: Array, others: Array) -> bool:
+    """Whether a continuous quantity is a function of some others, [quantity, draw], as a ratio is
+    of its two parts. A quadratic through nearby draws then fits it all but exactly."""
+    from scipy.spatial import KDTree
+
+    table = np.vstack([values, others]).T
+    table = np.where((table > 0).all(axis=0), log_floor(np.abs(table)), table)
+    table = table / (np.subtract(*np.quantile(table, [0.9, 0.1], axis=0)) + 1e-300)
+    asked = table[:: max(len(table) // 256, 1)]
+    near = table[KDTree(table[:, 1:]).query(asked[:, 1:], 8 * len(others))[1]] - asked[:, None]
+    rises, steps = near[..., :1], near[..., 1:]
+    first, second = np.triu_indices(len(others))
+    terms = np.concatenate([steps, steps[..., first] * steps[..., second]], axis=2)
+    misses = np.abs(rises - terms @ (np.linalg.pinv(terms) @ rises)).max(axis=(1, 2))
+    return bool(np.quantile(misses, 0.75) < 1e-3 and np.quantile(misses, 0.98) < 0.1)
+
+
+def _needed(values: Array, weights: Array) -> list[int]:
+    """The quantities, less the continuous ones that earlier ones fix: they have no density."""
+    values, kept = values[:, weights > 1e-6 * weights.max()], [0]
+    for index, own in enumerate(values[1:], 1):
+        continuous = len(np.unique(own)) > max(len(own) / 4, 256)
+        if not (continuous and _follows(own, values[kept])):
+            kept.append(index)
+    return kept
+
+
 class Quantities:
     """`cells` is how many there are, and 0 if some quantity is continuous."""
 
     def __init__(self, formulas: tuple[Formula, ...], belief: Belief) -> None:
-        self.formulas = formulas
         found = [believed(formula, belief) for formula in formulas]
         self._weights = weights = found[0][1]
         values = np.array([own for own, _ in found])
+        needed = _needed(values, weights)
+        self.formulas, values = tuple(formulas[index] for index in needed), values[needed]
         self._levels = [np.unique(own) for own in values]
         exact = not any(s.proposal for s, w in zip(belief.strata, belief.weights, strict=True) if w)
         few = exact or all(len(levels) <= len(weights) / 32 for levels in self._levels)

@@ -76,7 +76,10 @@ def _contenders(question: Question, design: Design, wanted: int) -> list[Choice]
         more = Search(question, design, usual.replicates, usual.controls).best(wanted)
         more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
         singles += ranker.scored(more, 1, model.controls)
-    return leaders + [ranker.following(single, usual) for single in singles[LEADERS:]]
+    pair = ranker.scored(usual.position[:, None], 2, model.controls, rough=True)[0]
+    if pair.bits.method == "simulated":
+        return leaders + [ranker.following(single, usual) for single in singles[LEADERS:]]
+    return leaders + [ranker.improved(single) for single in singles[LEADERS:]]
 
 
 @dataclass(frozen=True)
@@ -106,9 +109,7 @@ class _Ranker:
         return self._used_like(single, min(tied, key=lambda own: (own.cost, len(own.controls))))
 
     def following(self, single: Choice, leader: Choice) -> Choice:
-        """The same; but where that takes simulation, only the leader's use is tried."""
-        if leader.bits.method != "simulated":
-            return self.improved(single)
+        """Quicker: only the leader's use is tried, unless that takes the lead."""
         found = self._used_like(single, leader)
         if single.beats(found):
             return single
