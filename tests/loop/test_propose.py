@@ -56,6 +56,22 @@ def test_proposals_train_on_the_old_runs_and_can_be_appended_together():
     assert list(both.status().hypotheses) == ["model", *(one.name for one in found.proposals)]
 
 
+def test_two_faults_are_mended_in_turn_and_then_nothing_is_proposed():
+    z = np.arange(40) // 20
+    keys = {
+        "factors": {"x": [-2, -1, 0, 1, 3], "z": [0, 1]},
+        "predict": {"y": "normal(x, 0.5)"},
+        "hypotheses": {"first": {}},
+        "data": rows(x=XS, z=z, y=XS + 2 + 3 * z + 0.5 * noise()),
+    }
+    for _ in range(3):  # the first step only widens the noise, which covers both faults
+        best = Study(**keys).propose(top=1).proposals[0]
+        keys["hypotheses"] |= tomllib.loads(best.toml)["hypotheses"]
+    assert "offset" in best.toml
+    assert "z_slope" in best.toml
+    assert Study(**keys).propose().proposals == ()
+
+
 def test_a_name_that_is_taken_is_not_used_again():
     keys = {"predict": {"y": "poisson(5)"}, "data": rows(y=np.resize([0, 1, 2, 4, 7, 16], 60))}
     found = Study(**keys, hypotheses={"a": {}, "a_negative_binomial": {"weight": 0.1}})

@@ -9,7 +9,7 @@ from infoyield.files.proposal_text import ProposalWriter
 from infoyield.files.study_file import StudyFile
 from infoyield.inference.entering import counts_by_file
 from infoyield.loop.state import State
-from infoyield.results import Proposal, Proposals
+from infoyield.results import Proposal, Proposals, Verdict
 
 BEYOND_CHANCE = math.log2(20)
 """The bits that an edit must gain in all, once it is named, while the fit check finds no fault."""
@@ -53,12 +53,14 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
                 f"The fit of {proposals[-1].name} rests on few draws, so its gain is rough."
             )
     notes += _advice(state, writer, len(proposals))
-    reason = _reason(verdict == "misfit", bool(proposals), found.tried)
+    reason = _reason(verdict, bool(proposals), found.tried)
     return Proposals(model.title, verdict, reason, found.tried, tuple(proposals), tuple(notes))
 
 
-def _reason(is_misfit: bool, is_found: bool, tried: int) -> str:
+def _reason(verdict: Verdict, is_found: bool, tried: int) -> str:
     edits = f"{tried:,} small edits"
+    is_misfit = verdict == "misfit"
+    fit = "finds no fault" if verdict == "ok" else "has no new runs to judge"
     if is_misfit and is_found:
         return f"No hypothesis fits. Of {edits}, these best predict runs that they have not seen."
     if is_misfit:
@@ -67,8 +69,8 @@ def _reason(is_misfit: bool, is_found: bool, tried: int) -> str:
             "the misfit is: it may lie in something that the study does not record."
         )
     if is_found:
-        return f"The fit check finds no fault, but of {edits} these gain beyond chance."
-    return f"The fit check finds no fault, and none of {edits} gains beyond chance."
+        return f"The fit check {fit}, but of {edits} these gain beyond chance."
+    return f"The fit check {fit}, and none of {edits} gains beyond chance."
 
 
 def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str]:

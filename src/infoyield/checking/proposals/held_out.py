@@ -94,7 +94,7 @@ def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) ->
 def exactly(posterior: Posterior, sample: Sample, folds: Folds) -> HeldOut:
     """For a hypothesis whose parameters are all listed. Of a large grid, only the values that any
     fold could favour are visited: the likeliest given all the runs."""
-    kept = np.argsort(-sample.log_weights)[: max(4096, 16 * WORK // len(posterior.runs))]
+    kept = np.argsort(-sample.log_weights)[: max(4096, 16 * WORK // sum(map(len, folds.inside)))]
     draws, log_mass = posterior.hypothesis.prior.draws(
         np.zeros((0, len(kept))), posterior.positions[:, kept]
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infoyield.arrays import Array, normalised
+from infoyield.arrays import Array, log, normalised
 from infoyield.checking.proposals.base import MOST_FACTORS, Base
 from infoyield.checking.proposals.climbing import ascend
 from infoyield.checking.proposals.draft import Edit
@@ -88,9 +88,17 @@ def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], boo
     return Search(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
 
 
+def _weights(belief: Belief) -> Array:
+    """Of the strata, with every run counted for all. A hypothesis that has only just entered is
+    not yet believed, but an edit must do better than it to be worth proposing."""
+    strata = belief.strata
+    return normalised(np.array([log(s.hypothesis.weight) + s.log_evidence for s in strata]))
+
+
 def _leading(belief: Belief) -> list[int]:
     """A misfit may have chosen the wrong leader, so the runners-up are edited too."""
-    return np.argsort(-belief.probabilities, kind="stable")[:MOST_BASES].tolist()
+    probabilities = np.bincount(belief.owners, _weights(belief))
+    return np.argsort(-probabilities, kind="stable")[:MOST_BASES].tolist()
 
 
 def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
@@ -98,12 +106,13 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
     raise it, and so lower a gain."""
     if belief.is_refuted:
         return -math.inf, 0.0
-    order = np.argsort(-belief.weights, kind="stable")
-    order = order[belief.weights[order] > 1e-9]
+    weights = _weights(belief)
+    order = np.argsort(-weights, kind="stable")
+    order = order[weights[order] > 1e-9]
     sampled = np.cumsum([bool(belief.strata[index].proposal) for index in order])
     kept = order[sampled <= MOST_STRATA]
     parts = [_stratum(belief.strata[index], folds, belief.model.seed) for index in kept]
-    return log_score(parts, belief.weights[kept])
+    return log_score(parts, weights[kept])
 
 
 def _stratum(stratum: Stratum, folds: Folds, seed: int) -> HeldOut:

@@ -26,17 +26,17 @@ def terms(base: Base) -> Iterator[Edit]:
     for outcome in base.outcomes:
         if (link := link_of(base.draft.laws[outcome])) is None:
             continue
-        yield _offset(base, outcome)
         if link == "plain":
             yield _ratio(base, outcome)
+        yield _offset(base, outcome)
         if link == "log":
             yield _background(base, outcome)
         if link != "odds" and base.factors:
             yield _ceiling(base, outcome)
         for contrast in base.contrasts():
-            yield _slope(base, outcome, contrast)
             if link == "plain":
                 yield _decay(base, outcome, contrast)
+            yield _slope(base, outcome, contrast)
             if not isinstance(contrast.node, ast.Compare):
                 yield from _curvature(base, outcome, contrast.factor)
         for factor in base.doses:
