@@ -1,0 +1,155 @@
+"""Fisher information: how sharply a hypothesis's predictions change with its parameters."""
+
+import ast
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import BLOCK, Array, blocks
+from infoyield.errors import refuse
+from infoyield.model.distributions import Categorical, Distribution, LogNormal, Mixture, Normal
+from infoyield.model.distributions.censored import Censored
+from infoyield.model.formulas import Formula
+from infoyield.model.predictive import FormulaPredictive, Predictive
+from infoyield.model.prior import Draws, pick
+from infoyield.model.runs import Runs
+
+STEP = 1e-5
+"""Of the central differences. Coordinates should be of about the size of normal scores."""
+REACH = 7.0
+"""The normal score beyond which outcomes are left out."""
+MOST_COUNTS = 400
+"""A wider range of counts is summed over some of them, to about one part in 10,000."""
+
+
+def fisher(
+    predictive: Predictive, draws_at: Callable[[Array], Draws], points: Array, runs: Runs
+) -> Array:
+    """The information of all the rows about `points`, [coordinate, draw].
+
+    The result is [draw, coordinate, coordinate], and NaN where a draw is undefined. Replicates
+    count, and missing readings do not. `draws_at` is always given an array shaped as `points`.
+    """
+    plain = _regular(predictive, runs)
+    first, codes = runs.experiments()
+    size, count = points.shape
+    moves = STEP * np.eye(size)[:, :, None]
+    everywhere = [draws_at(points + move) for move in (0, *moves, *-moves)]
+    everywhere = [
+        {name: v * np.ones(count) if np.ndim(v) == 0 else v for name, v in draws.items()}
+        for draws in everywhere
+    ]
+    counts = {
+        name: np.bincount(codes, runs.counts * _is_read(runs, name)) for name in plain.outcomes
+    }
+    total = np.zeros((count, size, size))
+    width = 4 * (size + 1) * (1 if plain.is_normal else 16)
+    with np.errstate(all="ignore"):
+        for rows in blocks(len(first), width, BLOCK):
+            some = runs[first[rows]]
+            for part in blocks(count, width * len(some), 4 * BLOCK):
+                laws = [plain.distributions(pick(draws, part), some) for draws in everywhere]
+                for name, replicates in counts.items():
+                    shape = (len(some), part.stop - part.start)
+                    each = _of_one_run([law[name] for law in laws], shape)
+                    read = replicates[rows] > 0
+                    total[part] += np.tensordot(replicates[rows][read], each[read], 1)
+    return total
+
+
+def _is_read(runs: Runs, name: str) -> Array | bool:
+    return ~np.isnan(runs.outcomes[name]) if name in runs.outcomes else not runs.outcomes
+
+
+def _regular(predictive: Predictive, runs: Runs) -> FormulaPredictive:
+    remedy = "Do without Jeffreys' prior here."
+    if not isinstance(predictive, FormulaPredictive):
+        raise refuse("Fisher information is not built for a hypothesis with nuisances", remedy)
+    for name, outcome in predictive.outcomes.items():
+        for law in predictive.laws[name].walk():
+            if law.family in ("uniform", "loguniform") and _can_move(law.arguments):
+                raise refuse(
+                    f"{name} has no Fisher information, since the ends of its {law.family} move",
+                    remedy,
+                )
+        if name in runs.sides and runs.sides[name].any() and not outcome.is_limited:
+            raise refuse(
+                f"{name} has censored readings, and its Fisher information needs their limits",
+                f"State them as limits under [outcomes.{name}].",
+            )
+    return predictive
+
+
+def _can_move(arguments: Sequence[ast.expr]) -> bool:
+    return any(Formula("", argument).names for argument in arguments)
+
+
+def _of_one_run(laws: Sequence[Distribution], shape: tuple[int, int]) -> Array:
+    """[row, draw, coordinate, coordinate], from the law, then those a step up, then a step down."""
+    centre, size = laws[0], len(laws) // 2
+    values, weights = _nodes(centre, shape)
+    pairs = zip(laws[1 : size + 1], laws[size + 1 :], strict=True)
+    scores = np.zeros((*shape, size, len(values)))
+    for index, (up, down) in enumerate(pairs):
+        change = (up.log_density(values) - down.log_density(values)) / (2 * STEP)
+        scaled = np.where(weights > 0, change * np.sqrt(weights), 0)
+        scores[..., index, :] = np.moveaxis(scaled, 0, -1)
+    valid = np.broadcast_to(centre.valid(), shape)[..., None, None]
+    return np.where(valid, scores @ scores.swapaxes(-1, -2), np.nan)
+
+
+def _nodes(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """Outcomes and their weights, [node, row, draw], which give a mean over the distribution."""
+    if law.kind != "real":
+        return _discrete_nodes(law, shape)
+    if isinstance(law, Normal | LogNormal):  # the scores are quadratic, so three nodes are exact
+        scores, weights = (column[:, None, None] for column in special.roots_hermitenorm(3))
+        return law.quantile(scores), weights / weights.sum()
+    if not isinstance(law, Censored):
+        return _real_nodes(law, np.full(shape, -np.inf), np.full(shape, np.inf))
+    ends = [np.broadcast_to(end, shape) for end in (law.least, law.most)]
+    values, weights = _real_nodes(law.whole, *ends)
+    lumps = np.broadcast_arrays(law.whole.cdf(ends[0]), law.whole.tail(ends[1]))
+    lumped = np.where(np.isfinite(ends), lumps, 0)
+    return np.concatenate([values, ends]), np.concatenate([weights, lumped])
+
+
+def _real_nodes(law: Distribution, low: Array, high: Array) -> tuple[Array, Array]:
+    """Gauss-Legendre from `low` to `high`: over normal scores, or between a mixture's knots."""
+    if isinstance(law, Mixture):
+        knots = np.sort(np.clip(np.nan_to_num(_knots(law, low.shape)), low, high), axis=0)
+        nodes, weights = (column[:, None, None, None] for column in special.roots_legendre(4))
+        half = np.diff(knots, axis=0) / 2
+        values = (knots[:-1] + half * (nodes + 1)).reshape(-1, *low.shape)
+        return values, (half * weights).reshape(values.shape) * np.exp(law.log_density(values))
+    start = np.where(np.isinf(low), -REACH, special.ndtri(law.cdf(low))).clip(-REACH, REACH)
+    stop = np.where(np.isinf(high), REACH, -special.ndtri(law.tail(high))).clip(-REACH, REACH)
+    nodes, weights = (column[:, None, None] for column in special.roots_legendre(48))
+    scores = start + (stop - start) * (nodes + 1) / 2
+    values = law.quantile(scores)
+    weights = weights * (stop - start) * np.exp(-(scores**2) / 2) / np.sqrt(8 * np.pi)
+    least, most = law.support()
+    return values, np.where((values > least) & (values < most), weights, 0)
+
+
+def _knots(law: Distribution, shape: tuple[int, ...]) -> Array:
+    if isinstance(law, Mixture):
+        return np.concatenate([_knots(part, shape) for part in law.parts])
+    scores = np.linspace(-6, 6, 25)[:, None, None]
+    return np.broadcast_to(law.quantile(scores), (len(scores), *shape))
+
+
+def _discrete_nodes(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """The range goes a little beyond the likely counts, since rare ones tell the most."""
+    least, most = (np.broadcast_to(end, shape) for end in law.support())
+    if not most.max() <= 30 and not isinstance(law, Categorical):
+        least = np.maximum(least, law.quantile(np.full(shape, -REACH)) - 2)
+        most = np.minimum(most, law.quantile(np.full(shape, REACH)) + 2)
+    span = np.nan_to_num(np.where(law.valid(), most - least, 0))
+    last = int(np.clip(span.max(), 1, MOST_COUNTS))
+    steps = np.arange(last + 1.0)[:, None, None]
+    values = least + steps + np.floor(np.maximum(span - last, 0) * (steps / last) ** 3)
+    gaps = np.diff(values, axis=0, prepend=values[:1] - 1, append=values[-1:] + 1)
+    masses = np.exp(law.log_density(np.minimum(values, most)))
+    return values, np.where(values <= most, masses * (gaps[1:] + gaps[:-1]) / 2, 0)
