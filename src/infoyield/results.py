@@ -146,6 +146,36 @@ class Measures:
 
 
 @dataclass(frozen=True)
+class OtherPrior:
+    """The belief with one `parameter`'s prior changed, or all of them if it is None.
+
+    `probability` is then that of the hypothesis which leads under the study's own priors. Of its
+    parameters, the estimate of `moved` shifts most: by `shift` posterior sds.
+    """
+
+    parameter: str | None
+    change: str
+    leader: str
+    probability: float
+    moved: str | None
+    shift: float
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Whether, under all the priors `tried`, the same hypothesis leads and stays settled if it
+    was (`survives`), and its estimates move by under half an sd (`steady`). Both are None with no
+    conclusion to test. The changes that matter most come first."""
+
+    survives: bool | None
+    steady: bool | None
+    matters_most: str | None
+    reason: str
+    tried: tuple[OtherPrior, ...]
+    not_varied: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Status(Result):
     """`rows` counts the runs that have a result, and `pending` those that await one."""
 
@@ -156,6 +186,7 @@ class Status(Result):
     fit: Fit
     measures: tuple[Measures, ...]
     notes: tuple[str, ...]
+    sensitivity: Sensitivity | None = None
 
 
 @dataclass(frozen=True)
@@ -299,6 +330,7 @@ class Plan(Result):
     probabilities: Mapping[str, float]
     predictions: Mapping[str, Mapping[str, Prediction]]
     notes: tuple[str, ...]
+    sensitivity: Sensitivity | None = None
 
 
 @dataclass(frozen=True)

@@ -63,9 +63,9 @@ class Study:
     def belief(self) -> Belief:
         return weigh(self.model, self.data.runs)
 
-    def status(self) -> Status:
-        """What to believe now."""
-        return status(self._state())
+    def status(self, *, sensitivity: bool = False) -> Status:
+        """What to believe, whether any hypothesis fits and, if asked, what the priors decide."""
+        return status(self._state(), sensitivity)
 
     def plan(
         self,

@@ -16,7 +16,6 @@ UNBUILT = {
     "test": "testing a sharp claim",
     "new --from": "drafting a study from a table",
     "new --template": "drafting a study from a template",
-    "status --sensitivity": "checking how beliefs depend on the priors",
 }
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
-from infoyield.errors import Mistakes
+from infoyield.checking.sensitivity import sensitivity
 from infoyield.loop.advice import advise
 from infoyield.loop.forecast import forecast
 from infoyield.loop.predict import by_hypothesis
@@ -30,7 +30,8 @@ def plan(
     runs: int | None = None,
     budget: float | None = None,
 ) -> Plan:
-    limits, every = _limits(top, runs, budget), listed(design)
+    limits = Limits(runs or np.inf, budget or np.inf) if runs or budget else None
+    every = listed(design)
     result = Plan(
         title=state.belief.model.title,
         goal=goal_text(goal),
@@ -59,12 +60,14 @@ def plan(
     )
     misfit = state.fit.verdict == "misfit"
     advice, reason = (result.advice, result.reason) if misfit else advise(question, design, best)
+    tested = sensitivity(state.belief) if advice == "settled" else None
     leading = Search(question, design, first.replicates, first.controls).runs(seeds[:, :1])
     shown = np.hstack([seeds[:, :top], *([chosen.positions] if chosen else [])])
     return replace(
         result,
         advice=advice,
-        reason=reason,
+        reason=f"{reason} {tested.reason}" if tested and tested.tried else reason,
+        sensitivity=tested,
         forecast=_forecast(question, design, first, chosen) if advice == "continue" else None,
         experiments=tuple(_experiment(design, choice, tied) for choice, tied in choices[:top]),
         round=_round(question, design, chosen) if chosen else None,
@@ -82,17 +85,6 @@ def _on_groups(state: State, chosen: Chosen | None) -> tuple[str, ...]:
         f"Each experiment is scored alone on a new {' and '.join(groups)}. Runs that share one can "
         "be compared with each other, so a round may give far more: ask for one with --runs.",
     )
-
-
-def _limits(top: int, runs: int | None, budget: float | None) -> Limits | None:
-    mistakes = Mistakes()
-    for name, count in (("top", top), ("runs", runs)):
-        if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
-            mistakes.add(f"{count!r} is not a whole number from 1", "Correct it.", f"--{name}")
-    if budget is not None and not 0 < budget < np.inf:
-        mistakes.add(f"{budget!r} is not an amount above 0", "Correct it.", "--budget")
-    mistakes.raise_any()
-    return Limits(runs or np.inf, budget or np.inf) if runs or budget else None
 
 
 def _experiment(design: Design, choice: Choice, tied: bool) -> Experiment:

@@ -3,13 +3,14 @@
 import numpy as np
 
 from infoyield.checking.potential import measures
+from infoyield.checking.sensitivity import sensitivity
 from infoyield.checking.surprises import held_out
 from infoyield.inference.summaries import parameters
 from infoyield.loop.state import State
 from infoyield.results import HypothesisStatus, Status
 
 
-def status(state: State) -> Status:
+def status(state: State, with_sensitivity: bool = False) -> Status:
     belief = state.belief
     hypotheses = {
         hypothesis.name: HypothesisStatus(
@@ -33,4 +34,5 @@ def status(state: State) -> Status:
         fit=fit,
         measures=measures(belief.model, found.runs, held_out(found)) if found else (),
         notes=state.all_notes,
+        sensitivity=sensitivity(belief) if with_sensitivity else None,
     )

@@ -6,7 +6,7 @@ standard normal point (a Dirichlet takes several), so samplers never meet a boun
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,11 @@ class Prior:
         """The parameter behind each coordinate of a point."""
         sampled = (p for p in self.parameters if p.name not in self.listed)
         return tuple(p.name for p in sampled for _ in range(max(1, p.shares - 1)))
+
+    def replacing(self, new: Parameter) -> "Prior":
+        """With another prior for the parameter of that name."""
+        parameters = tuple(new if p.name == new.name else p for p in self.parameters)
+        return replace(self, parameters=parameters)
 
     def combinations(self) -> Array:
         """Every combination of the listed parameters' positions: [parameter, combination]."""

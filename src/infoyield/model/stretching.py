@@ -26,6 +26,18 @@ _STRETCHED = {
 stays so, and one on a log scale grows by a few decades at most."""
 
 
+_NARROWED = {
+    "uniform": "uniform(m - (m - a)/k, m + (b - m)/k)",
+    "loguniform": "loguniform(abs(m)/(abs(m)/a)^(1/k), abs(m)*(b/abs(m))^(1/k))",
+}
+_RESHAPED = {
+    "uniform": {"flat on a log scale": "loguniform(max(a, b/1e4), b)"},
+    "loguniform": {"flat": "uniform(a, b)"},
+    "normal": {"heavy-tailed": "student_t(a, b, 2)"},
+    "beta": {"flat": "beta(1, 1)", "Jeffreys'": "beta(0.5, 0.5)"},
+}
+
+
 def can_stretch(parameter: Parameter) -> bool:
     law = parameter.law or _range_of(parameter)
     return law is not None and law.family in _STRETCHED
@@ -39,17 +51,55 @@ def stretched(prior: Prior, names: Collection[str], factor: float) -> Prior:
     return replace(prior, parameters=parameters)
 
 
+def narrowed(parameter: Parameter, factor: float, around: float) -> Parameter | None:
+    """A range closes in on the value `around`, which its own middle might miss."""
+    law = parameter.law or _range_of(parameter)
+    if not (law and can_stretch(parameter)):
+        return None
+    template = _NARROWED.get(law.family)
+    if template is None:
+        return _stretched(parameter, 1 / factor)
+    return _rewritten(parameter, template, k=factor, m=around)
+
+
+def reshaped(parameter: Parameter) -> dict[str, Parameter]:
+    """Other priors that might be called uninformative for the same quantity, by name."""
+    if (law := parameter.law) is None:
+        return {}
+    templates = dict(_RESHAPED.get(law.family, {}))
+    ends = [node.value if isinstance(node, ast.Constant) else None for node in law.arguments]
+    if law.family == "uniform" and ends == [0, 1]:
+        templates = {"Jeffreys'": "beta(0.5, 0.5)"}
+    elif law.family == "uniform" and ends[0] is None:  # perhaps negative
+        templates = {}
+    elif law.family == "dirichlet":
+        shares = {"flat": "1", "Jeffreys'": "0.5"}
+        templates = {name: f"dirichlet({', '.join([a] * len(ends))})" for name, a in shares.items()}
+    found = {name: _rewritten(parameter, template) for name, template in templates.items()}
+    return {name: new for name, new in found.items() if new.law and _text(new.law) != _text(law)}
+
+
+def _text(law: Law) -> list[str]:
+    return [law.family, *map(ast.dump, law.arguments)]
+
+
 def _stretched(parameter: Parameter, factor: float) -> Parameter:
     law = parameter.law or _range_of(parameter)
     assert law
-    nodes = dict(zip("abc", law.arguments, strict=False)) | {"k": ast.Constant(float(factor))}
+    return _rewritten(parameter, _STRETCHED[law.family], k=factor)
+
+
+def _rewritten(parameter: Parameter, template: str, **numbers: float) -> Parameter:
+    law = parameter.law or _range_of(parameter)
+    assert law
+    nodes = dict(zip("abc", law.arguments, strict=False))
+    nodes |= {name: ast.Constant(float(number)) for name, number in numbers.items()}
 
     class Filled(ast.NodeTransformer):
         def visit_Name(self, node: ast.Name) -> ast.expr:
             return nodes.get(node.id, node)
 
-    tree = Filled().visit(parse(_STRETCHED[law.family]).tree)
-    return replace(parameter, law=read_law(tree), levels=None)
+    return replace(parameter, law=read_law(Filled().visit(parse(template).tree)), levels=None)
 
 
 def _range_of(parameter: Parameter) -> Law | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.report.fit import describe_fit, describe_measures
+from infoyield.report.sensitivity import describe_sensitivity
 from infoyield.report.wording import brief, count, interval, listed, percent, shares, with_error
 from infoyield.results import HypothesisStatus, Shares, Status, Summary
 
@@ -36,6 +37,8 @@ def describe_status(status: Status) -> Iterator[Block]:
         yield Paragraph(status.fit.reason)
         yield from describe_fit(status.fit)
     yield from describe_measures(status.measures)
+    if status.sensitivity:
+        yield from describe_sensitivity(status.sensitivity, ranked[0][0] if ranked[1:] else None)
 
 
 def _caveat(status: Status, standing: Ranked) -> Iterator[Block]:

@@ -1,0 +1,142 @@
+"""Does the conclusion survive other priors? Each is made wider, narrower and of another shape."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from infoyield.arrays import log, log_sum
+from infoyield.inference import Belief
+from infoyield.inference.other_priors import under
+from infoyield.inference.summaries import parameters
+from infoyield.model.prior import Parameter, Prior
+from infoyield.model.stretching import can_stretch, narrowed, reshaped, stretched
+from infoyield.progress import steps
+from infoyield.results import OtherPrior, Sensitivity, Summary
+
+FACTOR = 3
+STEADY = 0.5
+"""An estimate that moves by less than this many posterior sds has not changed."""
+CONTRADICTED = float(np.log(1000))
+MOST_PARAMETERS = 16
+
+_Change = tuple[str | None, str, dict[int, Prior]]
+
+
+def sensitivity(belief: Belief) -> Sensitivity:
+    if belief.is_refuted or not belief.runs.total:
+        why = "Every hypothesis is refuted" if belief.is_refuted else "There are no results yet"
+        return Sensitivity(None, None, None, f"{why}, so there is no conclusion to test.", (), ())
+    tried = []
+    for name, change, priors in steps("Trying other priors", list(_changes(belief))):
+        other = under(belief, priors)
+        # A prior that the data contradict is no fair alternative.
+        if _log_evidence(other) > _log_evidence(belief) - CONTRADICTED or change == "wider":
+            tried.append(_compared(belief, other, name, change))
+    unknowns = {
+        p.name for h in belief.model.hypotheses for p in h.prior.parameters if not p.is_fixed
+    }
+    left = tuple(sorted(unknowns - {own.parameter for own in tried}))
+    if not tried:
+        return Sensitivity(True, True, None, "There is no prior with a width to vary.", (), left)
+    leader = int(belief.probabilities.argmax())
+    name, chance = belief.model.hypotheses[leader].name, belief.probabilities[leader]
+    needed = belief.model.settled if chance >= belief.model.settled else 0
+    rivals = len(belief.model.hypotheses) > 1
+    tried.sort(
+        key=lambda own: -abs(_odds(own.probability) - _odds(chance)) if rivals else -own.shift
+    )
+    result = Sensitivity(
+        survives=all(own.leader == name and own.probability >= needed for own in tried),
+        steady=all(own.shift < STEADY for own in tried),
+        matters_most=next(own.parameter for own in tried if own.parameter),
+        reason="",
+        tried=tuple(tried),
+        not_varied=left,
+    )
+    return replace(result, reason=_reason(result, name if rivals else None))
+
+
+def _changes(belief: Belief) -> Iterator[_Change]:
+    """A parameter's prior changes in every hypothesis that has it."""
+    order = np.argsort(-belief.probabilities, kind="stable")
+    holders: dict[str, dict[int, Parameter]] = {}
+    for index in order[belief.probabilities[order] > 1e-6].tolist():
+        for parameter in belief.model.hypotheses[index].prior.parameters:
+            holders.setdefault(parameter.name, {})[index] = parameter
+    priors = [hypothesis.prior for hypothesis in belief.model.hypotheses]
+
+    def each(name: str, change: Callable[[Parameter], Parameter | None]) -> dict[int, Prior]:
+        changed = {index: change(parameter) for index, parameter in holders[name].items()}
+        return {index: priors[index].replacing(new) for index, new in changed.items() if new}
+
+    wide = [name for name, own in holders.items() if any(map(can_stretch, own.values()))]
+    for name in list(holders)[:MOST_PARAMETERS]:
+        first, parameter = next(iter(holders[name].items()))
+        if name in wide and isinstance(summary := parameters(belief, first)[name], Summary):
+            yield name, "wider", {i: stretched(priors[i], [name], FACTOR) for i in holders[name]}
+            yield name, "narrower", each(name, lambda p: narrowed(p, FACTOR, summary.median))
+        for shape in reshaped(parameter):
+            yield name, shape, each(name, lambda p: reshaped(p).get(shape))  # noqa: B023
+    if len(wide) > 1:
+        owners = {index for name in wide for index in holders[name]}
+        yield None, "wider", {index: stretched(priors[index], wide, FACTOR) for index in owners}
+
+
+def _log_evidence(belief: Belief) -> float:
+    weights = np.array([hypothesis.weight for hypothesis in belief.model.hypotheses])
+    return float(log_sum(log(weights) + belief.log_evidences))
+
+
+def _odds(chance: float) -> float:
+    return float(np.log((chance + 1e-9) / (1 - chance + 1e-9)))
+
+
+def _compared(belief: Belief, other: Belief, name: str | None, change: str) -> OtherPrior:
+    leader = int(belief.probabilities.argmax())
+    before, after = parameters(belief, leader), parameters(other, leader)
+    shifts = {
+        key: abs(moved.median - own.median) / max((own.high - own.low) / 3.92, own.sd / 4)
+        for key, own in before.items()
+        if isinstance(own, Summary) and own.sd > 0 and isinstance(moved := after.get(key), Summary)
+    }
+    most = max(shifts, key=shifts.__getitem__, default=None)
+    return OtherPrior(
+        parameter=name,
+        change=change,
+        leader=other.model.hypotheses[int(other.probabilities.argmax())].name,
+        probability=float(other.probabilities[leader]),
+        moved=most,
+        shift=shifts[most] if most else 0.0,
+    )
+
+
+def _reason(result: Sensitivity, leader: str | None) -> str:
+    def words(own: OtherPrior) -> str:
+        whose = f"the prior of {own.parameter}" if own.parameter else "every prior"
+        times = f"{FACTOR} times " * (own.change in ("wider", "narrower"))
+        return f"with {whose} {times}{own.change}"
+
+    sentences = []
+    if leader:
+        worst = min(result.tried, key=lambda own: (own.leader == leader, own.probability))
+        falls = f"{min(int(1000 * worst.probability) / 10, 99.9):g}%"
+        if result.survives:
+            sentences.append(
+                f"The conclusion survives other priors: {leader} keeps at least {falls}."
+            )
+        else:
+            overtaken = f", behind {worst.leader}" * (worst.leader != leader)
+            sentences.append(
+                f"The conclusion hangs on the priors: {words(worst)}, "
+                f"{leader} falls to {falls}{overtaken}."
+            )
+    if not result.steady:
+        worst = max(result.tried, key=lambda own: own.shift)
+        sentences.append(
+            f"The estimate of {worst.moved} depends on the priors: {words(worst)}, "
+            f"it moves by {worst.shift:.1f} times its uncertainty."
+        )
+    elif not leader:
+        sentences.append("The estimates survive other priors: none moves by half its uncertainty.")
+    return " ".join([*sentences, f"The prior of {result.matters_most} matters most."])
