@@ -387,3 +387,26 @@ class Curve(Growth, Result):
     controls: tuple[str, ...]
     without_controls: Growth | None
     notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ClaimTest(Result):
+    """The Full Bayesian Significance Test of a `claim` within a `hypothesis`, from `rows` runs.
+
+    `closest` has the best supported values that satisfy it. Of the `t` free parameters it leaves
+    `h`. `unbounded` says that the e-value is 1 because the surprise on the claim has no limit.
+    """
+
+    title: str
+    claim: str
+    hypothesis: str
+    e_value: float
+    standardised: float
+    error: float
+    reference: str
+    t: int
+    h: int
+    closest: Mapping[str, float]
+    unbounded: bool
+    rows: int
+    notes: tuple[str, ...]

@@ -12,9 +12,10 @@ from typing import Any
 from infoyield.errors import Mistakes
 from infoyield.files.options import read_run, read_settings
 from infoyield.files.sheets import check_sheet, would_find, write_sheet
-from infoyield.files.study_file import StudyFile, build_study, read_goal, read_study
+from infoyield.files.study_file import StudyFile, build_study, read_claim, read_goal, read_study
 from infoyield.files.tables import Data, Layout, find_data, read_data, read_plans
 from infoyield.inference import Belief, weigh
+from infoyield.loop.claim import judge
 from infoyield.loop.curve import curve
 from infoyield.loop.plan import plan
 from infoyield.loop.predict import predict
@@ -22,10 +23,11 @@ from infoyield.loop.propose import propose
 from infoyield.loop.score import score
 from infoyield.loop.state import State
 from infoyield.loop.status import status
+from infoyield.model.claim import Reference
 from infoyield.model.formulas import Function
 from infoyield.model.model import Goal, Model
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting
-from infoyield.results import Curve, Plan, Predictions, Proposals, Scores, Status
+from infoyield.results import ClaimTest, Curve, Plan, Predictions, Proposals, Scores, Status
 
 Settings = Mapping[str, Setting]
 
@@ -120,6 +122,13 @@ class Study:
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
         run = read_run({**(settings or {}), **named}, self._layout, self.data)
         return predict(self._state(*self._level_notes(run)), run)
+
+    def test(
+        self, claim: str, hypothesis: str | None = None, reference: Reference = "flat"
+    ) -> ClaimTest:
+        """Whether a sharp claim, such as "rK == 1", survives within a hypothesis."""
+        read = read_claim(claim, self.model, hypothesis)
+        return judge(self._state(), read, reference)
 
     def propose(self, *, top: int = 3) -> Proposals:
         """Up to `top` new hypotheses that explain the results better, as text to append."""

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 import infoyield
+from infoyield.cli.claim import judge_claim
 from infoyield.cli.curve import curve
 from infoyield.cli.new import new
 from infoyield.cli.plan import plan
@@ -33,6 +34,7 @@ app = typer.Typer(
 )
 for command in (new, status, plan, score, curve, predict, propose):
     app.command()(command)
+app.command("test")(judge_claim)
 
 
 def _show_version(asked: bool) -> None:

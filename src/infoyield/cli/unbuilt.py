@@ -13,7 +13,6 @@ UNBUILT = {
     "report": "the HTML report",
     "reproduce": "reproducing published tables",
     "simulate": "simulating whole campaigns",
-    "test": "testing a sharp claim",
     "new --from": "drafting a study from a table",
     "new --template": "drafting a study from a template",
 }

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from infoyield.loop.allocate import Allocated, ArmsCompared
+from infoyield.report.allocation import describe_allocated, describe_compared
 from infoyield.report.blocks import Block, Paragraph, Table, Verbatim, framed
+from infoyield.report.claim import describe_claim
 from infoyield.report.curve import describe_curve
 from infoyield.report.plan import describe_plan
 from infoyield.report.predictions import describe_predictions
@@ -18,7 +21,7 @@ from infoyield.report.proposals import describe_proposals
 from infoyield.report.scores import describe_scores
 from infoyield.report.status import describe_status
 from infoyield.report.wording import printable
-from infoyield.results import Curve, Plan, Predictions, Proposals, Result, Scores, Status
+from infoyield.results import ClaimTest, Curve, Plan, Predictions, Proposals, Result, Scores, Status
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -29,8 +32,11 @@ _DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     Plan: describe_plan,
     Scores: describe_scores,
     Curve: describe_curve,
+    ClaimTest: describe_claim,
     Predictions: describe_predictions,
     Proposals: describe_proposals,
+    Allocated: describe_allocated,
+    ArmsCompared: describe_compared,
 }
 _ONLY_IF_PRESENT = ("round", "without_controls")
 

@@ -6,6 +6,7 @@ parts together.
 """
 
 from infoyield.files.study_file.assembly import StudyFile, build_study, read_study
+from infoyield.files.study_file.claims import read_claim
 from infoyield.files.study_file.quantities import read_goal
 
-__all__ = ["StudyFile", "build_study", "read_goal", "read_study"]
+__all__ = ["StudyFile", "build_study", "read_claim", "read_goal", "read_study"]

@@ -1,0 +1,98 @@
+"""The surprise of a hypothesis's parameter values: their posterior density over a reference.
+
+Points are the prior's normal scores. A ratio of two densities is the same in any coordinates, so
+it is the likelihood, times the prior over the reference in whichever coordinates are handiest.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks
+from infoyield.errors import refuse
+from infoyield.inference.posterior import Posterior
+from infoyield.inference.proposal import Standard
+from infoyield.model.claim import Reference
+from infoyield.model.fisher import fisher
+from infoyield.model.formulas import Scope
+from infoyield.model.prior import Draws, Prior
+
+EDGE = 6.0
+"""The normal score beyond which a prior holds a billionth of its probability."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surprise:
+    """Beyond `reach`, a score for each coordinate, the prior over the reference may fall but not
+    rise: out there a rise is a spike at the edge of a range, or rounding."""
+
+    posterior: Posterior
+    reference: Reference
+    reach: Array
+
+    def values(self, points: Array) -> Draws:
+        return self.posterior.hypothesis.prior.draws(points, self.posterior.positions)[0]
+
+    def __call__(self, points: Array) -> Array:
+        """The logarithm; -inf where the hypothesis is undefined."""
+        total = np.empty(points.shape[1])
+        with np.errstate(all="ignore"):
+            for part in blocks(len(total), len(points)):
+                own = points[:, part]
+                draws, likelihood = self.posterior.evaluate(own)
+                ratio = self._ratio(own, draws)
+                inside = np.clip(own, -self.reach[:, None], self.reach[:, None])
+                if (far := (inside != own).any(axis=0)).any():
+                    most = self._ratio(inside[:, far], self.values(inside[:, far]))
+                    ratio[far] = np.fmin(ratio[far], most)
+                total[part] = likelihood + ratio
+        return np.where(total < np.inf, total, -np.inf)
+
+    def check(self, typical: Array) -> None:
+        """Refuse Jeffreys' reference where the runs leave it 0 everywhere."""
+        if self.reference != "jeffreys":
+            return
+        if len(self.posterior.runs):
+            with np.errstate(all="ignore"):
+                information = self._information(typical)
+                sizes = np.sqrt(np.einsum("dii->di", information))
+                scaled = np.nan_to_num(information / sizes[:, None] / sizes[:, :, None])
+            if np.median(np.linalg.eigvalsh(scaled)[:, 0]) > 1e-9:
+                return
+        raise refuse(
+            f"the runs so far cannot tell all the parameters of {self.posterior.hypothesis.name} "
+            "apart, so Jeffreys' reference does not exist",
+            "Use the flat or the prior reference.",
+            "reference",
+        )
+
+    def _information(self, points: Array) -> Array:
+        predictive = self.posterior.hypothesis.predictive
+        return fisher(predictive, self.values, points, self.posterior.runs)
+
+    def _ratio(self, points: Array, draws: Draws) -> Array:
+        """The log of the prior's density over the reference's."""
+        if self.reference == "prior":
+            return np.zeros(points.shape[1])
+        if self.reference == "flat":
+            return np.zeros(points.shape[1]) + _log_prior(self.posterior.hypothesis.prior, draws)
+        volume = np.linalg.slogdet(self._information(points))[1]
+        return np.asarray(Standard().log_density(points) - volume / 2)
+
+
+def _log_prior(prior: Prior, draws: Draws) -> Array:
+    """The density of the parameters as they are written; of shares, all but the last."""
+    scope, total = Scope(draws, prior.lets, prior.functions), np.zeros(())
+    for parameter in prior.parameters:
+        law, value = parameter.law, draws[parameter.name]
+        if law is None or parameter.is_fixed:
+            continue
+        if parameter.shares:
+            counts = law.shares(scope).concentrations
+            total = total + special.gammaln(sum(counts))
+            for count, share in zip(counts, value, strict=True):
+                total = total + special.xlogy(count - 1, share) - special.gammaln(count)
+        else:
+            total = total + law.distribution(scope, law.labels).log_density(value)
+    return total
