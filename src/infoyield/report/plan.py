@@ -131,9 +131,12 @@ def _forecast(forecast: Forecast | None) -> Iterator[Block]:
     if forecast.cost != forecast.runs:
         effort += f", at a cost of {brief(float(f'{forecast.cost:.3g}'))},"
     if forecast.reached:
-        yield Paragraph(f"Forecast: about {effort} should {AIMS[forecast.aim]}.")
+        sooner = " Planning again as results come in usually takes fewer." * (forecast.runs > 16)
+        yield Paragraph(f"Forecast: about {effort} should {AIMS[forecast.aim]}.{sooner}")
     else:
-        yield Paragraph(f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}.")
+        yield Paragraph(
+            f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}, if all chosen now."
+        )
 
 
 def _why(plan: Plan, where: str) -> Iterator[Block]:
