@@ -13,12 +13,14 @@ from typing import Annotated
 import typer
 
 import infoyield
+from infoyield.cli.allocate import allocate
 from infoyield.cli.claim import judge_claim
 from infoyield.cli.curve import curve
 from infoyield.cli.new import new
 from infoyield.cli.plan import plan
 from infoyield.cli.predict import predict
 from infoyield.cli.propose import propose
+from infoyield.cli.randomness import randomness
 from infoyield.cli.score import score
 from infoyield.cli.status import status
 from infoyield.cli.unbuilt import refuse_unbuilt
@@ -32,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (new, status, plan, score, curve, predict, propose):
+for command in (new, status, plan, score, curve, predict, propose, randomness, allocate):
     app.command()(command)
 app.command("test")(judge_claim)
 

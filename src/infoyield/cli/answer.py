@@ -24,13 +24,18 @@ def answer(
     """Only the answer goes to stdout, whatever a user's own functions may print."""
     from infoyield.cli.functions import read_functions
     from infoyield.cli.progress_bar import progress_bar
-    from infoyield.report.render import show, to_json
-    from infoyield.report.wording import printable
     from infoyield.study import load
 
     with redirect_stdout(sys.stderr), progress_bar():
         own = read_functions(functions) if functions else {}
         result = question(load(path, functions=own, seed=seed))
+    deliver(result, as_json=as_json)
+
+
+def deliver(result: "Result", *, as_json: bool) -> None:
+    from infoyield.report.render import show, to_json
+    from infoyield.report.wording import printable
+
     if as_json:
         typer.echo(to_json(result))
         for note in result.notes:

@@ -6,9 +6,7 @@ from itertools import takewhile
 from infoyield.errors import Mistakes
 
 UNBUILT = {
-    "allocate": "assigning subjects to arms",
     "mendel": "the robot geneticist",
-    "randomness": "auditing a sequence for randomness",
     "record": "adding a run to the journal",
     "report": "the HTML report",
     "reproduce": "reproducing published tables",

@@ -12,6 +12,7 @@ import numpy as np
 
 from infoyield.loop.allocate import Allocated, ArmsCompared
 from infoyield.report.allocation import describe_allocated, describe_compared
+from infoyield.report.audit import FileAudit, describe_audit
 from infoyield.report.blocks import Block, Paragraph, Table, Verbatim, framed
 from infoyield.report.claim import describe_claim
 from infoyield.report.curve import describe_curve
@@ -35,6 +36,7 @@ _DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     ClaimTest: describe_claim,
     Predictions: describe_predictions,
     Proposals: describe_proposals,
+    FileAudit: describe_audit,
     Allocated: describe_allocated,
     ArmsCompared: describe_compared,
 }

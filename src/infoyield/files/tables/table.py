@@ -69,6 +69,10 @@ class Table:
         """A column's cells, which are blank if the table lacks it."""
         return self._cells(self.positions[name]) if name in self else [""] * len(self)
 
+    def columns(self) -> list[list[Cell]]:
+        """The cells under every heading, wanted or not."""
+        return [self._cells(at) for at in range(len(self.headings))]
+
     def texts(self, name: str) -> list[str]:
         return [*map(as_text, self.cells(name))] if name in self else [""] * len(self)
 

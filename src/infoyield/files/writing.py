@@ -1,0 +1,139 @@
+"""New tables, in which text stays text. No file is ever overwritten."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from infoyield.errors import InputError, Mistakes, refuse
+from infoyield.files.tables.grid import Cell, Row, as_text
+from infoyield.files.tables.numbers import parse_number
+
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+WORKBOOK = ".xlsx"
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].+", re.DOTALL)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_CONVERTED = re.compile(
+    rf"\s*[=+\-@'＝＋－＠].*|(?=.*\d)(?:[\d\s.,:/%$€£()+e-]|[ap]m\b|{_MONTH})++",
+    re.IGNORECASE | re.DOTALL,
+)
+"""Text that a spreadsheet would take for a formula, a number or a date."""
+
+_INTEGER = re.compile(r"0|[1-9]\d{0,9}")
+
+
+def is_converted(text: str) -> bool:
+    """Whether a spreadsheet would change this text as it opens a CSV file."""
+    return bool(_CONVERTED.fullmatch(text)) and not _INTEGER.fullmatch(text)
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run this text as it opens a CSV file."""
+    return bool(_FORMULA.fullmatch(text)) and ("=" in text or not parse_number(text))
+
+
+def check_new(path: Path, what: str, mistakes: Mistakes) -> None:
+    """Find why `what` could not be written at `path`, without creating anything."""
+    place = str(path)
+    if path.suffix.lower() not in (WORKBOOK, *DELIMITERS):
+        mistakes.add(
+            f"{what} is a .xlsx, .csv or .tsv file", "End its name with one of these.", place
+        )
+    try:
+        if path.is_symlink() or path.exists():
+            raise _exists(path)
+        parent = next(folder for folder in path.absolute().parents if folder.exists())
+        if not parent.is_dir():
+            mistakes.add(f"{str(parent)!r} is not a folder", "Choose another path.", place)
+        elif not os.access(parent, os.W_OK | os.X_OK):
+            mistakes.add(f"you may not write in {str(parent)!r}", "Choose another folder.", place)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def write_table(
+    path: Path,
+    rows: Sequence[Row],
+    sheet: str,
+    *,
+    comma: str = ",",
+    guard: Callable[[str], bool] = is_converted,
+) -> None:
+    """Create the kind of file that `path` names. `comma` separates the cells of a .csv file.
+
+    Outside a workbook, the text that `guard` picks is kept as text by a leading apostrophe.
+    """
+    delimiter = (DELIMITERS | {".csv": comma}).get(path.suffix.lower())
+    _create(path, _delimited(rows, delimiter, guard) if delimiter else _workbook(rows, sheet))
+
+
+def _delimited(rows: Sequence[Row], delimiter: str, guard: Callable[[str], bool]) -> bytes:
+    """The byte order mark is what tells Excel that the file is UTF-8."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(
+        [_spelt(cell, guard) for cell in row] for row in rows
+    )
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _spelt(cell: Cell, guard: Callable[[str], bool]) -> str:
+    if isinstance(cell, str):
+        return f"'{cell}" if guard(cell) else cell
+    number = parse_number(text := as_text(cell))
+    return f"{text}0" if number and number.doubtful else text
+
+
+def _workbook(rows: Sequence[Row], name: str) -> bytes:
+    import xlsxwriter
+
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet(name)
+        bold = book.add_format({"bold": True, "bottom": 1, "num_format": "@"})
+        text = book.add_format({"num_format": "@"})
+        for line, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                # XlsxWriter keeps 16 digits, so a number that needs 17 is exact only as text.
+                if not isinstance(cell, str) and float(f"{cell:.16G}") == cell:
+                    sheet.write_number(line, at, cell)
+                elif cell != "":
+                    # It would also take text in <r> tags for its own markup.
+                    guard = "'" * as_text(cell).startswith("<r>")
+                    sheet.write_string(line, at, guard + as_text(cell), text if line else bold)
+        for at, column in enumerate(zip(*rows, strict=True)):
+            longest = max(len(as_text(cell)) for cell in column)
+            sheet.set_column(at, at, min(max(longest + 3, 12), 50))
+        sheet.freeze_panes(1, 1)
+        sheet.repeat_rows(0)
+    return file.getvalue()
+
+
+def _create(path: Path, contents: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("xb")
+        try:
+            with file:
+                file.write(contents)
+        except BaseException:
+            path.unlink()
+            raise
+    except FileExistsError:
+        raise _exists(path) from None
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _exists(path: Path) -> InputError:
+    return refuse(
+        "the file already exists, and is never overwritten",
+        "Give the new sheet another name.",
+        str(path),
+    )
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return refuse(f"it cannot be written ({error.strerror})", "Choose another path.", str(path))
