@@ -1,0 +1,154 @@
+"""Is a sequence random? One verdict from a battery fixed in advance."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks
+from infoyield.errors import refuse
+from infoyield.randomness import battery
+from infoyield.randomness.diagnosis import diagnose
+from infoyield.randomness.sequences import (
+    Symbols,
+    code_lengths,
+    difficulty,
+    encode,
+    entropies,
+    switches,
+)
+
+SHORTEST = 20
+LONGEST = 10_000_000
+MOST_SYMBOLS = 1000
+HIGHEST_ORDER = 6
+
+
+@dataclass(frozen=True)
+class Check:
+    """One test of the battery. It has `failed` if its p-value is at most its `threshold`."""
+
+    p_value: float
+    threshold: float
+    failed: bool
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The verdict is "patterned" if `p_value` is at most `alpha`: if any of the `tests` failed.
+
+    `entropies` are H1, H2, ... in bits, and `typical_entropies` their means under the `null`.
+    `code_lengths` are in bits, by method, for Markov orders 0, 1, ...; `markov_order` has the
+    shortest by Jeffreys' mixture. `independent` says that no test of the order failed.
+    """
+
+    length: int
+    counts: Mapping[str, int]
+    entropies: tuple[float, ...]
+    typical_entropies: tuple[float, ...]
+    alternation: float
+    difficulty: int
+    code_lengths: Mapping[str, tuple[float, ...]]
+    markov_order: int
+    null: str
+    tests: Mapping[str, Check]
+    alpha: float
+    p_value: float
+    verdict: Literal["random", "patterned"]
+    independent: bool
+    diagnosis: tuple[str, ...]
+
+
+def audit(
+    sequence: Symbols,
+    *,
+    alpha: float = 0.05,
+    alphabet: Symbols | None = None,
+    rng: np.random.Generator | int | None = None,
+) -> Audit:
+    """Judge a sequence against independent, equally likely symbols.
+
+    At most `alpha` of such sequences are called patterned. The alphabet is by default the symbols
+    seen, so give it if one might never have come up.
+    """
+    if not 0.001 <= alpha <= 0.2:
+        raise ValueError(f"alpha must be from 0.001 to 0.2, not {alpha}")
+    codes, symbols = encode(sequence, alphabet)
+    n, size, names = len(codes), max(2, len(symbols)), [str(symbol) for symbol in symbols]
+    _check_size(n, size)
+    generator = np.random.default_rng(rng)
+    counts = np.bincount(codes, minlength=size)
+    highest = max(m for m in range(2, HIGHEST_ORDER + 1) if m == 2 or 2 * size ** (m - 1) <= n)
+    orders = range(1, max(3, highest) + 1)
+    p_values, echo = _p_values(codes, counts, range(2, highest + 1), alpha, generator)
+    tests = {
+        name: Check(p_values[name], alpha * share, p_values[name] <= alpha * share)
+        for name, share in battery.SHARES.items()
+        if name in p_values
+    }
+    failed = {name for name, test in tests.items() if test.failed}
+    lengths = [code_lengths(codes, size, order - 1) for order in orders]
+    bits = {method: tuple(each[method].bits for each in lengths) for method in lengths[0]}
+    return Audit(
+        length=n,
+        counts=dict(zip(names, counts.tolist(), strict=False)),
+        entropies=tuple(float(entropies(codes[None], order)[0]) for order in orders),
+        typical_entropies=_typical(n, size, orders, generator),
+        alternation=float(switches(codes)) / (n - 1),
+        difficulty=difficulty(codes),
+        code_lengths=bits,
+        markov_order=int(np.argmin(bits["jeffreys"])),
+        null=f"independent draws from {size:,} equally likely symbols",
+        tests=tests,
+        alpha=alpha,
+        p_value=min(1.0, *(p / battery.SHARES[name] for name, p in p_values.items())),
+        verdict="patterned" if failed else "random",
+        independent=failed <= {"frequency"},
+        diagnosis=diagnose(codes, names, failed, echo),
+    )
+
+
+def _check_size(length: int, size: int) -> None:
+    measurements = "If these are measurements, turn them into a few kinds, such as high and low."
+    if size > MOST_SYMBOLS:
+        problem = f"there are {size:,} different symbols, and the limit is {MOST_SYMBOLS:,}"
+        raise refuse(problem, measurements)
+    if length < (needed := max(SHORTEST, math.ceil(1.5 * size))):
+        raise refuse(
+            f"the sequence is too short to judge: its length is {length:,}, and at least "
+            f"{needed:,} symbols are needed"
+            + f" with {size:,} different ones"
+            * (needed > SHORTEST),
+            "Collect more." + f" {measurements}" * (needed > SHORTEST),
+        )
+    if length > LONGEST:
+        problem = f"the sequence has {length:,} symbols, and the limit is {LONGEST:,}"
+        raise refuse(problem, "Judge a part of it.")
+
+
+def _p_values(
+    codes: Array, counts: Array, orders: range, alpha: float, rng: np.random.Generator
+) -> tuple[dict[str, float], battery.Echo | None]:
+    """Only the frequencies of a constant sequence can be tested."""
+    draws = math.ceil(5 / (alpha * min(battery.SHARES.values())))
+    found = {"frequency": battery.frequency(counts, draws, rng)}
+    if counts.max() == len(codes):
+        return found, None
+    seen = (np.cumsum(counts > 0) - 1)[codes]
+    echo = battery.period(seen)
+    found |= {"streak": battery.streak(seen)[0], "period": echo.p_value}
+    if len(seen) <= battery.LONGEST_SHUFFLED:
+        return found | battery.by_shuffles(seen, orders, draws, rng), echo
+    return found | battery.by_laws(seen, orders), echo
+
+
+def _typical(length: int, size: int, orders: range, rng: np.random.Generator) -> tuple[float, ...]:
+    """The mean H_m of simulated fair sequences. Long ones vary little, so few are needed."""
+    count = math.ceil(30_000 / length)
+    total = np.zeros(len(orders))
+    for part in blocks(count, length):
+        rows = rng.integers(size, size=(part.stop - part.start, length))
+        total += [entropies(rows, order).sum() for order in orders]
+    return tuple((total / count).tolist())

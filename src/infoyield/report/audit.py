@@ -1,0 +1,68 @@
+"""An audit of a sequence: the verdict, what was found, the tests and the measures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from infoyield.randomness.auditing import Audit
+from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.wording import listed, number
+from infoyield.results import Result
+
+MOST_LISTED = 10
+_LOOKS_FOR = {
+    "frequency": "some symbols more common than others",
+    "alternation": "too many switches, or too few",
+    "streak": "one very long streak",
+    "period": "repeats at a fixed distance",
+    "drift": "a mix that changes on the way",
+    "evenness": "a mix that varies too little",
+    "H2": "a memory of the last symbol",
+    **{f"H{order}": f"a memory of the last {order - 1} symbols" for order in range(3, 7)},
+}
+
+
+@dataclass(frozen=True)
+class FileAudit(Audit, Result):
+    """The audit of a file. `notes` say how the file was read."""
+
+    title: str
+    notes: tuple[str, ...]
+
+
+def describe_audit(audit: FileAudit) -> Iterator[Block]:
+    verdict = "looks random" if audit.verdict == "random" else "is patterned"
+    yield Paragraph(" ".join([f"The sequence {verdict}.", *audit.diagnosis]), strong=True)
+    kinds = [f"{name!r} ({count:,})" for name, count in audit.counts.items()]
+    if len(kinds) > MOST_LISTED:
+        kinds[MOST_LISTED - 1 :] = [f"{len(kinds) - MOST_LISTED + 1:,} others"]
+    yield Paragraph(
+        f"It has {audit.length:,} symbols: {listed(kinds)}. It is judged against {audit.null}. "
+        f"At most {100 * audit.alpha:g}% of such sequences fail any of these tests:"
+    )
+    yield Table(
+        ["test", "looks for", "p-value", "limit", "result"],
+        [
+            [
+                name,
+                _LOOKS_FOR[name],
+                "<0.0001" if test.p_value < 1e-4 else number(test.p_value, 2),
+                f"{test.threshold:.2g}",
+                "fails" if test.failed else "passes",
+            ]
+            for name, test in audit.tests.items()
+        ],
+        labels=2,
+    )
+    yield Paragraph("How hard the next symbol is to guess, and the whole to write down, in bits:")
+    columns = (audit.entropies, audit.typical_entropies, audit.code_lengths["jeffreys"])
+    yield Table(
+        ["symbols remembered", "next symbol", "typical of chance", "whole sequence"],
+        [
+            [f"{memory} (H{memory + 1})", f"{bits:.3f}", f"{typical:.3f}", f"{whole:,.1f}"]
+            for memory, (bits, typical, whole) in enumerate(zip(*columns, strict=True))
+        ],
+    )
+    yield Paragraph(
+        f"It is shortest with a memory of {audit.markov_order} (its Markov order). It switches at "
+        f"{audit.alternation:.1%} of its steps. Its difficulty to memorise is {audit.difficulty:,}."
+    )
