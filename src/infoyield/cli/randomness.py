@@ -29,7 +29,7 @@ def randomness(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a sequence looks random, and if not, why."""
-    from infoyield.cli.answer import print_result
+    from infoyield.cli.answer import deliver
     from infoyield.files.sequences import read_sequence
     from infoyield.randomness import audit
     from infoyield.randomness.streams import stream
@@ -40,4 +40,4 @@ def randomness(
     with mistakes.at(str(file)):
         found = audit(read.symbols, alphabet=read.alphabet, rng=stream(seed, "audit"))
     mistakes.raise_any()
-    print_result(FileAudit(**vars(found), title="", notes=read.notes), as_json=as_json)
+    deliver(FileAudit(**vars(found), title="", notes=read.notes), as_json=as_json)

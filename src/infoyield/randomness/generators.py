@@ -31,9 +31,8 @@ class LinearCongruential:
 
     def random(self, size: int | tuple[int, ...]) -> Array:
         """The next states over the modulus, in [0, 1), filling an array of this size or shape."""
-        shares = np.empty(size)
-        shares.flat = [state / self.modulus for state in self.integers(shares.size)]
-        return np.minimum(shares, np.nextafter(1, 0))
+        shares = [state / self.modulus for state in self.integers(int(np.prod(size)))]
+        return np.minimum(np.reshape(shares, size), np.nextafter(1, 0))
 
     @property
     def full_period(self) -> bool:
