@@ -106,6 +106,10 @@ def test_outcomes_are_tested_after_the_rows_are_sorted(allocate, run, rule):
     assert sum(arm["missing"] for arm in answer["arms"].values()) == 1
 
 
+def test_a_subject_is_not_taken_for_the_headings(allocate):
+    assert "Allocated 3 subjects" in allocate(table="name,kind\nAnn,mouse\nBob,rat\nCy,rat").out
+
+
 def test_a_workbook_is_tested_too(allocate, run):
     allocate("--balance", "weight", arms="0,0.5,=high")
     assert "rerandomisation" in run("allocate", "mice_allocated.xlsx", "--test", "weight").out
@@ -142,6 +146,8 @@ def test_a_changed_file_is_not_tested(allocate, run):
         ("label", "Arm", [], "already a column 'Arm'"),
         (HEADER, "", [], "not a heading"),
         (ROWS[-1], "Total,,400", [], "a remark or a total"),
+        (ROWS[-1], "```", [], "a remark or a total"),
+        (TABLE, "name,sex\nAnn,F,31\nBob,M,45\nCy,M,50", [], "3 cells under 2 headings"),
         ("=1+1", '"big', [], "swallows"),
         ("", "", ["--blocks", "--balance", "weight"], "cannot be combined"),
         ("", "", ["--test", "weight"], "takes the rule from the file"),

@@ -9,8 +9,9 @@ from statistics import median_high
 import numpy as np
 
 from infoyield.errors import refuse, suggest
-from infoyield.files.tables.grid import HEADER_ROWS, Grid, Row, as_text, brief, is_filled, show
+from infoyield.files.tables.grid import HEADER_ROWS, Grid, as_text, brief, is_filled, show
 from infoyield.files.tables.header import Header, open_sheets
+from infoyield.files.tables.numbers import parse_number
 from infoyield.files.tables.table import Table
 from infoyield.randomness.allocation import MOST_UNITS
 
@@ -37,7 +38,12 @@ class _Header(Header):
         widths = [max(at for at, cell in enumerate(row) if cell != "") for row in rows]
         usual = median_high(widths)
         wide = [at for at, width in enumerate(widths) if width >= usual]
-        return next((at for at in wide if _has_id(rows[at])), wide[0])
+        if named := [at for at in wide if ID_HEADING.fullmatch(as_text(rows[at][0]))]:
+            return named[0]
+        # Headings above a last column that has none are not a title.
+        above = max(wide[0] - 1, 0)
+        is_short = widths[above] > 0 and any(parse_number(as_text(c)) for c in rows[wide[0]])
+        return above if is_short else wide[0]
 
 
 def open_table(path: Path, names: Sequence[str]) -> Table:
@@ -68,10 +74,6 @@ def open_table(path: Path, names: Sequence[str]) -> Table:
     return table
 
 
-def _has_id(row: Row) -> bool:
-    return any(ID_HEADING.fullmatch(as_text(cell)) for cell in row)
-
-
 def _without_comments(grid: Grid) -> Grid:
     """Lines such as `# weighed on Monday` go. `# 12` may be a subject, or a heading."""
     kept = [
@@ -94,7 +96,8 @@ def _check_rows(table: Table) -> None:
         elif any(len(cell) > LONGEST_CELL for cell in row):
             fault = f"has a cell of more than {LONGEST_CELL:,} characters", "Shorten it."
         elif row and (
-            _SUMMARY.fullmatch(row[0]) or (len(row) == 1 < usual and re.search(r"[\s,;|]", row[0]))
+            _SUMMARY.fullmatch(row[0])
+            or (len(row) == 1 < usual and re.search(r"[\s,;|]|^\W+$", row[0]))
         ):
             fault = (
                 "looks like a remark or a total, not a subject",
