@@ -1,5 +1,6 @@
 """Information measures as pure functions on arrays."""
 
+from infoyield.measures.approximation import NormalApproximation, normal_approximation
 from infoyield.measures.empirical import (
     empirical_entropy,
     empirical_information,
@@ -8,9 +9,6 @@ from infoyield.measures.empirical import (
     potential_information,
 )
 from infoyield.measures.estimate import Estimate
-from infoyield.measures.significance import Significance, combine_fbst, fbst, standardised_e_value
-from infoyield.measures.terms import SampleEstimate
-from infoyield.measures.approximation import NormalApproximation, normal_approximation
 from infoyield.measures.families import maxent_distribution
 from infoyield.measures.geometry import (
     fisher_information,
@@ -25,31 +23,33 @@ from infoyield.measures.information import (
     mutual_information,
 )
 from infoyield.measures.projection import MaxEnt, jeffrey_update, maxent
+from infoyield.measures.significance import Significance, combine_fbst, fbst, standardised_e_value
+from infoyield.measures.terms import SampleEstimate
 
 __all__ = [
-    "NormalApproximation",
-    "normal_approximation",
-    "maxent_distribution",
-    "fisher_information",
-    "fisher_length",
-    "jeffreys_prior",
-    "zellner_gain",
-    "conditional_entropy",
-    "divergence",
-    "entropy",
-    "mutual_information",
-    "MaxEnt",
-    "jeffrey_update",
-    "maxent",
     "Estimate",
+    "MaxEnt",
+    "NormalApproximation",
     "SampleEstimate",
     "Significance",
     "combine_fbst",
+    "conditional_entropy",
+    "divergence",
     "empirical_entropy",
     "empirical_information",
     "empirical_log_likelihood",
+    "entropy",
     "fbst",
+    "fisher_information",
+    "fisher_length",
+    "jeffrey_update",
+    "jeffreys_prior",
+    "maxent",
+    "maxent_distribution",
     "model_information",
+    "mutual_information",
+    "normal_approximation",
     "potential_information",
     "standardised_e_value",
+    "zellner_gain",
 ]

@@ -1,5 +1,7 @@
 """Refuse what should be a distribution and is not, rather than rescale it."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,3 +21,10 @@ def distribution(values: ArrayLike, name: str, axis: int | tuple[int, ...] | Non
     if not abs((worst := totals.flat[np.abs(totals - 1).argmax()]) - 1) <= SLACK:
         raise ValueError(f"{name} must sum to 1, but sums to {worst:.8g}; divide it by its sum")
     return array
+
+
+def unit(base: float) -> float:
+    """The nats in one unit of information."""
+    if not 1 < base < math.inf:
+        raise ValueError(f"base is {base!r}; give a number above 1: 2 for bits, math.e for nats")
+    return math.log(base)

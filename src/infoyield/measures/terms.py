@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import Array
+from infoyield.measures.checks import unit
 from infoyield.measures.estimate import Estimate
 from infoyield.measures.samples import numbered
 
@@ -47,7 +48,7 @@ class Terms:
         for infinity in (np.inf, -np.inf):
             reached = total(self.values == infinity) > 0
             means[reached], errors[reached] = infinity, 0
-        return Means(means / math.log(base), errors / math.log(base), sizes.astype(np.int64))
+        return Means(means / unit(base), errors / unit(base), sizes.astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -110,10 +111,8 @@ def estimates(
     measure: Measure, rows: Array, groups: Array, method: str, base: float
 ) -> list[SampleEstimate]:
     """One for each numbered group of these rows."""
-    if not 1 < base < math.inf:
-        raise ValueError(f"base is {base!r}; give a number above 1: 2 for bits, math.e for nats")
     terms = measure(rows, groups)
-    means, scaled = terms.means(groups, base), terms.values / math.log(base)
+    means, scaled = terms.means(groups, base), terms.values / unit(base)
     return [
         SampleEstimate(float(value), float(error), method, scaled[own], measure, rows[own], base)
         for value, error, own in zip(means.values, means.errors, members(groups), strict=True)
