@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,7 @@ from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.errors import refuse
 from infoyield.model.distributions import Categorical, Distribution, LogNormal, Mixture, Normal
 from infoyield.model.distributions.censored import Censored
+from infoyield.model.distributions.discrete import Binomial, Poisson
 from infoyield.model.formulas import Formula
 from infoyield.model.predictive import FormulaPredictive, Predictive
 from infoyield.model.prior import Draws, pick
@@ -88,15 +90,28 @@ def _can_move(arguments: Sequence[ast.expr]) -> bool:
 def _of_one_run(laws: Sequence[Distribution], shape: tuple[int, int]) -> Array:
     """[row, draw, coordinate, coordinate], from the law, then those a step up, then a step down."""
     centre, size = laws[0], len(laws) // 2
-    values, weights = _nodes(centre, shape)
+    weights, height = _terms(centre, shape)
     pairs = zip(laws[1 : size + 1], laws[size + 1 :], strict=True)
-    scores = np.zeros((*shape, size, len(values)))
+    scores = np.zeros((*shape, size, len(weights)))
     for index, (up, down) in enumerate(pairs):
-        change = (up.log_density(values) - down.log_density(values)) / (2 * STEP)
+        change = (height(up) - height(down)) / (2 * STEP)
         scaled = np.where(weights > 0, change * np.sqrt(weights), 0)
         scores[..., index, :] = np.moveaxis(scaled, 0, -1)
     valid = np.broadcast_to(centre.valid(), shape)[..., None, None]
     return np.where(valid, scores @ scores.swapaxes(-1, -2), np.nan)
+
+
+def _terms(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Callable[[Any], Array]]:
+    """Weights, and the heights whose squared slopes they weigh: [term, row, draw]."""
+    if isinstance(law, Binomial | Poisson):  # the variance, and the natural parameter
+        return (
+            np.broadcast_to(law.moments()[1], (1, *shape)),
+            lambda near: (
+                np.log(near.mean) if isinstance(near, Poisson) else near.p.log_yes - near.p.log_no
+            ),
+        )
+    values, weights = _nodes(law, shape)
+    return weights, lambda near: near.log_density(values)
 
 
 def _nodes(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Array]:

@@ -98,6 +98,15 @@ class Prior:
                 log_mass += term
         return {p.name: scope.values[p.name] for p in self.parameters}, log_mass
 
+    def sampled(self, scores: Array) -> dict[str, Array]:
+        """Values with none listed. `scores` has a row for each parameter, or for each share."""
+        scope, first = Scope({}, self.lets, self.functions), 0
+        with np.errstate(all="ignore"):
+            for parameter in self.parameters:
+                scope.values[parameter.name], _ = _sampled(parameter, scores[first:], scope)
+                first += max(1, parameter.shares)
+        return {p.name: scope.values[p.name] for p in self.parameters}
+
 
 def _listed(parameter: Parameter, position: Array, scope: Scope) -> tuple[Array, Array | float]:
     law, levels = parameter.law, parameter.levels
@@ -105,7 +114,7 @@ def _listed(parameter: Parameter, position: Array, scope: Scope) -> tuple[Array,
     if law is None:
         return levels[position], -math.log(len(levels))
     distribution = law.distribution(scope, law.labels)
-    log_mass = distribution.log_density(position.astype(float))
+    log_mass = distribution.log_density(position * 1.0 if law.labels else levels[position])
     return levels[position], np.where(distribution.valid(), log_mass, np.nan)
 
 

@@ -21,6 +21,9 @@ _STRETCHED = {
     "lognormal": "lognormal(a, min(b*k, b + 2*abs(log(k))))",
     "loguniform": "loguniform(a/min((b/a)^((k - 1)/2), max(k^4, 1)), "
     "b*min((b/a)^((k - 1)/2), max(k^4, 1)))",
+    "between": "between(a/min((b/a)^((k - 1)/2), max(k^4, 1)) if a > 0 "
+    "else a - (a < 0)*(k - 1)*(b - a)/2, "
+    "b*min((b/a)^((k - 1)/2), max(k^4, 1)) if a > 0 else b + (k - 1)*(b - a)/(1 + (a < 0)), c)",
 }
 """Each family with arguments a, b and c, about k times as wide. A range that was not negative
 stays so, and one on a log scale grows by a few decades at most."""

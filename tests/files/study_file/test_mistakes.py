@@ -160,9 +160,6 @@ hypotheses.h.relevance = "1/x" | hypotheses.h.relevance | the factor x
 LATER = """
 ode.start.body = 0; predict.y = "normal(body, 1)"
 hypotheses.h.ode.along = "x"
-parameters.a = "maxent(values=[1, 2], mean=1.2)"
-parameters.a = "between(1, 2)"
-parameters.a = "jeffreys(0, 1)"
 """.strip().splitlines()
 
 

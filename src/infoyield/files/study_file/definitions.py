@@ -16,7 +16,6 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import InputError, Mistake, Mistakes, refuse
-from infoyield.files.study_file.later import not_built
 from infoyield.files.study_file.parameters import (
     check_arguments,
     from_law,
@@ -26,6 +25,7 @@ from infoyield.files.study_file.parameters import (
 )
 from infoyield.files.study_file.relevance import check_relevance
 from infoyield.files.study_file.schema import Statements
+from infoyield.files.study_file.solved import check_fixed, solve, unsolved
 from infoyield.files.study_file.uses import check_uses
 from infoyield.files.study_file.wording import check_label, key
 from infoyield.model.formulas import (
@@ -40,6 +40,7 @@ from infoyield.model.formulas import (
     read_law,
 )
 from infoyield.model.formulas.evaluation import REDUCING, UNARY
+from infoyield.model.formulas.laws import SOLVED
 from infoyield.model.prior import Parameter, Prior
 
 MOST_LISTED_VALUES = 20_000_000
@@ -115,9 +116,6 @@ class Resolver:
         if table == "nuisance":
             value, per = value.prior, value.per
         with mistakes.at(place):
-            for called in _CALL.findall(value) if isinstance(value, str) else ():
-                if called not in self.functions and (later := not_built(f"{called}()")):
-                    raise InputError(later)
             is_formula = isinstance(value, str) or table not in PRIORS
             return Entry(table, name, place, self._parse(value) if is_formula else value, per)
         return Entry(table, name, place, None, per)
@@ -196,7 +194,7 @@ class Resolver:
         elif entry.table != "predict" and (entry.table not in PRIORS or _is_constant(entry.value)):
             checker.number(tree)
         else:
-            law = read_law(tree)
+            law = (unsolved(tree) if entry.table in PRIORS else None) or read_law(tree)
             checker.number(*(node for part in law.walk() for node in part.arguments))
             for label in law.labels:
                 check_label(label)
@@ -217,6 +215,8 @@ class Resolver:
                 "dirichlet is a prior, not a prediction",
                 "Make it a parameter p, and predict categorical(a=p[0], b=p[1], ...).",
             )
+        if law and entry.table == "predict" and any(p.family == "between" for p in law.walk()):
+            raise refuse("between is a prior, not a prediction", "Predict with normal(mean, sd).")
         if law and law.family == "dirichlet" and entry.table == "nuisance":
             raise refuse("a nuisance cannot be a dirichlet", "Build the shares from beta priors.")
         is_fixed = not factors and not nuisances and all(p.is_fixed for p in earlier.parameters)
@@ -242,7 +242,10 @@ class Resolver:
                 "Use fewer steps, or share grids under the top-level [parameters].",
             )
         value = entry.value
-        if law:
+        if law and law.family in SOLVED:
+            check_fixed(law, [*settings, *(p.name for p in earlier.parameters if not p.is_fixed)])
+            parameter = solve(entry.name, value, earlier, entry.table == "nuisance")
+        elif law:
             parameter = from_law(entry.name, value, law, earlier, settings)
         else:
             if isinstance(value, Formula):

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from infoyield.errors import InputError, Mistake, Mistakes, suggest
 from infoyield.files.study_file.definitions import Entry, Meaning, Resolver, needed_by
 from infoyield.files.study_file.outcomes import read_outcomes
@@ -13,11 +15,13 @@ from infoyield.files.study_file.weights import check_entries, read_weights
 from infoyield.files.study_file.wording import check_label, key, some
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.formulas import Formula, parse, reach
+from infoyield.model.jeffreys import with_jeffreys
 from infoyield.model.model import Hypothesis
 from infoyield.model.nuisances import RUN, Nuisance, with_nuisances
 from infoyield.model.outcomes import Outcome
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import MOST_GRID_POINTS, Prior
+from infoyield.model.runs import Runs
 
 LONE_NAME = "model"
 _TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled", "groups")
@@ -113,6 +117,8 @@ class Hypotheses:
         outcomes = read_outcomes(laws, self._keys.outcomes, self._mistakes)
         self._mistakes.raise_any()
         weights = read_weights(self._written)
+        settings = self._resolver.settings
+        experiments = Runs(np.ones(max([1, *map(len, settings.values())]), dtype=int), settings)
         hypotheses = []
         for name, written in self._written.items():
             prior = self._prior(name, quantities)
@@ -128,6 +134,10 @@ class Hypotheses:
             ):
                 plain = FormulaPredictive(laws[name], prior.lets, prior.functions, outcomes)
                 predictive = with_nuisances(plain, nuisances)
+                with self._mistakes.at(
+                    key("hypotheses", name) if self._keys.hypotheses else "parameters"
+                ):
+                    prior = with_jeffreys(prior, predictive, experiments)
                 hypotheses.append(
                     Hypothesis(name, weights[name], prior, predictive, relevance, after)
                 )

@@ -2,16 +2,11 @@
 
 from infoyield.errors import Mistake
 
-_PRIOR = "Use another prior, such as uniform(low, high)."
-
 NOT_BUILT = {
     "ode": ("differential equations", "Write the solution as a formula under [let]."),
     "hypotheses.*.ode": ("differential equations", "Write the solution as a let."),
-    "maxent()": ("the prior maxent", _PRIOR),
-    "between()": ("the prior between", _PRIOR),
-    "jeffreys()": ("the prior jeffreys", _PRIOR),
 }
-"""`*` is any name; `()` marks a call."""
+"""`*` is any name."""
 
 
 def not_built(feature: str) -> Mistake | None:

@@ -17,9 +17,15 @@ from infoyield.model.distributions import (
     Kind,
     Mixture,
 )
+from infoyield.model.distributions.between import Between
 from infoyield.model.formulas.chances import chance
 from infoyield.model.formulas.evaluation import Scope
 
+SOLVED = ("maxent", "jeffreys")
+"""Priors that are worked out when a study is read."""
+
+_FAMILIES: dict[str, type[Distribution]] = {**FAMILIES, "between": Between}
+_DEFAULTS = {"probability": ast.Constant(0.9)}
 _KINDS: dict[str, Kind] = {
     "bernoulli": "binary",
     "categorical": "label",
@@ -29,12 +35,16 @@ _KINDS: dict[str, Kind] = {
 
 @dataclass(frozen=True, eq=False)
 class Law:
-    """A family, its arguments in order, and for a mixture the law of each part."""
+    """A family, its arguments in order, and for a mixture the law of each part.
+
+    A prior that was worked out has its distribution, `solved`, in the place of arguments.
+    """
 
     family: str
     arguments: tuple[ast.expr, ...]
     parts: tuple["Law", ...] = ()
     own_labels: tuple[str, ...] = ()
+    solved: Distribution | None = None
 
     def walk(self) -> Iterator["Law"]:
         yield self
@@ -49,10 +59,12 @@ class Law:
     def kind(self) -> Kind:
         if self.parts:
             return common_kind([part.kind for part in self.parts])
-        return _KINDS.get(self.family, "real")
+        return self.solved.kind if self.solved else _KINDS.get(self.family, "real")
 
     def distribution(self, scope: Scope, labels: tuple[str, ...]) -> Distribution:
         """Evaluate the arguments. `labels` numbers the categories; absent ones are impossible."""
+        if self.solved:
+            return self.solved
         if self.family == "mixture":
             weights = tuple(chance(node, scope) for node in self.arguments)
             return Mixture(weights, tuple(part.distribution(scope, labels) for part in self.parts))
@@ -62,7 +74,7 @@ class Law:
             return Categorical(
                 tuple(chance(given[label], scope) if label in given else never for label in labels)
             )
-        family = FAMILIES[self.family]
+        family = _FAMILIES[self.family]
         values = [
             chance(node, scope) if field.type is Chance else scope.evaluate(node)
             for field, node in zip(fields(family), self.arguments, strict=True)
@@ -111,10 +123,17 @@ def read_law(node: ast.expr) -> Law:
             if keywords or len(arguments) < 2:
                 raise refuse("dirichlet takes two or more numbers", "Write dirichlet(1, 1, 1).")
             return Law("dirichlet", tuple(arguments))
-        case ast.Call(ast.Name(name)) if name in FAMILIES:
-            return Law(name, _bind(name, node))
+        case ast.Call(ast.Name(name)) if name in _FAMILIES:
+            return Law(name, bind(name, node, [field.name for field in fields(_FAMILIES[name])]))
+        case ast.Call(ast.Name(name)) if name in SOLVED:
+            raise refuse(
+                f"{name} can only be the whole of a prior",
+                "Give it a name under [parameters], and use that name here.",
+            )
         case ast.Call(ast.Name(name)):
-            raise refuse(f"{name!r} is not a distribution", suggest(name, NAMES))
+            raise refuse(
+                f"{name!r} is not a distribution", suggest(name, [*NAMES, "between", *SOLVED])
+            )
     raise refuse(
         f"{ast.unparse(node)!r} is not a distribution",
         "Say how the value varies, as in normal(mean, sd), uniform(low, high) or bernoulli(p). "
@@ -130,8 +149,8 @@ def _mixture(weights: tuple[ast.expr, ...], parts: tuple[ast.expr, ...]) -> Law:
     return law
 
 
-def _bind(name: str, call: ast.Call) -> tuple[ast.expr, ...]:
-    wanted = [field.name for field in fields(FAMILIES[name])]
+def bind(name: str, call: ast.Call, wanted: list[str]) -> tuple[ast.expr, ...]:
+    """A call's arguments, in the order wanted."""
     usage = f"Write it as {name}({', '.join(wanted)})."
     if len(call.args) > len(wanted):
         raise refuse(f"{name} is given {len(call.args)} arguments, not {len(wanted)}", usage)
@@ -142,6 +161,7 @@ def _bind(name: str, call: ast.Call) -> tuple[ast.expr, ...]:
         if keyword.arg in given:
             raise refuse(f"{name} is given {keyword.arg} twice", usage)
         given[keyword.arg] = keyword.value
+    given = {**_DEFAULTS, **given}
     if missing := [argument for argument in wanted if argument not in given]:
         raise refuse(f"{name} lacks its {' and '.join(missing)}", usage)
     return tuple(given[argument] for argument in wanted)

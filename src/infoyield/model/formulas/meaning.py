@@ -70,6 +70,8 @@ class Checker:
                 if one.labels and other.labels:
                     return Type(tuple(dict.fromkeys(one.labels + other.labels)))
                 return NUMBER if one == other == NUMBER else self._mixed(yes, one, no, other)
+            case ast.List():
+                return self._add("a list stands where a number is needed", "Give one number.")
             case ast.Subscript(vector, index):
                 return self._subscript(vector, index)
         return self.number(*(n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)))
@@ -118,7 +120,7 @@ class Checker:
             for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
                 self.type_of(argument)
             return NUMBER
-        if name in distributions.NAMES:
+        if name in (*distributions.NAMES, "between", "maxent", "jeffreys"):
             return self._add(
                 f"the distribution {name}(...) stands where a number is needed",
                 "Give it a name under [parameters], and use that name here.",

@@ -93,20 +93,26 @@ def _hide(text: str) -> tuple[str, dict[str, ast.Name | ast.Constant]]:
 
 
 def _restore(
-    node: ast.expr, hidden: dict[str, ast.Name | ast.Constant], text: str, depth: int
+    node: ast.expr,
+    hidden: dict[str, ast.Name | ast.Constant],
+    text: str,
+    depth: int,
+    may_list: bool = False,
 ) -> ast.expr:
     """Check a node against the allow-list, and put the user's words back into it."""
     if depth > DEEPEST:
         raise _too_deep()
     if isinstance(node, ast.Name):
         return hidden[node.id]
-    if not isinstance(node, _ALLOWED) or (isinstance(node, ast.keyword) and node.arg is None):
+    allowed = (*_ALLOWED, ast.List) if may_list else _ALLOWED
+    if not isinstance(node, allowed) or (isinstance(node, ast.keyword) and node.arg is None):
         raise refuse(f"{text!r} is not a formula", _GRAMMAR)
     for name, value in ast.iter_fields(node):
         if isinstance(value, list):
             setattr(node, name, [_restore(item, hidden, text, depth + 1) for item in value])
         elif isinstance(value, ast.AST):
-            setattr(node, name, _restore(value, hidden, text, depth + 1))  # type: ignore[arg-type]
+            lists = isinstance(node, ast.keyword) and node.arg == "values"  # as maxent's
+            setattr(node, name, _restore(value, hidden, text, depth + 1, lists))  # type: ignore[arg-type]
         elif name == "arg":
             word = hidden[value]
             setattr(node, name, word.id if isinstance(word, ast.Name) else _label(word.value))

@@ -56,4 +56,6 @@ class Nuisance:
         if (law := self.prior.law) is None:
             return np.full(positions.shape, -math.log(self.nodes))
         distribution = law.distribution(scope, law.labels)
-        return np.where(distribution.valid(), distribution.log_density(positions * 1.0), np.nan)
+        assert self.prior.levels is not None
+        values = positions * 1.0 if law.labels else self.prior.levels[positions]
+        return np.where(distribution.valid(), distribution.log_density(values), np.nan)

@@ -12,6 +12,7 @@ from infoyield.model.nuisances.nuisance import Nuisance
 from infoyield.model.predictive import FormulaPredictive
 
 ROUGH_FAMILIES = ("mixture", "student_t", "uniform", "loguniform")
+ROUGH_PRIORS = ("mixture", "maxent")
 TURNING = ("abs", "sin", "cos", "tan")
 
 
@@ -20,7 +21,7 @@ def is_rough(base: FormulaPredictive, layers: Sequence[Nuisance]) -> bool:
     nuisance, *inner = layers
     prior = nuisance.prior.law
     assert prior is not None
-    if prior.kind != "real" or prior.family == "mixture" or _turns(base, nuisance.name):
+    if prior.kind != "real" or prior.family in ROUGH_PRIORS or _turns(base, nuisance.name):
         return True
     if not all(other.is_listed for other in inner):
         return False  # an inner integral smooths the outcomes' own shape
