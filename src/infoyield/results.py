@@ -403,6 +403,7 @@ class ClaimTest(Result):
     e_value: float
     standardised: float
     error: float
+    standardised_error: float
     reference: str
     t: int
     h: int

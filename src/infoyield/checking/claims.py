@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from infoyield.arrays import Array, power_of_two
-from infoyield.checking.claims_surprise import EDGE, Surprise
+from infoyield.checking.claims_surprise import Surprise
 from infoyield.errors import refuse
 from infoyield.inference.belief import Stratum
 from infoyield.inference.posterior import Sample
@@ -16,10 +16,10 @@ from infoyield.model.claim import Claim, Reference
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws
-from infoyield.randomness.streams import SETS, normal_scores
+from infoyield.randomness.streams import SETS, normal_scores, stream
 
 AIM = 0.001
-FIRST_DRAWS, MOST_DRAWS, LEAST_DRAWS = 1 << 15, 1 << 18, 1 << 11
+FIRST_DRAWS, MOST_DRAWS, LEAST_DRAWS = 1 << 16, 1 << 18, 1 << 11
 WORK = 1 << 27
 """Rows times draws, beyond which a larger error is accepted."""
 
@@ -77,12 +77,14 @@ def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) ->
     posterior, hypothesis = stratum.posterior, stratum.hypothesis
     assert stratum.proposal is not None
     typical = typical_draws(stratum.sample.points, stratum.sample.weights)
-    reach = np.maximum(EDGE, np.abs(typical).max(axis=1) + 3 * typical.std(axis=1).clip(max=0.5))
-    surprise = Surprise(posterior, reference, reach)
-    surprise.check(typical[:, ::32])
+    surprise = Surprise(posterior, reference, typical)
+    surprise.check()
     branches = [partial(_differences, surprise, branch) for branch in claim.branches]
     starts = np.hstack(
-        [_edges(typical, reach), 1.5 * normal_scores((seed, "claim starts"), len(typical), 64)]
+        [
+            surprise.moved(surprise.reach),
+            1.5 * normal_scores((seed, "claim starts"), len(typical), 64),
+        ]
     )
     work = hypothesis.predictive.work(posterior.runs) + 1
     work *= 16 * len(typical) if reference == "jeffreys" else 1
@@ -94,11 +96,11 @@ def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) ->
         if found.error <= AIM or size == most:
             break
         size = power_of_two(2 * size * (found.error / AIM) ** 2, 2 * size, most)
-    spikes = _spikes(surprise, branches, typical)
-    spiked = bool((np.abs(found.maximiser) > reach - 0.5)[spikes].any())
+    spikes, (low, high) = _spikes(surprise, branches), surprise.reach[..., 0]
+    spiked = bool((spikes & [found.maximiser < low + 0.5, found.maximiser > high - 0.5]).any())
     if spiked:
         found = replace(found, e_value=1.0, standardised=1.0, error=0.0)
-    names = dict.fromkeys(hypothesis.prior.coordinates[index] for index in np.flatnonzero(spikes))
+    names = dict.fromkeys(hypothesis.prior.coordinates[index] for index in spikes.nonzero()[1])
     closest = surprise.values(found.maximiser[:, None])
     return Tested(found, closest, tuple(names), spiked)
 
@@ -129,30 +131,24 @@ def _differences(surprise: Surprise, branch: tuple[Formula, ...], points: Array)
     return np.array([np.broadcast_to(row, points.shape[1]) for row in rows], dtype=float)
 
 
-def _edges(typical: Array, scores: Array) -> Array:
-    """The posterior's centre with each coordinate in turn moved up to its score, then down."""
-    moved = np.tile(np.eye(len(typical), dtype=bool), 2)
-    ends = np.concatenate([scores, -scores])
-    return np.where(moved, ends, typical.mean(axis=1, keepdims=True))
-
-
-def _spikes(surprise: Surprise, branches: list[partial[Array]], typical: Array) -> Array:
-    """The coordinates at an edge of which the surprise on the claim rises without limit.
+def _spikes(surprise: Surprise, branches: list[partial[Array]]) -> Array:
+    """The edges, [lower or upper, coordinate], at which the surprise on the claim has no limit.
 
     A power of the distance to an edge rises almost evenly in the normal score, whereas anything
     bounded levels off, and anything that has a peak further out bends down.
     """
-    size = len(typical)
-    found = np.zeros(2 * size, dtype=bool)
+    ends = surprise.reach
+    steps = [surprise.moved(ends - np.sign(ends) * back) for back in (1.4, 0.9, 0.4)]
+    # Without correlations, the way back to the claim moves only coordinates that it depends on.
+    unrelated = stream("spikes").permuted(surprise.typical, axis=1)
+    found = np.zeros(ends.size, dtype=bool)
     for branch in branches:
         with np.errstate(all="ignore"):
-            surface = Surface(branch, typical)
-            scores = (np.full(size, EDGE - back) for back in (1, 0.5, 0))
-            probes = surface.nearest(np.hstack([_edges(typical, score) for score in scores]))
+            probes = Surface(branch, unrelated).nearest(np.hstack(steps))
             reached = np.isfinite(probes).all(axis=0)
             heights = np.where(reached, surprise(np.nan_to_num(probes)), np.nan)
             first, second = np.diff(heights.reshape(3, -1), axis=0)
-            own = np.concatenate([np.diag(half) for half in np.hsplit(probes[:, -2 * size :], 2)])
-        stayed = np.abs(np.abs(own) - EDGE) < 0.1
-        found |= stayed & (first > 0.01) & (second > first) & (second < 1.2 * first)
-    return np.asarray(found.reshape(2, size).any(axis=0) & (np.abs(typical.mean(axis=1)) < 4))
+        own = np.concatenate([np.diag(half) for half in np.hsplit(probes[:, -ends.size :], 2)])
+        stayed = np.abs(own - (ends - np.sign(ends) * 0.4).ravel()) < 0.4
+        found |= stayed & (first > 0.01) & (second > first) & (second < 1.3 * first)
+    return np.asarray(found.reshape(2, -1) & (np.abs(surprise.typical.mean(axis=1)) < 4))

@@ -42,6 +42,7 @@ def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
         e_value=found.e_value,
         standardised=found.standardised,
         error=found.error,
+        standardised_error=found.standardised_error,
         reference=reference,
         t=found.t,
         h=found.h,
@@ -85,5 +86,10 @@ def _notes(state: State, claim: Claim, index: int, tested: Tested) -> Iterator[s
             yield f"{spike} The prior reference does not have this fault."
         else:
             yield f"{spike} That last billionth of the prior is left out."
+    if tested.significance.standardised_error > 0.05:
+        yield (
+            "The e-value is so near 1 that the standardised value is rough, and may be much lower. "
+            "'infoyield status' gives the range of each parameter."
+        )
     if tested.significance.error > 3 * AIM:
         yield "The numerical error is larger than usual, because more draws would take too long."

@@ -49,6 +49,15 @@ class Significance:
     log_surprises: Array = field(repr=False)
     weights: Array = field(repr=False)
 
+    @property
+    def standardised_error(self) -> float:
+        """How far `error` moves the standardised value: far, where the e-value is next to 1."""
+        if self.log_supremum + TIE >= self.log_peak:
+            return 0.0
+        lower = standardised_e_value(max(self.e_value - self.error, 0), self.t, self.h)
+        upper = standardised_e_value(self.error, self.t, self.h) if not self.e_value else 0
+        return max(self.standardised - lower, upper)
+
 
 def fbst(
     log_posterior: Given,
@@ -82,11 +91,13 @@ def fbst(
 
     with np.errstate(all="ignore"):
         surprises = surprise(points)
-        if not (surprises[shares > 0] > -np.inf).all():
+        if shares[~(surprises > -np.inf)].sum() > 0.001:
             raise ValueError("log_posterior or log_reference is undefined at some of the draws")
         typical = typical_draws(points, shares)
         few, centre = typical[:, :: TYPICAL // STARTS], typical.mean(axis=1, keepdims=True)
-        best = points[:, [np.where(shares > 0, surprises, -np.inf).argmax()]]
+        best = points[
+            :, [np.where((shares > 0) & (surprises > -np.inf), surprises, -np.inf).argmax()]
+        ]
         given = [] if starts is None else [_points(starts, "starts")]
         origins = np.hstack([best, few, centre + 4 * (few - centre), *given])
         tops = []

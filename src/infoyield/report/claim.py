@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import count, number
+from infoyield.report.wording import count, number, with_error
 from infoyield.results import ClaimTest
 
 _REFERENCES = {
@@ -21,8 +21,8 @@ _READINGS = (
 def describe_claim(result: ClaimTest) -> Iterator[Block]:
     yield Paragraph(_reading(result).format(result.claim), strong=True)
     rows = [
-        ("e-value", f"{_figure(result.e_value)} +/- {max(result.error, 0.0001):.4f}"),
-        ("standardised", _figure(result.standardised)),
+        ("e-value", _figure(result.e_value, result.error)),
+        ("standardised", _figure(result.standardised, result.standardised_error)),
         ("reference", _REFERENCES[result.reference]),
         ("dimensions", f"{count(result.t, 'free parameter')}, {result.h} under the claim"),
     ]
@@ -41,11 +41,13 @@ def _reading(result: ClaimTest) -> str:
         return "There are no results yet, so this weighs the claim {} by the priors alone."
     if result.unbounded:
         return "With this reference nothing can count against the claim {}: see the note below."
+    if result.standardised_error > max(0.05, (result.standardised - 0.1) / 2):
+        return "Among so many parameters, the test is too rough to judge the claim {}."
     for limit, sentence in _READINGS:
         if result.standardised < limit:
             return sentence
     return "The results are compatible with the claim {}. That does not prove it."
 
 
-def _figure(value: float) -> str:
-    return "<0.0001" if value < 0.0001 else f"{value:.4f}" if value < 0.01 else f"{value:.3f}"
+def _figure(value: float, error: float) -> str:
+    return "<0.0001" if value + error < 0.0001 else with_error(value, error, 4)
