@@ -3,12 +3,21 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
 from infoyield.errors import refuse, suggest
 from infoyield.files.symbols import Line, Spelling, is_number, read_alphabet, spell
-from infoyield.files.tables.grid import MOST_BYTES, Grid, as_text, brief, column_letters, show
+from infoyield.files.tables.grid import (
+    MOST_BYTES,
+    Grid,
+    as_text,
+    brief,
+    check_size,
+    column_letters,
+    show,
+)
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.workbook import is_workbook
 from infoyield.files.text import read_text
@@ -48,9 +57,11 @@ def _open(path: Path) -> Grid:
     """Spaces part the columns only where the rows are numbered."""
     if not is_workbook(path):
         typed = read_text(path, MOST_BYTES).splitlines()
-        if max(map(len, typed), default=0) > LONGEST_ROW:
+        check_size(str(path), len(typed), 0)
+        if not any(map(_MARKS.search, set(typed))) or max(map(len, typed)) > LONGEST_ROW:
+            row = cache(_MARKS.split)
             filled = [number for number, line in enumerate(typed, 1) if line.strip()]
-            return Grid(str(path), [[*_MARKS.split(typed[n - 1])] for n in filled], filled, ",")
+            return Grid(str(path), [row(typed[number - 1]) for number in filled], filled, ",")
         del typed
     sheets = open_sheets(path, str(path), lambda grid: (sum(map(len, grid.rows)),))
     if len(sheets) > 1:
@@ -93,7 +104,8 @@ def _column(grid: Grid, position: int) -> list[Line]:
         line = grid.lines[cells.index("")]
         remedy = "Fill it in, or delete the row."
         raise refuse(f"cell {grid.address(line, position)} is empty", remedy, grid.place(line))
-    return [(line, (cell,)) for line, cell in zip(grid.lines, cells, strict=False)]
+    alone = {cell: (cell,) for cell in set(cells)}
+    return list(zip(grid.lines, map(alone.__getitem__, cells), strict=False))
 
 
 def _find_sequence(grid: Grid, notes: list[str]) -> tuple[list[Line], bool]:
@@ -110,7 +122,8 @@ def _find_sequence(grid: Grid, notes: list[str]) -> tuple[list[Line], bool]:
         top = _heading_row(grid, columns)
         if len(columns) > 1 and (top is not None or _differ(columns)):
             return _only_column(grid, columns, top, notes), True
-    rows = (tuple(map(as_text, filter(lambda cell: cell != "", row))) for row in grid.rows)
+    texts = cache(lambda row: tuple(as_text(cell) for cell in row if cell != ""))
+    rows = map(texts, map(tuple, grid.rows))
     return list(zip(grid.lines, rows, strict=True)), False
 
 

@@ -1,22 +1,24 @@
 """From the cells that hold a sequence to its symbols: letters or words, less any heading."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
+from operator import itemgetter
 
 from infoyield.errors import Mistakes, refuse
-from infoyield.files.tables.grid import brief, show
+from infoyield.files.tables.grid import as_text, brief, show
 
 Line = tuple[int, tuple[str, ...]]
 """A line's number in the file, and its filled cells."""
 
 MOST_HEADINGS = 10
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
-_MISSING = {"na", "n/a", "nan", "#n/a"}
-_DECORATION = str.maketrans("\u2212", "-", "[]'\"\u200b\ufeff")
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d+)?")
+_MISSING = {"na", "n/a", "nan", "#n/a", "inf", "infinity", "#div/0!", "#value!", "#ref!"}
+_DECORATION = str.maketrans("\u2212", "-", "[]`'\"\u200b\ufeff")
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,15 @@ def read_alphabet(text: str) -> list[str]:
 
 
 def spell(lines: list[Line], spelling: Spelling, notes: list[str]) -> list[str]:
+    """The lines below the top decide what a symbol is. Top lines unlike them are headings."""
     top = 0 if spelling.whole else min(MOST_HEADINGS, (len(lines) + 1) // 3)
     split = cache(_splitter([cell for _, cells in lines[top:] for cell in cells], spelling))
 
     def symbols_of(some: Iterable[Line]) -> list[str]:
-        return [*chain.from_iterable(split(cell) for _, cells in some for cell in cells)]
+        return [*chain.from_iterable(map(split, chain.from_iterable(map(itemgetter(1), some))))]
 
     body = symbols_of(lines[top:])
     seen = {symbol.casefold() for symbol in chain(set(body), spelling.alphabet or ())}
-    is_complete = spelling.alphabet is not None or len(body) >= max(12, 4 * len(seen))
     is_spaced = all(len(cell) == 1 for _, cells in lines[top:][:100] for cell in cells)
     is_spaced &= len(lines) > 10
     start = 0
@@ -62,9 +64,13 @@ def spell(lines: list[Line], spelling: Spelling, notes: list[str]) -> list[str]:
         text = " ".join(lines[start][1])
         words = [symbol.casefold() for symbol in symbols_of([lines[start]])]
         is_new = 4 * sum(word not in seen for word in words) >= len(words)
-        is_text = any(map(str.isalpha, text))
+        is_text = not all(map(is_number, words)) and text.casefold() not in _MISSING
+        # A symbol that never comes again says little unless the others come often.
+        often = 12 if len(text) == 1 else 4
+        is_complete = spelling.alphabet is not None or len(body) >= max(12, often * len(seen))
         stands_out = is_new and (all(map(is_number, seen)) or (is_complete and len(seen) > 1))
-        if not (is_text and (stands_out or (is_spaced and max(map(len, text.split())) > 1))):
+        is_word = is_spaced and any(len(word) > 1 for word in _words(text))
+        if words and not (is_text and (stands_out or is_word)):
             break
         notes.append(f"{show(text)} at the top was taken for a heading, and left out.")
         start += 1
@@ -80,8 +86,11 @@ def spell(lines: list[Line], spelling: Spelling, notes: list[str]) -> list[str]:
 
 
 def _plain(word: str) -> str:
-    """A whole number is the same symbol however many zero decimals it is saved with."""
-    return re.sub(r"^([-+]?\d+)[.,]0+$", r"\1", word.translate(_DECORATION))
+    """A whole number is the same symbol whether it is saved as 1, 1.0 or 1e+00."""
+    word = unicodedata.normalize("NFKC", word).translate(_DECORATION)
+    if is_number(word) and not word.lstrip("+-").isdecimal():
+        return as_text(float(word.replace(",", ".")))
+    return word
 
 
 def _words(cell: str) -> list[str]:
@@ -104,6 +113,8 @@ def _splitter(cells: list[str], spelling: Spelling) -> Callable[[str], list[str]
         return _letters if max(map(len, spelling.alphabet)) == 1 else _words
     cells = cells[:5000]
     words = [word.casefold() for cell in cells for word in _words(cell)]
+    if len(words) >= 10 and 2 * sum(len(word) == 1 for word in words) >= len(words):
+        return _words
     if not words or _are_strings(words, spelling.place(0)):
         return _letters
     is_phrases = len(cells) >= 5 * len(set(cells)) and len(set(cells)) <= len(set(words))
@@ -160,6 +171,9 @@ def _strays(
     totals: Counter[str] = Counter()
     for symbol, count in counts.items():
         totals[names[symbol]] += count
+    others = [symbol for symbol in counts if not is_number(symbol)]
+    if len(others) == 1 == counts[others[0]] and len(counts) > 2:
+        return [(others[0], "is not a number, as the other symbols are", remedy)]
     common = [total for total in totals.values() if total > 1]
     if len(common) < 2 or min(common) < 12:
         return []
