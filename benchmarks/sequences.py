@@ -72,8 +72,8 @@ def speeds(progress, folder, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="40 sequences of a kind, not 1,000")
-    count, repeats = (40, 1) if parser.parse_args().quick else (1000, 3)
+    parser.add_argument("--quick", action="store_true", help="40 sequences of a kind, not 600")
+    count, repeats = (40, 1) if parser.parse_args().quick else (600, 3)
     progress = Progress(f"sequences-{count}")
     with tempfile.TemporaryDirectory() as folder:
         met = [*rates(progress, count), *speeds(progress, Path(folder), repeats)]

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from infoyield.arrays import Array
 
-MOST_BOXES = 30_000_000
+MOST_BOXES = {"extreme": 30_000_000, "star": 3_000_000}
+"""Time sets the first limit, and memory the second."""
+
 MOST_DIMENSIONS = 12
 
 
@@ -59,11 +61,11 @@ def discrepancy(
         return _of_box(cloud, np.asarray(box, dtype=float))
     edges = [np.unique([0, *column, 1]) for column in cloud.T]
     sides = [len(e) if method == "star" else len(e) * (len(e) + 1) // 2 for e in edges[:-1]]
-    if math.prod(sides) * len(edges[-1]) > MOST_BOXES or len(edges) > MOST_DIMENSIONS:
+    if math.prod(sides) * len(edges[-1]) > MOST_BOXES[method] or len(edges) > MOST_DIMENSIONS:
         raise ValueError(
             f"the exact {method} discrepancy of {len(cloud):,} points in {len(edges)} dimensions "
-            f"is past the limit of {MOST_BOXES:,} boxes and {MOST_DIMENSIONS} dimensions; use "
-            "fewer points, or scipy.stats.qmc.discrepancy for a mean-square measure"
+            f"is past the limit of {MOST_BOXES[method]:,} boxes and {MOST_DIMENSIONS} dimensions; "
+            "use fewer points, or scipy.stats.qmc.discrepancy for a mean-square measure"
         )
     cells = tuple(np.searchsorted(e, column) for e, column in zip(edges, cloud.T, strict=True))
     shares = np.zeros([len(e) for e in edges])
