@@ -104,3 +104,10 @@ def test_an_experiment_that_a_hypothesis_cannot_predict_is_refused():
 def test_undefined_values_are_left_out_with_a_note():
     study = line(parameters={"m": "normal(0, 1)"}, predict={"y": "normal(m*x, sqrt(m))"})
     assert "undefined for 50%" in " ".join(study.score(rows(x=[1])).notes)
+
+
+@pytest.mark.parametrize("noise", [0.01, 1e-5])
+def test_a_precise_reading_of_an_uneven_die_yields_its_entropy(noise):
+    die = "maxent(values=[1, 2, 3, 4, 5, 6], mean=4.5)"
+    study = Study(parameters={"face": die}, predict={"y": f"normal(face, {noise})"}, data=[])
+    assert study.plan().experiments[0].bits == pytest.approx(2.327905, abs=0.002)

@@ -20,11 +20,15 @@ FAR = 5.5
 SPLITS = 4
 """Bins halved at a time, after the first halving of all."""
 MOST_ROUNDS = 48
+FEW_DRAWS = 64
+"""So few may each make a narrow peak of their own, and are cheap: they get more rounds."""
+SETTLED = 1e-3
+"""The nats still being gained, under which those further rounds end."""
 
 
 def one_reading(cloud: Cloud, runs: Runs, bins: int) -> Yields:
     """Each row alone: one run or, where `can_average` holds, its replicates."""
-    width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * MOST_ROUNDS)
+    width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * _rounds(cloud))
     width = max(width, 4 * sum(map(len, cloud.parts)))
     with np.errstate(all="ignore"):
         found = [
@@ -46,6 +50,10 @@ def can_average(question: Question, runs: Runs) -> bool:
         sds = np.atleast_2d(normal.sd)
         least, most = np.minimum(least, sds.min(axis=1)), np.maximum(most, sds.max(axis=1))
     return len(kinds) == 1 and bool((least == most).all())
+
+
+def _rounds(cloud: Cloud) -> int:
+    return MOST_ROUNDS * (8 if sum(map(len, cloud.parts)) <= FEW_DRAWS else 1)
 
 
 def _averaged(law: Distribution, counts: Array) -> Distribution:
@@ -129,7 +137,7 @@ class _Bins:
         draws = sum(map(len, self.cloud.parts))
         enough = 2e-5 if self.cloud.versions == 1 else max(5e-5, 1.5 / draws)
         rows, chosen = np.arange(self.count)[:, None], np.arange(bins)[None]
-        for _ in range(MOST_ROUNDS):
+        for done in range(1, _rounds(self.cloud) + 1):
             ends, shares = edges[:, rows, chosen], below[:, :, rows, chosen]
             middle = ends.mean(axis=0)
             at_middle = self._below(middle)
@@ -145,7 +153,7 @@ class _Bins:
             below = np.concatenate([below, upper[1]], axis=3)
             gains[rows, chosen], hidden[rows, chosen] = gain, change[..., 0] / 6
             gains, hidden = np.hstack([gains, gain]), np.hstack([hidden, change[..., 0] / 6])
-            if gains.max() < enough:
+            if gains.max() < enough or (done >= MOST_ROUNDS and gains.sum(axis=1).max() < SETTLED):
                 break
             chosen = np.argsort(-gains, axis=1)[:, :SPLITS]
         within = self.cloud.question.within
