@@ -19,7 +19,8 @@ from infoyield.model.fisher import STEP, fisher
 from infoyield.model.formulas import Scope
 from infoyield.model.prior import Draws, Prior
 
-RESOLUTION = 1e-11
+RESOLUTION = 1e-10
+"""The least relative change in a value from which a slope is taken."""
 EDGE = 6.0
 """The normal score beyond which a prior holds a billionth of its probability."""
 
@@ -99,8 +100,10 @@ class Surprise:
         )
 
     def _information(self, points: Array) -> Array:
-        predictive = self.posterior.hypothesis.predictive
-        return fisher(predictive, self.values, points, self.posterior.runs)
+        """In units that follow the posterior's width, whose longer steps lose less to rounding."""
+        predictive, runs = self.posterior.hypothesis.predictive, self.posterior.runs
+        units = np.maximum(1, 30 * self.typical.std(axis=1, keepdims=True))
+        return fisher(predictive, lambda at: self.values(at * units), points / units, runs)
 
     def _ratio(self, points: Array, draws: Draws) -> Array:
         """The log of the prior's density over the reference's."""
