@@ -31,6 +31,9 @@ def information(law, a, b=1.0, runs=None, **keys):
         ("poisson(exp(a))", -40, 1, [[np.exp(-40), 0], [0, 0]]),
         ("poisson(exp(a))", 14, 1, [[np.exp(14), 0], [0, 0]]),
         ("negative_binomial(a, 0.5)", 100, 1, [[1 / 20100, 0], [0, 0]]),
+        ("mixture(1, poisson(exp(a)), 0, poisson(1))", 14, 1, [[np.exp(14), 0], [0, 0]]),
+        ("mixture(1, poisson(exp(a)), 0, poisson(1))", -40, 1, [[np.exp(-40), 0], [0, 0]]),
+        ("beta_binomial(1, a, b)", 0.2, 1, [[1 / 0.16, 0], [0, 0]]),
         ("categorical(u=a, v=b, w=1-a-b)", 0.2, 0.3, [[7, 2], [2, 16 / 3]]),
         ("mixture(a, normal(0, 1), 1-a, normal(50, 0.1))", 0.2, 1, [[1 / 0.16, 0], [0, 0]]),
     ],
@@ -39,6 +42,15 @@ def test_closed_forms(law, a, b, expected):
     assert information(law, a, b) == pytest.approx(
         np.array(expected), rel=3e-4, abs=1e-7 * np.max(expected)
     )
+
+
+def test_the_size_of_a_negative_binomial():
+    counts, size, mean = np.arange(20_000), 0.5, 100
+    masses = stats.nbinom.pmf(counts, size, size / (size + mean))
+    curvature = special.polygamma(1, size) - masses @ special.polygamma(1, size + counts)
+    expected = [1 / (mean + mean**2 / size), curvature - mean / (size * (size + mean))]
+    found = information("negative_binomial(a, b)", mean, size)
+    assert np.diag(found) == pytest.approx(expected, rel=3e-4)
 
 
 def test_a_narrow_part_inside_a_wide_one():

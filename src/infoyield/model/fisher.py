@@ -11,7 +11,7 @@ from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.errors import refuse
 from infoyield.model.distributions import Categorical, Distribution, LogNormal, Mixture, Normal
 from infoyield.model.distributions.censored import Censored
-from infoyield.model.distributions.discrete import Binomial, Poisson
+from infoyield.model.distributions.discrete import Bernoulli, Binomial, NegativeBinomial, Poisson
 from infoyield.model.formulas import Formula
 from infoyield.model.predictive import FormulaPredictive, Predictive
 from infoyield.model.prior import Draws, pick
@@ -90,7 +90,7 @@ def _can_move(arguments: Sequence[ast.expr]) -> bool:
 def _of_one_run(laws: Sequence[Distribution], shape: tuple[int, int]) -> Array:
     """[row, draw, coordinate, coordinate], from the law, then those a step up, then a step down."""
     centre, size = laws[0], len(laws) // 2
-    weights, height = _terms(centre, shape)
+    weights, height = _terms(laws, shape)
     pairs = zip(laws[1 : size + 1], laws[size + 1 :], strict=True)
     scores = np.zeros((*shape, size, len(weights)))
     for index, (up, down) in enumerate(pairs):
@@ -101,15 +101,23 @@ def _of_one_run(laws: Sequence[Distribution], shape: tuple[int, int]) -> Array:
     return np.where(valid, scores @ scores.swapaxes(-1, -2), np.nan)
 
 
-def _terms(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Callable[[Any], Array]]:
-    """Weights, and the heights whose squared slopes they weigh: [term, row, draw]."""
-    if isinstance(law, Binomial | Poisson):  # the variance, and the natural parameter
-        return (
-            np.broadcast_to(law.moments()[1], (1, *shape)),
-            lambda near: (
-                np.log(near.mean) if isinstance(near, Poisson) else near.p.log_yes - near.p.log_no
-            ),
-        )
+def _terms(
+    laws: Sequence[Distribution], shape: tuple[int, int]
+) -> tuple[Array, Callable[[Any], Array]]:
+    """Weights, and the heights whose squared slopes they weigh: [term, row, draw].
+
+    A family with one natural parameter has one term, whose weight is the variance.
+    """
+    law, each = laws[0], np.ones((1, *shape))
+    if isinstance(law, Binomial | Bernoulli):
+        trials = law.n if isinstance(law, Binomial) else 1
+        return each * trials * law.p.yes * law.p.no, lambda near: near.p.log_yes - near.p.log_no
+    if isinstance(law, Poisson):
+        return each * law.mean, lambda near: np.log(near.mean)
+    if isinstance(law, NegativeBinomial) and all(
+        np.array_equal(vars(near)["size"], law.size) for near in laws
+    ):
+        return each * law.moments()[1], lambda near: -np.log1p(near.size / near.mean)
     values, weights = _nodes(law, shape)
     return weights, lambda near: near.log_density(values)
 
@@ -122,7 +130,8 @@ def _nodes(law: Distribution, shape: tuple[int, int]) -> tuple[Array, Array]:
         scores, weights = (column[:, None, None] for column in special.roots_hermitenorm(3))
         return law.quantile(scores), weights / weights.sum()
     if not isinstance(law, Censored):
-        return _real_nodes(law, np.full(shape, -np.inf), np.full(shape, np.inf))
+        end = np.full(shape if isinstance(law, Mixture) else (1, 1), np.inf)
+        return _real_nodes(law, -end, end)
     ends = [np.broadcast_to(end, shape) for end in (law.least, law.most)]
     values, weights = _real_nodes(law.whole, *ends)
     lumps = np.broadcast_arrays(law.whole.cdf(ends[0]), law.whole.tail(ends[1]))
@@ -138,8 +147,8 @@ def _real_nodes(law: Distribution, low: Array, high: Array) -> tuple[Array, Arra
         half = np.diff(knots, axis=0) / 2
         values = (knots[:-1] + half * (nodes + 1)).reshape(-1, *low.shape)
         return values, (half * weights).reshape(values.shape) * np.exp(law.log_density(values))
-    start = np.where(np.isinf(low), -REACH, special.ndtri(law.cdf(low))).clip(-REACH, REACH)
-    stop = np.where(np.isinf(high), REACH, -special.ndtri(law.tail(high))).clip(-REACH, REACH)
+    start = -REACH if np.isinf(low).all() else special.ndtri(law.cdf(low)).clip(-REACH, REACH)
+    stop = REACH if np.isinf(high).all() else -special.ndtri(law.tail(high)).clip(-REACH, REACH)
     nodes, weights = (column[:, None, None] for column in special.roots_legendre(48))
     scores = start + (stop - start) * (nodes + 1) / 2
     values = law.quantile(scores)

@@ -15,14 +15,15 @@ from infoyield.errors import refuse
 from infoyield.model.distributions.tabulated import Piecewise, Squeezed, squeeze
 from infoyield.model.fisher import STEP, fisher
 from infoyield.model.formulas import Formula, Law, reach
-from infoyield.model.predictive import Predictive
+from infoyield.model.predictive import FormulaPredictive, Predictive
 from infoyield.model.prior import Draws, Parameter, Prior
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import normal_scores, stream
 
-OTHERS = 32
-"""The values of the other parameters that are averaged over."""
-MOST_EXPERIMENTS = 256
+QUICK, SLOW = (256, 32), (32, 8)
+"""The most experiments, and values of the other parameters, that are averaged over."""
+QUICK_FAMILIES = ("normal", "lognormal", "bernoulli", "binomial", "poisson")
+"""Their information takes only a few terms."""
 REACHES = (14.0, 28.0, 56.0, 112.0)
 """The log odds to which the table goes: further, while much probability lies beyond it."""
 LEAST_FALL = 0.02
@@ -47,7 +48,7 @@ def with_jeffreys(prior: Prior, predictive: Predictive, experiments: Runs) -> Pr
             assert parameter.law.solved
             low, high = map(np.asarray, parameter.law.solved.support())
             _check_unused(parameter.name, prior)
-            roots = _roots(parameter, low, high, prior, predictive, _some(experiments))
+            roots = _roots(parameter, low, high, prior, predictive, experiments)
             table = _tabulate(roots, parameter.name, float(low), float(high))
             law = Law("jeffreys", (), solved=Squeezed(table, low, high))
             solved = solved.replacing(replace(parameter, law=law))
@@ -64,14 +65,22 @@ def _check_unused(name: str, prior: Prior) -> None:
             )
 
 
-def _some(experiments: Runs) -> Runs:
-    return experiments[stream("jeffreys").permutation(len(experiments))[:MOST_EXPERIMENTS]]
+def _some(experiments: Runs, most: int) -> Runs:
+    """One from each of `most` equal stretches of the list."""
+    edges = np.unique(np.arange(most + 1) * len(experiments) // most)
+    return experiments[stream("jeffreys").integers(edges[:-1], edges[1:])]
+
+
+def _is_quick(predictive: Predictive) -> bool:
+    laws = predictive.laws.values() if isinstance(predictive, FormulaPredictive) else ()
+    return predictive.is_plain and all(law.family in QUICK_FAMILIES for law in laws)
 
 
 def _roots(
     parameter: Parameter, low: Array, high: Array, prior: Prior, predictive: Predictive, runs: Runs
 ) -> Roots:
-    others = _others(parameter, prior)
+    most_experiments, most_others = QUICK if _is_quick(predictive) else SLOW
+    runs, others = _some(runs, most_experiments), _others(parameter, prior, most_others)
     count = next((values.shape[-1] for values in others.values()), 1)
 
     def roots(odds: Array) -> Array:
@@ -86,12 +95,12 @@ def _roots(
     return roots
 
 
-def _others(parameter: Parameter, prior: Prior) -> Draws:
+def _others(parameter: Parameter, prior: Prior, most: int) -> Draws:
     """Values spread evenly over the other priors. Listed ones go by their quantiles too."""
     others = [p for p in prior.parameters if p is not parameter]
-    count = 1 if all(p.is_fixed for p in others) else OTHERS
+    count = 1 if all(p.is_fixed for p in others) else most
     rest = replace(prior, parameters=tuple(others))
-    scores = normal_scores(("jeffreys",), max(1, sum(max(1, p.shares) for p in others)), OTHERS)
+    scores = normal_scores(("jeffreys",), max(1, sum(max(1, p.shares) for p in others)), QUICK[1])
     return rest.sampled(scores[:, :count])
 
 
