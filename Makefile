@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-BENCHMARKS ?= commands errors plate alarms proposals sequences
+BENCHMARKS ?= commands errors plate alarms proposals gardens sequences
 
 .PHONY: demo test bench bench-quick lock
 

@@ -67,7 +67,7 @@ def write_table(
     Outside a workbook, the text that `guard` picks is kept as text by a leading apostrophe.
     """
     delimiter = (DELIMITERS | {".csv": comma}).get(path.suffix.lower())
-    _create(path, _delimited(rows, delimiter, guard) if delimiter else _workbook(rows, sheet))
+    create_file(path, _delimited(rows, delimiter, guard) if delimiter else _workbook(rows, sheet))
 
 
 def _delimited(rows: Sequence[Row], delimiter: str, guard: Callable[[str], bool]) -> bytes:
@@ -111,7 +111,7 @@ def _workbook(rows: Sequence[Row], name: str) -> bytes:
     return file.getvalue()
 
 
-def _create(path: Path, contents: bytes) -> None:
+def create_file(path: Path, contents: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("xb")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from infoyield.arrays import Array, blocks, compositions, log_floor, normalised, row_codes
+from infoyield.arrays import Array, blocks, compositions, log_floor, normalised
 from infoyield.measures.checks import distribution
 
 MOST_TERMS = 30_000_000
@@ -74,7 +74,7 @@ def yield_curve(
             joint = normalised(log_floor(flat[part]) @ tallies + ways)
             bits[part, column] = expected_information(shares, joint, relevance=relevance)
     for row, table in enumerate(flat):  # endless runs tell apart whatever differs at all
-        first, kinds = row_codes(list(np.round(table, 12).T), len(table))
+        first, kinds = np.unique(np.round(table, 12), axis=0, return_inverse=True)
         revealed = kinds[:, None] == np.arange(len(first))
         limits[row] = expected_information(shares, revealed, relevance=relevance)
     shape = tables.shape[:-2]

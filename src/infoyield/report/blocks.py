@@ -26,7 +26,21 @@ class Verbatim:
     text: str
 
 
-Block = Paragraph | Table | Verbatim
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture made by `charts.chart`. A terminal leaves it out."""
+
+    svg: str
+    caption: str
+
+
+Block = Paragraph | Table | Verbatim | Heading | Chart
 
 
 def framed(title: str, body: Iterator[Block], notes: Sequence[str]) -> list[Block]:

@@ -13,7 +13,7 @@ import numpy as np
 from infoyield.loop.allocate import Allocated, ArmsCompared
 from infoyield.report.allocation import describe_allocated, describe_compared
 from infoyield.report.audit import FileAudit, describe_audit
-from infoyield.report.blocks import Block, Paragraph, Table, Verbatim, framed
+from infoyield.report.blocks import Block, Chart, Heading, Paragraph, Table, Verbatim, framed
 from infoyield.report.claim import describe_claim
 from infoyield.report.curve import describe_curve
 from infoyield.report.plan import describe_plan
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 WIDEST = 100
-_DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
+DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     Status: describe_status,
     Plan: describe_plan,
     Scores: describe_scores,
@@ -66,7 +66,7 @@ def to_text(result: Result, width: int = 80) -> str:
 
 
 def to_html(result: Result) -> str:
-    return "\n".join(map(_html, _blocks(result)))
+    return "\n".join(map(block_html, _blocks(result)))
 
 
 def _plain(value: Any) -> Any:
@@ -83,18 +83,19 @@ def _plain(value: Any) -> Any:
 
 
 def _blocks(result: Result) -> list[Block]:
-    return framed(result.title, _DESCRIBE[type(result)](result), result.notes)
+    return framed(result.title, DESCRIBE[type(result)](result), result.notes)
 
 
 def _print(result: Result, console: "Console") -> None:
     from rich import box, table
     from rich.text import Text
 
-    for place, block in enumerate(_blocks(result)):
+    for place, block in enumerate(b for b in _blocks(result) if not isinstance(b, Chart)):
         if place:
             console.print()
-        if isinstance(block, Paragraph):
-            console.print(Text(printable(block.text), style="bold" if block.strong else ""))
+        if isinstance(block, Paragraph | Heading):
+            strong = isinstance(block, Heading) or block.strong
+            console.print(Text(printable(block.text), style="bold" if strong else ""))
             continue
         if isinstance(block, Verbatim):
             console.print(Text(_lines(block)), soft_wrap=True)
@@ -115,7 +116,12 @@ def _lines(block: Verbatim) -> str:
     return "\n".join(map(printable, block.text.split("\n")))
 
 
-def _html(block: Block) -> str:
+def block_html(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"<h{block.level}>{html.escape(printable(block.text))}</h{block.level}>"
+    if isinstance(block, Chart):
+        caption = html.escape(printable(block.caption))
+        return f"<figure>{block.svg}<figcaption>{caption}</figcaption></figure>"
     if isinstance(block, Verbatim):
         return f"<pre>{html.escape(_lines(block))}</pre>"
     if isinstance(block, Table):

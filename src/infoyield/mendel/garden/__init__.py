@@ -1,0 +1,1 @@
+"""Gardens with hidden genomes. The robot may not import this package."""

@@ -1,0 +1,53 @@
+"""All that can be seen in a garden: looks and pedigrees."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+Looks = tuple[str, ...]
+"""A plant's look in each trait."""
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A plant of a true-breeding line, or a hybrid of two lines. Lines are numbered from 0."""
+
+    lines: tuple[int, int]
+    looks: Looks
+
+    @property
+    def is_hybrid(self) -> bool:
+        return self.lines[0] != self.lines[1]
+
+    @property
+    def name(self) -> str:
+        first, second = (line_name(line) for line in self.lines)
+        return f"({first} x {second})" if self.is_hybrid else first
+
+
+@dataclass(frozen=True)
+class Cross:
+    mother: Parent
+    father: Parent
+
+    @property
+    def name(self) -> str:
+        if self.mother == self.father:
+            return f"{self.mother.name} selfed"
+        return f"{self.mother.name} x {self.father.name}"
+
+
+class Plot(Protocol):
+    """A garden, as the robot meets it."""
+
+    @property
+    def traits(self) -> tuple[str, ...]: ...
+
+    @property
+    def founders(self) -> tuple[Parent, ...]: ...
+
+    def sow(self, cross: Cross, seeds: int) -> list[Looks]:
+        """The children's looks; none if the weather ruins the sowing."""
+
+
+def line_name(line: int) -> str:
+    return chr(ord("A") + line)

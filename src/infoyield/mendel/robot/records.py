@@ -1,0 +1,126 @@
+"""What the robot has seen, and how probable its ideas make that."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array
+from infoyield.mendel.genes import SOIL, Pathway
+from infoyield.mendel.plants import Cross, Looks, Parent
+from infoyield.mendel.robot.ideas import UNSEEN, Rule
+from infoyield.mendel.robot.maps import maps, patterns
+
+SLIP = 1e-4
+"""The chance that every idea allows for a look that it rules out, so that none is beyond repair."""
+REMEMBERED = 2000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Distinct results: the parents' `lines`, [result, parent, strand], and the looks in some
+    traits, [trait, result]."""
+
+    crosses: list[Cross]
+    lines: Array
+    looks: Array
+    counts: Array
+
+
+class Records:
+    def __init__(self, founders: Sequence[Parent]) -> None:
+        self.founders = tuple(founders)
+        self._sowings: list[Counter[tuple[Cross, Looks]]] = []
+        self._seen = [Counter(looks) for looks in zip(*(f.looks for f in founders), strict=True)]
+        self._tallies: dict[tuple[tuple[int, ...], int], Tally] = {}
+        self._known: dict[Hashable, tuple[int, Array]] = {}
+
+    def add(self, cross: Cross, children: Sequence[Looks]) -> None:
+        if children:
+            self._sowings.append(Counter((cross, looks) for looks in children))
+            for seen, looks in zip(self._seen, zip(*children, strict=True), strict=True):
+                seen.update(looks)
+            self._tallies.clear()
+
+    def founding(self, trait: int) -> tuple[str, ...]:
+        return tuple(founder.looks[trait] for founder in self.founders)
+
+    def seen(self, trait: int) -> Counter[str]:
+        return self._seen[trait]
+
+    def tally(self, traits: tuple[int, ...], start: int = 0) -> Tally:
+        """Of the sowings from `start` on."""
+        if (traits, start) not in self._tallies:
+            found: Counter[tuple[Cross, Looks]] = Counter()
+            for sowing in self._sowings[start:]:
+                for (cross, looks), count in sowing.items():
+                    found[cross, tuple(looks[trait] for trait in traits)] += count
+            crosses, counts = [cross for cross, _ in found], np.array(list(found.values()), "f4")
+            shown = np.array([own for _, own in found], dtype=str).reshape(-1, len(traits)).T
+            self._tallies[traits, start] = Tally(crosses, lines_of(crosses), shown, counts)
+        return self._tallies[traits, start]
+
+    def soil_shares(self, trait: int) -> dict[str, float]:
+        """The next plant's look, if the soil decides: each look so far, or a new one."""
+        counts = self.seen(trait) + Counter({UNSEEN: 1})
+        return {look: count / counts.total() for look, count in counts.items()}
+
+    def log_likelihood(self, trait: int, rule: Rule) -> float:
+        if rule.family == SOIL:
+            # The product of `soil_shares`, plant by plant. A soil that does nothing is no cause,
+            # so the idea expects a second look, in at least a tenth of the plants.
+            counts = np.array(list(self.seen(trait).values()))
+            whole = special.gammaln(counts).sum() - special.gammaln(counts.sum() + 1)
+            return float(whole + (len(counts) == 1) * counts.sum() * np.log(0.9))
+        tally = self.tally((trait,))
+        chances = [
+            rule.looks(cross.mother.looks[trait], cross.father.looks[trait]).count(look) / 2
+            for cross, look in zip(tally.crosses, tally.looks[0], strict=True)
+        ]
+        return float(tally.counts @ np.log(np.maximum(chances, SLIP)))
+
+    def log_likelihoods(self, pathways: Mapping[int, Pathway]) -> Array:
+        """Of these traits together, on each map of their loci. Only new sowings are worked out."""
+        key, loci = tuple(pathways.items()), sum(len(own.loci) for own in pathways.values())
+        start, total = self._known.pop(key, None) or (0, np.zeros(len(maps(loci).layouts)))
+        if loci and start < len(self._sowings):
+            total = total + _on_maps(list(pathways.values()), self.tally(tuple(pathways), start))
+        self._known[key] = len(self._sowings), total
+        if len(self._known) > REMEMBERED:
+            del self._known[next(iter(self._known))]
+        return total
+
+
+def _on_maps(pathways: list[Pathway], tally: Tally) -> Array:
+    rows = np.arange(len(tally.counts))[:, None, None]
+    joint: Array = np.ones(rows.shape, "f4")
+    for pathway, looks in zip(pathways, tally.looks, strict=True):
+        fits = np.where(pathway.table.ravel() == looks[:, None], 1, SLIP).astype("f4")
+        joint = outer(joint, fits[rows, genotypes(pathway, tally.lines)], np.multiply)
+    half = joint.shape[1] // 2  # mirror images are equally likely, so they are added up first
+    joint = (joint + joint[:, ::-1])[:, :half]
+    joint = (joint + joint[:, :, ::-1])[:, :, :half]
+    pairs = maps(sum(len(pathway.loci) for pathway in pathways)).pairs
+    return np.log(pairs @ joint.reshape(len(joint), -1).T) @ tally.counts
+
+
+def lines_of(crosses: Sequence[Cross]) -> Array:
+    return np.array([(c.mother.lines, c.father.lines) for c in crosses], dtype=int).reshape(
+        -1, 2, 2
+    )
+
+
+def genotypes(pathway: Pathway, lines: Array) -> Array:
+    """A child's place in the pathway's flat table: [cross, mother's pattern, father's pattern]."""
+    gametes = np.zeros((len(lines), 2, 2 ** len(pathway.loci)), dtype=int)
+    for locus, strands in zip(pathway.loci, patterns(len(pathway.loci)), strict=True):
+        gametes = 3 * gametes + np.array(locus.carriers)[lines][:, :, strands]
+    return gametes[:, 0, :, None] + gametes[:, 1, None, :]
+
+
+def outer(first: Array, second: Array, combine: np.ufunc) -> Array:
+    """Two arrays by the patterns of different loci, as one by the patterns of them all."""
+    both = combine(first[:, :, None, :, None], second[:, None, :, None, :])
+    return both.reshape(len(both), both.shape[1] * both.shape[2], -1)
