@@ -194,3 +194,11 @@ def test_the_command(tmp_path, capsys):
     answer = json.loads(capsys.readouterr().out)
     assert answer["e_value"] == pytest.approx(0.210857, abs=4 * answer["error"])
     assert (answer["reference"], answer["closest"]) == ("jeffreys", {"p": pytest.approx(0.5)})
+
+
+def test_a_grid_is_taken_as_its_range():
+    grid = {"from": -4.5, "to": 4.5, "steps": 10}
+    study = Study(parameters={"m": grid}, predict={"y": "normal(m, 0.5)"}, data={"y": [0.5]})
+    found = study.test("m == 0")
+    assert found.e_value == pytest.approx(2 * stats.norm.sf(1), abs=0.004)
+    assert "whole range" in found.notes[0]

@@ -111,3 +111,9 @@ def test_a_precise_reading_of_an_uneven_die_yields_its_entropy(noise):
     die = "maxent(values=[1, 2, 3, 4, 5, 6], mean=4.5)"
     study = Study(parameters={"face": die}, predict={"y": f"normal(face, {noise})"}, data=[])
     assert study.plan().experiments[0].bits == pytest.approx(2.327905, abs=0.002)
+
+
+def test_many_precise_predictions_of_unequal_weight():
+    study = Study(parameters={"k": "binomial(200, 0.02)"}, predict={"y": "normal(k^3, 1e-4)"})
+    truth = stats.binom(200, 0.02).entropy() / np.log(2)
+    assert_close(score(study, replicates=[1]), truth, 0.015)

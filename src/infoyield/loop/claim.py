@@ -1,15 +1,18 @@
 """Does a sharp claim survive?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
 from infoyield.checking.claims import AIM, Tested, check_continuous, examine
 from infoyield.errors import refuse, suggest
+from infoyield.inference import weigh
 from infoyield.loop.state import State
 from infoyield.model.claim import Claim, Reference
 from infoyield.model.prior import Prior
+from infoyield.model.stretching import can_stretch, stretched
 from infoyield.results import ClaimTest
 
 
@@ -25,8 +28,12 @@ def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
         key=lambda i: (belief.probabilities[i], belief.log_evidences[i]),
     )
     hypothesis = belief.model.hypotheses[index]
+    grids = [p.name for p in hypothesis.prior.parameters if not p.law and can_stretch(p)]
+    hypothesis = replace(hypothesis, prior=stretched(hypothesis.prior, grids, 1), after=None)
     check_continuous(hypothesis)
     stratum = belief.strata[belief.members[index][0]]
+    if grids:  # a claim that is sharp falls between the points of a grid
+        (stratum,) = weigh(replace(belief.model, hypotheses=(hypothesis,)), belief.runs).strata
     if stratum.log_evidence == -np.inf:
         raise refuse(
             f"the results refute {hypothesis.name}, so no claim can be tested within it",
@@ -49,7 +56,11 @@ def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
         closest=dict(_closest(hypothesis.prior, tested)),
         unbounded=tested.spiked,
         rows=belief.runs.total,
-        notes=(*_notes(state, claim, index, tested), *state.all_notes),
+        notes=(
+            *(f"The grid of {name} is taken as the whole range that it spans." for name in grids),
+            *_notes(state, claim, index, tested),
+            *state.all_notes,
+        ),
     )
 
 

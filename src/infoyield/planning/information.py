@@ -138,6 +138,8 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
         gridded = any(len(s.sample) > 1 and not s.proposal for s in question.strata)
         good = np.isfinite(yields.bits + yields.errors)
         good &= (yields.bits < 4) | (not (gridded and question.within))
+        if cloud.versions == 1 and care >= 1:  # simulation sums over the same draws exactly
+            good &= yields.errors <= tolerance(yields.bits)
         found |= _estimates(rows, yields, good, "binned reading")
         if not len(rows := rows[good & (yields.errors > tolerance(yields.bits))]):
             break

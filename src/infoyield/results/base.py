@@ -1,0 +1,27 @@
+"""What every answer can do."""
+
+
+class Result:
+    """A whole answer. `print` and a notebook show it as the command does; `repr` gives its fields.
+
+    Display is the one import that points up the layers. It happens only when a result is shown.
+    """
+
+    title: str
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        from infoyield.report.render import to_text
+
+        return to_text(self)
+
+    def _repr_html_(self) -> str:
+        from infoyield.report.render import to_html
+
+        return to_html(self)
+
+    def to_json(self) -> str:
+        """The text that the command prints with `--json`."""
+        from infoyield.report.render import to_json
+
+        return to_json(self)

@@ -1,0 +1,82 @@
+"""Answers about what to believe and to expect."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from infoyield.model.runs import Setting
+from infoyield.results.base import Result
+from infoyield.results.checks import (
+    Fit,
+    Measures,
+    Sensitivity,
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A number's posterior; `low` to `high` holds the central 95%."""
+
+    mean: float
+    sd: float
+    median: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A label's posterior."""
+
+    probabilities: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class HypothesisStatus:
+    """`log_evidence` is a natural logarithm, and None once the hypothesis is refuted."""
+
+    probability: float
+    prior_probability: float
+    log_evidence: float | None
+    error: float
+    reliable: bool
+    parameters: Mapping[str, Summary | Shares]
+
+
+@dataclass(frozen=True)
+class Status(Result):
+    """`rows` counts the runs that have a result, and `pending` those that await one."""
+
+    title: str
+    rows: int
+    pending: int
+    hypotheses: Mapping[str, HypothesisStatus]
+    fit: Fit
+    measures: tuple[Measures, ...]
+    notes: tuple[str, ...]
+    sensitivity: Sensitivity | None = None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What one hypothesis expects a run to show of one outcome.
+
+    `low` to `high` holds the central 95% of a number. An outcome of labels, or of yes and no,
+    has `probabilities` instead.
+    """
+
+    median: float | None = None
+    low: float | None = None
+    high: float | None = None
+    probabilities: Mapping[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Predictions(Result):
+    """`hypotheses` is by hypothesis, then outcome; `mixture` weighs them by their probabilities."""
+
+    title: str
+    settings: Mapping[str, Setting]
+    probabilities: Mapping[str, float]
+    hypotheses: Mapping[str, Mapping[str, Prediction]]
+    mixture: Mapping[str, Prediction]
+    notes: tuple[str, ...]
