@@ -16,6 +16,7 @@ import infoyield
 from infoyield.cli.allocate import allocate
 from infoyield.cli.claim import judge_claim
 from infoyield.cli.curve import curve
+from infoyield.cli.mendel import mendel
 from infoyield.cli.new import new
 from infoyield.cli.plan import plan
 from infoyield.cli.predict import predict
@@ -37,6 +38,7 @@ app = typer.Typer(
 for command in (new, status, plan, score, curve, predict, propose, randomness, allocate):
     app.command()(command)
 app.command("test")(judge_claim)
+app.command()(mendel)
 
 
 def _show_version(asked: bool) -> None:

@@ -6,7 +6,6 @@ from itertools import takewhile
 from infoyield.errors import Mistakes
 
 UNBUILT = {
-    "mendel": "the robot geneticist",
     "record": "adding a run to the journal",
     "report": "the HTML report",
     "reproduce": "reproducing published tables",

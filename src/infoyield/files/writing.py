@@ -42,6 +42,12 @@ def check_new(path: Path, what: str, mistakes: Mistakes) -> None:
         mistakes.add(
             f"{what} is a .xlsx, .csv or .tsv file", "End its name with one of these.", place
         )
+    check_free(path, mistakes)
+
+
+def check_free(path: Path, mistakes: Mistakes) -> None:
+    """Find why no new file of any kind could be written at `path`."""
+    place = str(path)
     try:
         if path.is_symlink() or path.exists():
             raise _exists(path)
@@ -130,7 +136,7 @@ def create_file(path: Path, contents: bytes) -> None:
 def _exists(path: Path) -> InputError:
     return refuse(
         "the file already exists, and is never overwritten",
-        "Give the new sheet another name.",
+        "Give the new file another name.",
         str(path),
     )
 

@@ -1,92 +1,61 @@
 """Set the robot to work in a garden, and write down what happens."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
 
-from infoyield.mendel.accounts import Account, account
+from infoyield.mendel.accounts import account, shares
 from infoyield.mendel.garden.catalogue import garden as plant
 from infoyield.mendel.garden.judging import agrees
-from infoyield.mendel.plants import Looks
+from infoyield.mendel.genes import Genetics
+from infoyield.mendel.notebook.entries import Bed, Discovery, Page, Stop, Total
+from infoyield.mendel.notebook.summary import describe_discovery
+from infoyield.mendel.plants import Cross, Looks
 from infoyield.mendel.robot.choosing import Sowing
-from infoyield.mendel.robot.working import Robot, Season, Strategy
-from infoyield.results import Result
+from infoyield.mendel.robot.working import MOST_PLANTS, Robot, Season, Strategy
+from infoyield.progress import steps
+from infoyield.report.render import DESCRIBE
 
-
-@dataclass(frozen=True)
-class Bed:
-    """One sowing. `bits` were expected of it; if it was sown only to get a parent, `enables` is
-    the cross that needs it. `looks` counts the children by trait and look, and is empty if the
-    weather ruined them."""
-
-    cross: str
-    seeds: int
-    bits: float
-    enables: str | None
-    looks: Mapping[str, Mapping[str, int]]
-
-
-@dataclass(frozen=True)
-class Page:
-    """A season. `surprises` are the traits on which the theory that it began with failed.
-
-    The rest is as the season ended: the best `theory`, the `confidence` that it is right, and for
-    each trait the probability of each family of ideas.
-    """
-
-    season: int
-    plants: int
-    beds: tuple[Bed, ...]
-    surprises: tuple[str, ...]
-    theory: Account
-    confidence: float
-    families: Mapping[str, Mapping[str, float]]
-
-
-@dataclass(frozen=True)
-class Discovery(Result):
-    """`declared` says that the robot stopped because it was sure, and `solved` that it was right
-    too. `share_by_factors` is its chance that one more trait is inherited through factors.
-    `founders` has each line's look in each trait."""
-
-    title: str
-    garden: str
-    seed: int
-    strategy: Strategy
-    solved: bool
-    declared: bool
-    plants: int
-    seasons: int
-    theory: Account
-    truth: Account
-    share_by_factors: float
-    founders: Mapping[str, Mapping[str, str]]
-    pages: tuple[Page, ...]
-    notes: tuple[str, ...] = ()
+DESCRIBE[Discovery] = describe_discovery
 
 
 def discover(garden: str = "random", *, seed: int = 0, strategy: Strategy = "planned") -> Discovery:
     plot = plant(garden, seed)
     robot, traits = Robot(plot, strategy, seed), plot.traits
-    pages = tuple(
-        _page(i, season, robot.plants, traits) for i, season in enumerate(robot.seasons())
-    )
+    allowance = steps("Seeds sown, of the most allowed", range(MOST_PLANTS))
+    pages: list[Page] = []
+    grown: dict[Cross, Counter[Looks]] = defaultdict(Counter)
+    for season in robot.seasons():
+        pages.append(_page(len(pages), season, robot.plants, traits))
+        for sowing, children in season.results:
+            grown[sowing.cross].update(children)
+            list(islice(allowance, sowing.seeds))
     theory = robot.beliefs.genetics(traits)
+    is_right = agrees(theory, plot.truth)
     return Discovery(
-        title=f"RoboMendel in the garden '{garden}', seed {seed}",
+        title=f"RoboMendel in the simulated garden '{garden}', seed {seed}",
         garden=garden,
         seed=seed,
         strategy=strategy,
-        solved=robot.is_sure and agrees(theory, plot.truth),
+        solved=robot.is_sure and is_right,
         declared=robot.is_sure,
+        agrees=is_right,
+        stopped=_stop(robot),
         plants=robot.plants,
         seasons=len(pages) - 1,
-        theory=account(theory),
-        truth=account(plot.truth),
+        theory=account(theory, traits),
+        truth=account(plot.truth, traits),
         share_by_factors=robot.beliefs.share_by_factors,
         founders={line.name: dict(zip(traits, line.looks, strict=True)) for line in plot.founders},
-        pages=pages,
+        pages=tuple(pages),
+        totals=tuple(_totals(grown, theory)),
     )
+
+
+def _stop(robot: Robot) -> Stop:
+    if robot.is_sure:
+        return "sure"
+    return "out of plants" if robot.plants >= MOST_PLANTS else "out of crosses"
 
 
 def _page(number: int, season: Season, plants: int, traits: tuple[str, ...]) -> Page:
@@ -96,7 +65,7 @@ def _page(number: int, season: Season, plants: int, traits: tuple[str, ...]) -> 
         plants=plants,
         beds=tuple(_bed(sowing, children, traits) for sowing, children in season.results),
         surprises=tuple(traits[index] for index in season.misfits),
-        theory=account(beliefs.genetics(traits)),
+        theory=account(beliefs.genetics(traits), traits),
         confidence=beliefs.confidence,
         families={trait: beliefs.families(index) for index, trait in enumerate(traits)},
     )
@@ -107,3 +76,9 @@ def _bed(sowing: Sowing, children: list[Looks], traits: tuple[str, ...]) -> Bed:
     looks = {trait: dict(Counter(column).most_common()) for trait, column in columns}
     enables = sowing.enables.name if sowing.enables else None
     return Bed(sowing.cross.name, sowing.seeds, sowing.bits, enables, looks)
+
+
+def _totals(grown: dict[Cross, Counter[Looks]], theory: Genetics) -> Iterator[Total]:
+    for cross, kinds in grown.items():
+        if kinds:
+            yield Total(cross.name, tuple(kinds.most_common()), shares(theory, cross))

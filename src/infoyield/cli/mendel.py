@@ -1,0 +1,111 @@
+"""`infoyield mendel`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from infoyield.cli.options import AsJson
+from infoyield.errors import Mistakes, suggest
+from infoyield.report.wording import printable
+
+if TYPE_CHECKING:
+    from infoyield.results import Result
+
+GARDENS = (
+    "dominance",
+    "incomplete",
+    "independent",
+    "complementation",
+    "epistasis",
+    "linkage",
+    "soil",
+    "random",
+)
+STRATEGIES = ("planned", "random")
+PATHS = ("paper", "undilutable", "hybrid")
+
+
+def mendel(
+    garden: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"One of: {', '.join(GARDENS)}. Default: linkage."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The seed of the simulated garden.")
+    ] = 0,
+    strategy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="How crosses are picked: planned (default) or random."),
+    ] = None,
+    path: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Follow Harper and Lee's story instead: paper, or one of its wrong turns,"
+            " undilutable or hybrid.",
+        ),
+    ] = None,
+    notebook: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write the whole story as a new web page."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Watch a robot discover genetics in a simulated garden."""
+    from infoyield.cli.answer import deliver
+    from infoyield.cli.progress_bar import progress_bar
+
+    _check(garden, strategy, path, notebook)
+    with progress_bar():
+        result = _run(garden or "linkage", strategy or "planned", path, seed)
+    if notebook:
+        _write(result, notebook)
+    deliver(result, as_json=as_json)
+    if notebook:
+        typer.echo(f"\nThe notebook is in {printable(str(notebook))}", err=as_json)
+    elif not (as_json or path):
+        typer.echo("\nFor every cross, with charts, add --notebook FILE.html")
+
+
+def _check(
+    garden: str | None, strategy: str | None, path: str | None, notebook: Path | None
+) -> None:
+    from infoyield.files.writing import check_free
+
+    mistakes = Mistakes()
+    options = {"garden": (garden, GARDENS), "strategy": (strategy, STRATEGIES)}
+    for name, (value, choices) in (options | {"path": (path, PATHS)}).items():
+        if value is not None and value not in choices:
+            mistakes.add(f"there is no {name} {value!r}", suggest(value, choices), f"--{name}")
+        if value is not None and path is not None and name in options:
+            mistakes.add(f"--path brings its own {name}", "Give one or the other.", f"--{name}")
+    if notebook:
+        with mistakes.at(str(notebook)):
+            if notebook.suffix.lower() not in (".html", ".htm"):
+                mistakes.add("a notebook is a web page", "End its name with .html.", str(notebook))
+            check_free(notebook, mistakes)
+    mistakes.raise_any()
+
+
+def _run(garden: str, strategy: str, path: str | None, seed: int) -> "Result":
+    if path:
+        from infoyield.mendel.story import tell
+
+        return tell(path, seed=seed)
+    from infoyield.mendel.discovery import discover
+    from infoyield.mendel.robot.working import Strategy
+
+    return discover(garden, seed=seed, strategy=cast(Strategy, strategy))
+
+
+def _write(result: "Result", notebook: Path) -> None:
+    from infoyield.files.writing import create_file
+    from infoyield.mendel.notebook.book import book
+    from infoyield.mendel.notebook.entries import Discovery
+    from infoyield.report.blocks import framed
+    from infoyield.report.page import page
+    from infoyield.report.render import DESCRIBE
+
+    blocks = book(result) if isinstance(result, Discovery) else DESCRIBE[type(result)](result)
+    create_file(notebook, page(result.title, framed("", blocks, result.notes)).encode())

@@ -1,0 +1,117 @@
+"""Tables of what was sown and what grew."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+
+from infoyield.mendel.notebook.entries import Bed, Discovery, Total
+from infoyield.mendel.robot.ideas import UNSEEN
+from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.report.wording import count, listed, number, percent
+
+MOST_KINDS = 8
+
+
+def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
+    """Beds of the same cross are added up. Each trait that varies has a line."""
+    rows: list[Sequence[str]] = []
+    for cross in dict.fromkeys(bed.cross for bed in beds):
+        own = [bed for bed in beds if bed.cross == cross]
+        pooled = [
+            sum((Counter(bed.looks[trait]) for bed in own if bed.looks), Counter[str]())
+            for trait in found.varying
+        ]
+        grew = [dict(looks.most_common()) for looks in pooled if looks]
+        ruined = sum(bed.seeds for bed in own if not bed.looks)
+        lost = [f"{ruined:,} lost to the weather" if grew else "ruined by the weather"] * (
+            ruined > 0
+        )
+        seeds = f"{sum(bed.seeds for bed in own):,}" + f" in {len(own)} beds" * (len(own) > 1)
+        columns = [cross], [_why(own, found)], [seeds], [*map(_counted, grew), *lost]
+        rows += zip_longest(*columns, map(_observed, grew), fillvalue="")
+    return Table(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
+
+
+def _why(beds: Sequence[Bed], found: Discovery) -> str:
+    if found.strategy == "random":
+        return "picked by chance"
+    reasons = [f"to get a parent for {bed.enables}" for bed in beds if bed.enables]
+    reasons += ["to explore" for bed in beds if not bed.enables and not bed.bits]
+    if bits := sorted(bed.bits for bed in beds if bed.bits):
+        span = " to ".join(dict.fromkeys((number(bits[0], 2), number(bits[-1], 2))))
+        reasons.append(f"{span} bits expected" + " a bed" * (len(bits) > 1))
+    return "; ".join(dict.fromkeys(reasons))
+
+
+def _counted(looks: Mapping[str, int]) -> str:
+    if len(looks) == 1:
+        return f"all {next(iter(looks))}"
+    return ", ".join(f"{amount:,} {look}" for look, amount in looks.items())
+
+
+def _observed(looks: Mapping[str, int]) -> str:
+    least = min(filter(None, looks.values()))
+    parts = [f"{amount / least:.1f}".removesuffix(".0") for amount in looks.values()]
+    return ":".join(parts) if parts[1:] else ""
+
+
+def expected_ratio(shares: Sequence[float]) -> str:
+    """In whole numbers if it is one of Mendel's kind, such as 9:3:4. Linkage spoils those."""
+    for whole in (2, 4, 8, 16, 32, 64):
+        if all(abs(share * whole - round(share * whole)) < 1e-9 for share in shares):
+            return ":".join(str(round(share * whole)) for share in shares)
+    return ", ".join(map(percent, shares))
+
+
+def totals(found: Discovery) -> Iterator[Block]:
+    rows = [row for total in found.totals for row in _segregating(total, found)]
+    if rows:
+        yield Paragraph("Here is every cross whose children differed, with its sowings added up.")
+        yield Table(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
+    mixed = [total for total in found.totals if len(_inherited(total)) > 1]
+    if mixed:
+        yield from _together(max(mixed, key=_children), found)
+
+
+def _segregating(total: Total, found: Discovery) -> Iterator[list[str]]:
+    cross = total.cross
+    for index, trait in enumerate(found.truth.traits):
+        expected = total.expected.get(trait, {})
+        seen = Counter(dict.fromkeys(expected, 0))
+        for kind, amount in total.kinds:
+            seen[kind[index]] += amount
+        if len(seen) > 1:
+            looks = dict(seen.most_common())
+            ratio = expected_ratio([expected.get(look, 0) for look in looks]) if expected else ""
+            counted = _counted(looks).replace(UNSEEN, "of a look not yet seen")
+            yield [cross, counted, _observed(looks), ratio or "no fixed ratio"]
+            cross = ""
+
+
+def _inherited(total: Total) -> list[str]:
+    return [trait for trait, shares in total.expected.items() if len(shares) > 1]
+
+
+def _children(total: Total) -> int:
+    return sum(amount for _, amount in total.kinds)
+
+
+def _together(total: Total, found: Discovery) -> Iterator[Block]:
+    traits, children = _inherited(total), _children(total)
+    kinds: Counter[tuple[str, ...]] = Counter()
+    for kind, amount in total.kinds:
+        looks = dict(zip(found.truth.traits, kind, strict=True))
+        kinds[tuple(looks[trait] for trait in traits)] += amount
+    yield Paragraph(
+        f"Linkage shows in which looks come together. These are the {count(children, 'plant')}"
+        f" from {total.cross} by their {listed(traits)}"
+        + f" (the commonest {MOST_KINDS} kinds)" * (len(kinds) > MOST_KINDS)
+        + ", beside the numbers to expect if each trait went its own way."
+    )
+    rows = []
+    for kind, amount in kinds.most_common(MOST_KINDS):
+        apart = float(children)
+        for trait, look in zip(traits, kind, strict=True):
+            apart *= total.expected[trait].get(look, 0)
+        rows.append([", ".join(kind), f"{amount:,}", f"{apart:,.0f}"])
+    yield Table(["looks", "plants", "if independent"], rows)

@@ -1,0 +1,105 @@
+"""The notebook's charts: beliefs over time, and the robot's map beside the true one."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from infoyield.mendel.accounts import Account
+from infoyield.mendel.genes import CONSTANT, SOIL
+from infoyield.mendel.notebook.ending import CENTIMORGAN, whose
+from infoyield.mendel.notebook.entries import Discovery
+from infoyield.mendel.robot.ideas import BLENDING, FACTORS, FATHER, MOTHER
+from infoyield.report.blocks import Chart
+from infoyield.report.charts import COLOURS, chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_FAMILIES = {
+    CONSTANT: ("like the parents", "#BBBBBB"),
+    MOTHER: ("the mother decides", COLOURS[3]),
+    FATHER: ("the father decides", COLOURS[5]),
+    BLENDING: ("looks blend", COLOURS[2]),
+    SOIL: ("the soil decides", COLOURS[4]),
+    FACTORS: ("hidden factors (genes)", COLOURS[0]),
+}
+
+
+def beliefs_chart(found: Discovery) -> Chart:
+    caption = (
+        "Above: how the robot shared its belief among kinds of explanation as each season ended."
+        " A triangle marks a failed fit check. Below: its probability that its best theory was"
+        " right in every detail, the map included. That starts at 100% only because it had"
+        " thought of no rival."
+    )
+    return chart(caption, partial(_beliefs, found), height=2.4 + 0.65 * len(found.varying))
+
+
+def _beliefs(found: Discovery, figure: "Figure") -> None:
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    traits, seasons = found.varying, [page.season for page in found.pages]
+    ratios = [1] * len(traits) + [2.4]
+    grid = figure.subplots(len(ratios), sharex=True, squeeze=False, height_ratios=ratios)
+    *strips, below = grid[:, 0]
+    edges = np.arange(len(seasons) + 1) - 0.5
+    for axes, trait in zip(strips, traits, strict=True):
+        floor = np.zeros(len(seasons))
+        for family, (label, colour) in _FAMILIES.items():
+            top = floor + [page.families[trait][family] for page in found.pages]
+            axes.stairs(top, edges, baseline=floor, fill=True, color=colour, label=label, lw=0)
+            floor = top
+        failed = [page.season for page in found.pages if trait in page.surprises]
+        axes.plot(failed, [1.15] * len(failed), "v", color=COLOURS[1], markersize=6)
+        axes.set(ylim=(0, 1.3), yticks=[])
+        axes.set_ylabel(trait, rotation=0, ha="right", va="center")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(bottom=False)
+    if strips:
+        figure.legend(*strips[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    below.plot(seasons, [page.confidence for page in found.pages], ".-", color=COLOURS[6])
+    below.set(xlabel="season", ylabel="confidence", ylim=(0, 1.05), xlim=(edges[0], edges[-1]))
+    below.xaxis.set_major_locator(MaxNLocator(integer=True))
+    below.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def map_chart(found: Discovery) -> Chart:
+    caption = f"Each bar is a chromosome, and each mark a locus. {CENTIMORGAN}"
+    return chart(caption, partial(_maps, found), height=0.4 + 1.15 * _rows(found))
+
+
+def _rows(found: Discovery) -> int:
+    return max(len(found.theory.chromosomes), len(found.truth.chromosomes), 1)
+
+
+def _maps(found: Discovery, figure: "Figure") -> None:
+    span = max(30.0, *(gene.position for gene in (*found.theory.genes, *found.truth.genes)))
+    colours = dict(zip(found.truth.traits, COLOURS, strict=False))
+    sides = {f"The robot's {whose(found)}": found.theory, "The truth": found.truth}
+    for axes, (title, side) in zip(figure.subplots(1, 2), sides.items(), strict=True):
+        axes.set(title=title, xlim=(-0.22, 1.22), ylim=(0.75 - _rows(found), 0.8))
+        axes.set_axis_off()
+        _map(axes, side, span, colours)
+
+
+def _map(axes: "Axes", side: Account, span: float, colours: dict[str, str]) -> None:
+    """Chromosomes are centred, on one scale. Labels are spread evenly, so that none collide."""
+    if not side.genes:
+        axes.text(0.5, 0.2, "no loci", ha="center")
+    for row, genes in enumerate(side.chromosomes):
+        start = (1 - genes[-1].position / span) / 2
+        axes.plot([-0.08, 1.08], [-row, -row], color="#DDDDDD", lw=10, solid_capstyle="round")
+        for place, gene in enumerate(genes):
+            at, colour = start + gene.position / span, colours[gene.trait]
+            axes.plot(at, -row, "|", color=colour, markersize=14, markeredgewidth=3)
+            axes.annotate(
+                f"{gene.name}\n{gene.trait}" + f"\n{gene.position:.0f} cM" * (len(genes) > 1),
+                (at, -row),
+                (0.5 + (place - (len(genes) - 1) / 2) * 0.36, 0.25 - row),
+                ha="center",
+                va="bottom",
+                fontsize=9,
+                arrowprops={"arrowstyle": "-", "color": colour, "shrinkB": 7, "relpos": (0.5, 0)},
+            )
