@@ -12,6 +12,7 @@ from infoyield.mendel.garden.judging import agrees
 from infoyield.mendel.genes import SOIL, Locus, Pathway
 from infoyield.mendel.plants import Cross, Parent
 from infoyield.mendel.robot.maps import maps
+from infoyield.mendel.robot.progeny import Selfing
 from infoyield.mendel.robot.records import Records
 
 
@@ -94,3 +95,26 @@ def test_the_judge_forgives_names_but_not_substance():
     truth = garden("epistasis", 0).truth
     unmasked = replace(truth.pathways["flower"], loci=truth.pathways["flower"].loci[::-1])
     assert not agrees(replace(truth, pathways={"flower": unmasked}), truth)
+
+
+def test_selfing_the_purple_children_of_a_hybrid_gives_one_white_in_six():
+    plot = garden("dominance", 0)
+    purple = Parent((), plot.founders[0].looks, selfed(plot, (0, 1)))
+    selfing = Selfing({0: plot.truth.pathways["flower"]}, purple)
+    white = np.array([selfing.looks.index(("white",))])
+    assert selfing.chances(slice(None), white) == pytest.approx(1 / 6)
+    grown(plot, purple.origin, 4000)
+    count = sum(looks[0] == "white" for looks in grown(plot, Cross(purple, purple), 2500))
+    assert stats.binomtest(count, 2500, 1 / 6).pvalue > 0.001
+
+
+def test_progeny_tests_of_linked_loci_match_the_garden():
+    plot = garden("linkage", 0)
+    parent = Parent((), plot.founders[0].looks, selfed(plot, (0, 1)))
+    selfing = Selfing(dict(enumerate(plot.truth.pathways.values())), parent)
+    nearest = np.abs(maps(3).distances[:, 0] - [0, 12, 36]).sum(axis=1).argmin()
+    chances = selfing.chances(nearest[None], np.arange(8))[0].astype(float)
+    grown(plot, parent.origin, 5000)
+    seen = Counter(looks[:3] for looks in grown(plot, Cross(parent, parent), 2500))
+    counts = [seen[looks] for looks in selfing.looks]
+    assert stats.chisquare(counts, 2500 * chances / chances.sum()).pvalue > 0.001

@@ -9,17 +9,30 @@ Looks = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Parent:
-    """A plant of a true-breeding line, or a hybrid of two lines. Lines are numbered from 0."""
+    """A plant of a true-breeding line, or a hybrid of two lines. Lines are numbered from 0.
 
-    lines: tuple[int, int]
+    With an `origin`, it stands for the children of that cross that have these looks, and has no
+    lines. They can be selfed, one seed from each.
+    """
+
+    lines: tuple[int, ...]
     looks: Looks
+    origin: "Cross | None" = None
 
     @property
     def is_hybrid(self) -> bool:
-        return self.lines[0] != self.lines[1]
+        return len(set(self.lines)) == 2
 
     @property
     def name(self) -> str:
+        if self.origin:
+            parents = (self.origin.mother.looks, self.origin.father.looks)
+            own = [
+                look
+                for look, *others in zip(self.looks, *parents, strict=True)
+                if {look} != set(others)
+            ]
+            return f"[{', '.join(own) or 'parent-like'} children of {self.origin.name}]"
         first, second = (line_name(line) for line in self.lines)
         return f"({first} x {second})" if self.is_hybrid else first
 

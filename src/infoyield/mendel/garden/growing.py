@@ -26,18 +26,25 @@ class Garden:
         self.founders = tuple(
             Parent((line, line), self._grown(2 * genes)) for line, genes in enumerate(self._lines)
         )
+        self._standing: dict[Parent, list[Array]] = {}
 
     def sow(self, cross: Cross, seeds: int) -> list[Looks]:
         if self._rng.random() < RUINED:
             return []
-        return [
-            self._grown(self._gamete(cross.mother) + self._gamete(cross.father))
-            for _ in range(seeds)
-        ]
+        return [self._child(cross) for _ in range(seeds)]
 
-    def _gamete(self, parent: Parent) -> Array:
+    def _child(self, cross: Cross) -> Looks:
+        if cross.mother.origin:
+            parents = [self._standing[cross.mother].pop()] * 2
+        else:
+            parents = [self._lines[list(own.lines)] for own in (cross.mother, cross.father)]
+        genome = np.array([self._gamete(strands) for strands in parents])
+        looks = self._grown(genome.sum(axis=0))
+        self._standing.setdefault(Parent((), looks, cross), []).append(genome)
+        return looks
+
+    def _gamete(self, strands: Array) -> Array:
         """Crossovers fall along a chromosome at random, one in 100 cM on average."""
-        strands = self._lines[list(parent.lines)]
         alleles = np.zeros(strands.shape[1], dtype=int)
         for chromosome in self.truth.chromosomes:
             strand, passed = self._rng.integers(2), chromosome[0][1]

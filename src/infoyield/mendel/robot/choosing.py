@@ -1,6 +1,7 @@
 """Which crosses to sow this season."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 
@@ -16,6 +17,7 @@ from infoyield.planning import yield_curve
 BEDS = 3
 """Sowings in a season."""
 SIZES = np.array([2, 4, 8, 16, 32, 64, 128])
+STOCKS = 16
 USUAL = 32
 """Seeds in a sowing that is chosen by chance."""
 SOWING, SEASON = 6, 12
@@ -41,9 +43,17 @@ def crosses_of(parents: Sequence[Parent]) -> list[Cross]:
     return [Cross(*pair) for pair in pairs + swapped]
 
 
-def at_random(held: Sequence[Parent], rng: np.random.Generator) -> list[Sowing]:
-    crosses = crosses_of(held)
-    return [Sowing(crosses[i], USUAL) for i in rng.integers(len(crosses), size=BEDS)]
+def progeny_tests(untested: Counter[Parent]) -> dict[Cross, int]:
+    """The largest stocks of plants that could be selfed, and the seeds that each could give."""
+    return {Cross(p, p): count for p, count in untested.most_common(STOCKS) if count >= SIZES[2]}
+
+
+def at_random(
+    held: Sequence[Parent], tests: Mapping[Cross, int], rng: np.random.Generator
+) -> list[Sowing]:
+    crosses = [*crosses_of(held), *tests]
+    chosen = (crosses[index] for index in rng.choice(len(crosses), BEDS, replace=False))
+    return [Sowing(cross, min(USUAL, tests.get(cross, USUAL))) for cross in chosen]
 
 
 def exploring(records: Records) -> list[Sowing]:
@@ -58,7 +68,11 @@ def exploring(records: Records) -> list[Sowing]:
 
 
 def by_yield(
-    beliefs: Beliefs, held: Sequence[Parent], records: Records, rng: np.random.Generator
+    beliefs: Beliefs,
+    held: Sequence[Parent],
+    tests: Mapping[Cross, int],
+    records: Records,
+    rng: np.random.Generator,
 ) -> list[Sowing]:
     """The most bits for the cost, one bed at a time. Crosses of hybrids that are not yet grown
     compete too, at the cost of a season; if one wins, its parents are sown."""
@@ -68,7 +82,7 @@ def by_yield(
         for one, other in combinations(records.founders, 2)
         if (one.lines[0], other.lines[0]) not in lines
     }
-    crosses = crosses_of([*held, *makers])
+    crosses = [*crosses_of([*held, *makers]), *tests]
     lacking = [
         [makers[p] for p in dict.fromkeys((c.mother, c.father)) if p in makers] for c in crosses
     ]
@@ -77,11 +91,12 @@ def by_yield(
         + SOWING
         + np.array([[len(own) * (SOWING + SIZES[0]) + SEASON * bool(own)] for own in lacking])
     )
+    possible = np.array([[tests.get(cross, SIZES[-1])] for cross in crosses]) >= SIZES
     weights, table = rivals(beliefs, crosses, records)
     chosen: dict[Cross, Sowing] = {}
     taken, first = np.zeros(len(crosses), dtype=bool), 0.0
     while len(chosen) < BEDS:
-        bits = _yields(weights, table) * ~taken[:, None]
+        bits = _yields(weights, table) * ~taken[:, None] * possible
         index, size = np.unravel_index((bits / costs).argmax(), costs.shape)
         first = first or (bits / costs).max()
         if (bits / costs).max() < max(HOPELESS, first / 3):

@@ -12,6 +12,7 @@ from infoyield.checking.bettors import ALARM
 from infoyield.mendel.genes import SOIL
 from infoyield.mendel.plants import Cross
 from infoyield.mendel.robot.ideas import UNSEEN, Rule
+from infoyield.mendel.robot.progeny import Selfing
 from infoyield.mendel.robot.records import SLIP, Records, genotypes, lines_of, outer
 from infoyield.mendel.robot.theories import Beliefs, Theory
 
@@ -26,22 +27,49 @@ def expected(theory: Theory, points: Array, crosses: Sequence[Cross], records: R
     """The chance of a child's looks on some maps: [cross, map, *a look of each trait]."""
     names = [looks_of(records, trait) for trait in range(len(theory.ideas))]
     shape = [len(own) if trait in theory.pathways else 1 for trait, own in enumerate(names)]
-    codes = np.zeros((len(crosses), 1, 1), dtype=int)
-    for trait, pathway in theory.pathways.items():
-        places = np.array([names[trait].index(look) for look in pathway.table.flat])
-        codes = outer(codes * shape[trait], places[genotypes(pathway, lines_of(crosses))], np.add)
-    size = math.prod(shape)
-    flat = (codes.reshape(len(crosses), -1) + size * np.arange(len(crosses))[:, None]).ravel()
-    tables = [
-        np.bincount(flat, np.tile(np.outer(own, own).ravel(), len(crosses)), size * len(crosses))
-        for own in theory.maps.gametes[points]
-    ]
-    table = np.reshape(tables, (len(points), len(crosses), *shape)).swapaxes(0, 1)
+    table = np.zeros((len(crosses), len(points), math.prod(shape)))
+    plain = [index for index, cross in enumerate(crosses) if not cross.mother.origin]
+    table[plain] = _of_known_parents(theory, points, [crosses[i] for i in plain], names)
+    for index in set(range(len(crosses))) - set(plain):
+        table[index] = _of_selfing(theory, points, crosses[index], names, table.shape[2])
+    table = table.reshape(*table.shape[:2], *shape)
     for trait, idea in enumerate(theory.ideas):
         if isinstance(idea, Rule):
             axes = [len(own) if other == trait else 1 for other, own in enumerate(names)]
             table = table * _by_rule(idea, trait, crosses, records).reshape(-1, 1, *axes)
     return table
+
+
+def _of_known_parents(
+    theory: Theory, points: Array, crosses: list[Cross], names: list[list[str]]
+) -> Array:
+    """[cross, map, looks of the inherited traits]."""
+    codes, size = np.zeros((len(crosses), 1, 1), dtype=int), 1
+    for trait, pathway in theory.pathways.items():
+        places = np.array([names[trait].index(look) for look in pathway.table.flat])
+        codes = outer(
+            codes * len(names[trait]), places[genotypes(pathway, lines_of(crosses))], np.add
+        )
+        size *= len(names[trait])
+    flat = (codes.reshape(len(crosses), -1) + size * np.arange(len(crosses))[:, None]).ravel()
+    tables = [
+        np.bincount(flat, np.tile(np.outer(own, own).ravel(), len(crosses)), size * len(crosses))
+        for own in theory.maps.gametes[points]
+    ]
+    return np.reshape(tables, (len(points), len(crosses), size)).swapaxes(0, 1)
+
+
+def _of_selfing(
+    theory: Theory, points: Array, cross: Cross, names: list[list[str]], size: int
+) -> Array:
+    """[map, looks]. A theory that cannot explain the parents expects anything of their seed."""
+    table = np.full((len(points), size), 1e-12)
+    if theory.pathways:
+        selfing, codes = Selfing(theory.pathways, cross.mother), 0
+        for trait, looks in zip(theory.pathways, zip(*selfing.looks, strict=True), strict=True):
+            codes = codes * len(names[trait]) + np.array([names[trait].index(own) for own in looks])
+        table[:, codes] += selfing.chances(points, np.arange(len(selfing.looks)))
+    return table / table.sum(axis=1, keepdims=True)
 
 
 def _by_rule(rule: Rule, trait: int, crosses: Sequence[Cross], records: Records) -> Array:
@@ -76,7 +104,7 @@ def rivals(beliefs: Beliefs, crosses: Sequence[Cross], records: Records) -> tupl
             weights.append(own.sum() * times / count)
     table = np.concatenate(tables, axis=1)
     table = table.reshape(*table.shape[:2], -1)
-    return normalised(0.7 * np.log(np.hstack(weights))), table[..., table.any(axis=(0, 1))]
+    return normalised(0.7 * np.log(np.hstack(weights))), table[..., table.max(axis=(0, 1)) > 1e-10]
 
 
 def misfits(beliefs: Beliefs, records: Records, rng: np.random.Generator) -> list[int]:

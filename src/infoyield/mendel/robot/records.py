@@ -99,11 +99,15 @@ def _on_maps(pathways: list[Pathway], tally: Tally) -> Array:
     for pathway, looks in zip(pathways, tally.looks, strict=True):
         fits = np.where(pathway.table.ravel() == looks[:, None], 1, SLIP).astype("f4")
         joint = outer(joint, fits[rows, genotypes(pathway, tally.lines)], np.multiply)
-    half = joint.shape[1] // 2  # mirror images are equally likely, so they are added up first
-    joint = (joint + joint[:, ::-1])[:, :half]
-    joint = (joint + joint[:, :, ::-1])[:, :, :half]
     pairs = maps(sum(len(pathway.loci) for pathway in pathways)).pairs
-    return np.log(pairs @ joint.reshape(len(joint), -1).T) @ tally.counts
+    return np.log(pairs @ folded(joint)) @ tally.counts
+
+
+def folded(values: Array) -> Array:
+    """From [row, pattern, pattern] to [pair of patterns, row], with mirror images added up."""
+    half = values.shape[1] // 2
+    values = (values + values[:, ::-1])[:, :half]
+    return (values + values[:, :, ::-1])[:, :, :half].reshape(len(values), half * half).T
 
 
 def lines_of(crosses: Sequence[Cross]) -> Array:

@@ -13,6 +13,7 @@ from infoyield.mendel.genes import CONSTANT, Genetics, Pathway
 from infoyield.mendel.robot import ideas
 from infoyield.mendel.robot.ideas import FAMILIES, Idea, Rule
 from infoyield.mendel.robot.maps import MOST_LOCI, Maps, maps
+from infoyield.mendel.robot.progeny import Progeny
 from infoyield.mendel.robot.records import Records
 
 MOST_THEORIES = 64
@@ -95,9 +96,12 @@ class Theory:
 class Beliefs:
     """The likeliest theories, best first. `chances` leave out what the rest would have."""
 
-    def __init__(self, traits: list[Trait], records: Records) -> None:
+    def __init__(self, traits: list[Trait], records: Records, progeny: Progeny) -> None:
         drafts, covered = _combinations(traits)
-        theories = [Theory(own, _log_weights(own, traits, records)) for own in drafts]
+        theories = [
+            Theory(own, _log_weights(own, traits, records) + progeny.log_likelihoods(own))
+            for own in drafts
+        ]
         chances = normalised(np.array([log_sum(theory.log_weights) for theory in theories]))
         order = np.argsort(-chances, kind="stable")
         self.theories, self.chances = [theories[i] for i in order], covered * chances[order]

@@ -6,9 +6,10 @@ from typing import Literal
 
 from infoyield.mendel.plants import Looks, Parent, Plot
 from infoyield.mendel.robot import ideas
-from infoyield.mendel.robot.choosing import Sowing, at_random, by_yield, exploring
+from infoyield.mendel.robot.choosing import Sowing, at_random, by_yield, exploring, progeny_tests
 from infoyield.mendel.robot.expecting import misfits
 from infoyield.mendel.robot.maps import MOST_LOCI
+from infoyield.mendel.robot.progeny import Progeny
 from infoyield.mendel.robot.records import Records
 from infoyield.mendel.robot.theories import Beliefs, Trait
 from infoyield.randomness.streams import stream
@@ -31,8 +32,9 @@ class Robot:
     def __init__(self, plot: Plot, strategy: Strategy, seed: int) -> None:
         self._plot, self._strategy, self._rng = plot, strategy, stream(seed, "robot")
         self._records, self._held = Records(plot.founders), list(plot.founders)
+        self._progeny = Progeny(self._records)
         self._traits = [Trait(index, self._records) for index in range(len(plot.traits))]
-        self.beliefs, self.plants, self._doubted = Beliefs(self._traits, self._records), 0, -1
+        self.beliefs, self.plants, self._doubted = self._believe(), 0, -1
 
     @property
     def _is_confident(self) -> bool:
@@ -64,7 +66,10 @@ class Robot:
         for trait in traits:
             others = sum(ideas.size(t.ranked[0]) > 0 for t in self._traits if t is not trait)
             trait.widen(MOST_LOCI - others)
-        self.beliefs = Beliefs(self._traits, self._records)
+        self.beliefs = self._believe()
+
+    def _believe(self) -> Beliefs:
+        return Beliefs(self._traits, self._records, self._progeny)
 
     def _doubt(self) -> None:
         """A theory that has no rivals is not thereby right: think of some before stopping."""
@@ -73,21 +78,27 @@ class Robot:
             self._revise(self._traits)
 
     def _choose(self) -> list[Sowing]:
+        tests = progeny_tests(self._progeny.untested)
         if self._strategy == "random":
-            return at_random(self._held, self._rng)
+            return at_random(self._held, tests, self._rng)
         if not self._has_hybrids:
             return exploring(self._records)
-        if not (sowings := by_yield(self.beliefs, self._held, self._records, self._rng)):
+        if not (sowings := by_yield(self.beliefs, self._held, tests, self._records, self._rng)):
             self._doubt()
-            sowings = by_yield(self.beliefs, self._held, self._records, self._rng)
+            sowings = by_yield(self.beliefs, self._held, tests, self._records, self._rng)
         return sowings
 
     def _sow(self, sowing: Sowing) -> list[Looks]:
         cross = sowing.cross
         children = self._plot.sow(cross, sowing.seeds)
         self.plants += sowing.seeds
+        if cross.mother.origin:
+            self._progeny.add(cross.mother, children)
+            return children
         self._records.add(cross, children)
-        if children and not cross.mother.is_hybrid and not cross.father.is_hybrid:
+        if cross.mother.is_hybrid or cross.father.is_hybrid:
+            self._progeny.untested.update(Parent((), looks, cross) for looks in children)
+        elif children:
             first, second = sorted((cross.mother.lines[0], cross.father.lines[0]))
             if all(parent.lines != (first, second) for parent in self._held):
                 self._held.append(Parent((first, second), children[0]))
