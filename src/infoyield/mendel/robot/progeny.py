@@ -45,7 +45,7 @@ class Selfing:
         pairs = np.minimum.outer(eggs, pollen) * len(every) + np.maximum.outer(eggs, pollen)
         states = np.unique(pairs[fits])
         self._priors = folded((pairs == states[:, None, None]).astype("f4"))
-        strands = _gametes(*np.divmod(states[:, None], len(every)), every)
+        strands = _gametes(states[:, None] // len(every), states[:, None] % len(every), every)
         self._results = table[strands[:, :, None], strands[:, None, :]]
 
     def chances(self, points: Array | slice, results: Array) -> Array:
