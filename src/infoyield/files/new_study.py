@@ -14,15 +14,16 @@ EXAMPLES = (
     "pcr",
     "plates",
     "revise",
+    "robomendel",
 )
-_SHIPPED = Path(__file__).parent.parent / "examples"
+SHIPPED = Path(__file__).parent.parent / "examples"
 
 
 def create_study(folder: Path, example: str) -> list[Path]:
     """Copy the example into the folder and return the new files. Nothing is overwritten."""
     if example not in EXAMPLES:
         raise refuse(f"there is no example {example!r}", suggest(example, EXAMPLES), "--example")
-    source = _SHIPPED / example
+    source = SHIPPED / example
     copies = {
         folder / path.relative_to(source): path.read_bytes()
         for path in sorted(source.rglob("*"))
