@@ -1,0 +1,12 @@
+"""Harper and Lee's paper on planning experiments."""
+
+from infoyield.papers.harper_lee.flowers import white_flowers
+from infoyield.papers.harper_lee.limits import limits
+from infoyield.papers.parts import Paper
+
+HARPER_LEE = Paper(
+    "Harper and Lee's RoboMendel, recomputed",
+    "Marc Harper and Christopher J. Lee, “Basic Experiment Planning via Information Metrics: the"
+    " RoboMendel Problem”, arXiv:1210.4808 (2012).",
+    (white_flowers, limits),
+)

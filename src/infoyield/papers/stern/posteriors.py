@@ -1,0 +1,80 @@
+"""Sections 4.5 and 4.6: posteriors forget their priors, and settle even under a wrong model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from infoyield.measures import divergence
+from infoyield.papers.parts import Drawing, Section, Value
+from infoyield.report.blocks import Paragraph
+
+PRIORS = {"flat": 1.0, "Jeffreys": 0.5, "Haldane": 0.0}
+"""Both parameters of a beta distribution."""
+COUNTS = ((3, 10), (12, 40), (60, 200))
+TRUTH = 0.6
+ALLOWED = np.array([0.2, 0.5, 0.8])
+
+
+def posteriors() -> Iterator[Section]:
+    yield _three_priors()
+    yield _wrong_model()
+
+
+def _three_priors() -> Section:
+    found = {
+        (heads, tosses): {n: stats.beta(heads + a, tosses - heads + a) for n, a in PRIORS.items()}
+        for heads, tosses in COUNTS
+    }
+
+    def draw(figure: Any) -> None:
+        panels, rates = figure.subplots(1, 3), np.linspace(0.001, 0.999, 300)
+        for axes, ((heads, tosses), own) in zip(panels, found.items(), strict=True):
+            for (name, posterior), style in zip(own.items(), ("-", "--", ":"), strict=True):
+                axes.plot(rates, posterior.pdf(rates), style, label=name)
+            axes.set(title=f"{heads} heads in {tosses}", xlabel="chance of heads")
+        panels[0].set_ylabel("posterior density")
+        panels[-1].legend(handlelength=1.2, borderaxespad=0)
+
+    parts = (
+        Paragraph(
+            "Three priors each claim to know nothing about a coin. The paper holds that the choice"
+            " rarely matters, and gives no example. In ours it fades as the tosses mount up."
+            " Haldane's is the prior that the paper calls maxent."
+        ),
+        Drawing("Exact posteriors, when three tosses in ten are heads.", draw, 2.8),
+        *(
+            Value(f"posterior mean, {heads} in {tosses}, {name}", None, posterior.mean())
+            for heads, tosses in (COUNTS[0], COUNTS[-1])
+            for name, posterior in found[heads, tosses].items()
+        ),
+    )
+    return Section("Section 4.5", "three priors converge", parts)
+
+
+def _wrong_model() -> Section:
+    tosses = np.arange(0, 101, 5)
+    logs = stats.binom.logpmf(np.round(TRUTH * tosses), tosses, ALLOWED[:, None])
+    beliefs = special.softmax(logs, axis=0)
+
+    def draw(figure: Any) -> None:
+        axes = figure.subplots()
+        axes.plot(tosses, beliefs.T, "o-", label=[f"chance of heads {rate}" for rate in ALLOWED])
+        axes.set(xlabel="tosses", ylabel="posterior probability")
+        axes.legend()
+
+    parts = (
+        Paragraph(
+            f"This coin shows heads with chance {TRUTH}, which the model does not allow. As the"
+            " paper's theorem says, belief still settles: on the allowed value that diverges least"
+            " from the truth. So a confident posterior does not show that a model is right."
+        ),
+        Drawing("Exact posteriors from equal priors, when six tosses in ten are heads.", draw),
+        *(
+            Value(f"divergence of {r}, bits", None, divergence([TRUTH, 1 - TRUTH], [r, 1 - r]))
+            for r in ALLOWED
+        ),
+        Value(f"probability of {ALLOWED[1]} after {tosses[-1]} tosses", None, beliefs[1, -1]),
+    )
+    return Section("Section 4.6", "convergence under a wrong model", parts)
