@@ -8,7 +8,6 @@ from infoyield.errors import Mistakes
 UNBUILT = {
     "record": "adding a run to the journal",
     "report": "the HTML report",
-    "reproduce": "reproducing published tables",
     "simulate": "simulating whole campaigns",
     "new --from": "drafting a study from a table",
     "new --template": "drafting a study from a template",

@@ -10,7 +10,7 @@ from infoyield.report.page import page
 
 KEY = (
     "A computed value agrees if it rounds to the printed one. A dash means that the paper prints no"
-    " number there. A figure after ± is the standard error of a simulation. No model was adjusted"
+    " number there. A figure after ± is a standard error. No model was adjusted"
     " to match a printed value. The charts are drawn afresh, and show no data from the paper."
 )
 _VERDICTS = {True: "agrees", False: "DIFFERS", None: ""}

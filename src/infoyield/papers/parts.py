@@ -13,19 +13,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Value:
-    """`printed` is text, which keeps its precision. `error` is that of a simulated value."""
+    """`printed` is text, which keeps its precision. `error` is that of a simulated value.
+
+    `judged` is the verdict of a table that has its own rule for precision.
+    """
 
     name: str
     printed: str | None
     computed: float
     reason: str = ""
     error: float | None = None
+    judged: bool | None = None
 
     @property
     def agrees(self) -> bool | None:
         """Whether the computed value is within half a unit of the last printed digit."""
-        if self.printed is None:
-            return None
+        if self.printed is None or self.judged is not None:
+            return self.judged
         unit = 10.0 ** int(Decimal(self.printed).as_tuple().exponent)
         return bool(abs(self.computed - float(self.printed)) <= unit / 2)
 

@@ -22,7 +22,7 @@ PAPERS = {"harper-lee": HARPER_LEE, "stern": STERN}
 
 @dataclass(frozen=True)
 class Item:
-    """With no printed number, `printed` and `agrees` are None. `error` is a simulation's."""
+    """With no printed number, `printed` and `agrees` are None. `error` is a standard error."""
 
     paper: str
     name: str

@@ -1,12 +1,15 @@
 """Harper and Lee's paper on planning experiments."""
 
+from infoyield.papers.harper_lee.curves import yield_curves
 from infoyield.papers.harper_lee.flowers import white_flowers
 from infoyield.papers.harper_lee.limits import limits
+from infoyield.papers.harper_lee.new_traits import new_traits
+from infoyield.papers.harper_lee.tables import yield_tables
 from infoyield.papers.parts import Paper
 
 HARPER_LEE = Paper(
     "Harper and Lee's RoboMendel, recomputed",
     "Marc Harper and Christopher J. Lee, “Basic Experiment Planning via Information Metrics: the"
     " RoboMendel Problem”, arXiv:1210.4808 (2012).",
-    (white_flowers, limits),
+    (white_flowers, limits, yield_curves, yield_tables, new_traits),
 )

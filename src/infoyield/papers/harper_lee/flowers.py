@@ -25,6 +25,7 @@ _ONE_FLOWER = (
     "This depends on the shade of that one flower, and the mean also on the number of purple"
     " ones. The paper gives neither."
 )
+_ONE_BOUND = "Each is a lower bound from its own sample. Ours is one-sided, at 95% confidence."
 
 
 def mixture(colour: Array) -> Array:
@@ -83,8 +84,9 @@ def white_flowers() -> Iterator[Section]:
         Value("A, its lower bound", "-0.032", calm.lower_bound(), _NO_SIGNAL, calm.error),
         Value("A, Ip with one white flower", "0.036", alerted.value, _ONE_FLOWER, alerted.error),
         Value("A, that flower's own term", "83", alerted.terms[-1], _ONE_FLOWER),
-        Value("B, Ip of the white plant", "68", sure.value, _bound(at_first), sure.error),
-        Value("B, its exact limit", None, at_first),
+        Value("B, Ip of the white plant", None, sure.value, error=sure.error),
+        Value("B, its lower bound", "68", sure.lower_bound(), _ONE_BOUND, sure.error),
+        Value("B, exact limit of Ip", None, at_first),
         Value(
             "C, Ie of the mixture on a white plant",
             "64.6",
