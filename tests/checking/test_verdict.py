@@ -118,3 +118,51 @@ def test_the_scores_of_a_true_model_are_standard_normal(keys, data):
     scores = residuals(Study(data=data, **keys).belief, 8).scores["y"][:, 0]
     assert stats.kstest(scores, "norm").pvalue > 0.003
     assert scores.std() == pytest.approx(1, abs=0.1)
+
+
+def test_an_improbable_value_between_probable_ones_is_a_misfit():
+    ys = np.hstack([noise(), 10 + noise(), 5])
+    valley = Study(
+        predict={"y": "mixture(0.5, normal(0, 0.2), 0.5, normal(10, 0.2))"}, data=rows(y=ys)
+    )
+    assert valley.status().fit.blame == "outlier"
+    law, data = "categorical(a=0.5, b=1e-9, c=0.5)", rows(y=list("acb"), replicates=[900, 900, 1])
+    assert Study(predict={"y": law}, data=data).status().fit.verdict == "misfit"
+
+
+def test_wrong_shares_are_told_as_counts():
+    fit = (
+        Study(predict={"y": "bernoulli(0.002)"}, data=rows(y=[0, 1], replicates=[985, 15]))
+        .status()
+        .fit
+    )
+    assert fit.findings[0].text == "y was yes in 15 of 1,000 runs, where about 2.0 were expected."
+
+
+@pytest.mark.parametrize(
+    ("prior", "per", "law", "ys"),
+    [
+        ("normal(0, 0.5)", "plate", "normal(u, 0.2)", noise() + 4 * (np.arange(48) >= 40)),
+        ("normal(0, 1)", "run", "normal(u, 0.1)", 1 + 5 * noise()),
+        ("bernoulli(0.01)", "run", "bernoulli(1 - u)", np.arange(48) % 3 > 0),
+    ],
+)
+def test_a_nuisance_cannot_soak_up_what_its_prior_forbids(prior, per, law, ys):
+    nuisance, data = {"u": {"prior": prior, "per": per}}, rows(y=ys, plate=np.arange(48) // 8)
+    fit = Study(nuisance=nuisance, predict={"y": law}, data=data).status().fit
+    assert (fit.verdict, fit.blame) == ("misfit", "prior")
+    assert "nuisance u" in fit.reason
+
+
+def test_a_nuisance_that_only_one_rival_has():
+    offsets = np.repeat(noise(6, seed=1), 8)
+    rival = {
+        "nuisance": {"u": {"prior": [-0.2, 0, 0.2], "per": "plate"}},
+        "predict": {"y": "normal(u, 0.2)"},
+    }
+    hypotheses = {"plain": {"predict": {"y": "normal(0, 0.22)"}}, "plates": rival}
+    study = Study(
+        hypotheses=hypotheses, data=rows(y=noise() + offsets / 2, plate=np.arange(48) // 8)
+    )
+    assert study.status().fit.verdict == "ok"
+    assert len(residuals(study.belief).drawn) == 2

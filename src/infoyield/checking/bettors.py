@@ -25,6 +25,8 @@ ALARM = float(np.log(20))
 Kind = Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
 MOST_FACTORS = 12
 WAVES = 8
+NUISANCE = 0.3
+"""The stake on a nuisance's own values, beside 1 on an outcome."""
 
 _Wager = tuple[Kind, str | None, Array | None, Array]
 
@@ -51,10 +53,12 @@ def evidence(bets: list[Bet]) -> float:
 
 def bets(belief: Belief, found: Residuals) -> list[Bet]:
     placed, order = [], _run_order(found.runs)
+    stakes = {name: 1 if name in found.fits else NUISANCE for name in found.scores}
     for outcome, scores in found.scores.items():
         if len(rows := np.flatnonzero(~np.isnan(scores[:, 0]))):
-            for stake, family in _families(scores[rows], found.runs[rows], order[rows]):
-                share = stake / max(len(family), 1) / len(found.scores)
+            odds = found.odds[outcome][rows]
+            for stake, family in _families(scores[rows], odds, found.runs[rows], order[rows]):
+                share = stake / max(len(family), 1) * stakes[outcome] / sum(stakes.values())
                 placed += [
                     Bet(outcome, kind, column, rows, places, share, _wealth(payouts))
                     for kind, column, places, payouts in family
@@ -69,11 +73,14 @@ def _wealth(payouts: Array) -> float:
     return float(log_sum(payouts) - np.log(len(payouts)))
 
 
-def _families(scores: Array, runs: Runs, order: Array) -> Iterator[tuple[float, list[_Wager]]]:
+def _families(
+    scores: Array, odds: Array, runs: Runs, order: Array
+) -> Iterator[tuple[float, list[_Wager]]]:
     """Stakes, each split evenly among its wagers."""
     yield 0.2, [("shift", None, None, wagers.shift(scores))]
     yield 0.08, [("spread", None, None, wagers.spread(scores))]
-    yield 0.1, [("outliers", None, None, wagers.outliers(scores))]
+    wild = [wagers.outliers(scores), *([wagers.strays(odds)] if odds.any() else [])]
+    yield 0.1, [("outliers", None, None, payouts) for payouts in wild]
     yield 0.06, [("shape", None, None, wagers.shape(scores))]
     first, codes = runs.experiments()
     if 1 < len(first) < len(runs):

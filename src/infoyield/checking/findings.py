@@ -1,10 +1,13 @@
 """Where a misfit lies, in sentences: what the winning bettors saw."""
 
+from itertools import product
+
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.checking.bettors import ALARM, Bet, bins
 from infoyield.checking.residuals import Residuals
+from infoyield.model.model import Model
 from infoyield.model.runs import Runs
 from infoyield.results import Finding
 
@@ -12,7 +15,7 @@ MOST = 4
 NAMED = 3
 
 
-def findings(bets: list[Bet], found: Residuals) -> tuple[Finding, ...]:
+def findings(bets: list[Bet], found: Residuals, model: Model) -> tuple[Finding, ...]:
     """Any wager gains from a wrong level or noise, so a finer one counts only for what it adds."""
     plain = {
         outcome: max([0, *(b.log_wealth for b in bets if b.outcome == outcome and _is_plain(b))])
@@ -28,7 +31,9 @@ def findings(bets: list[Bet], found: Residuals) -> tuple[Finding, ...]:
     chosen = sorted(chosen or [best], key=lambda bet: -bet.log_wealth)
     chosen = [bet for rank, bet in enumerate(chosen) if not _repeats(bet, chosen[:rank])][:MOST]
     return tuple(
-        Finding(bet.outcome, bet.kind, bet.column, bet.log_wealth / np.log(2), _text(bet, found))
+        Finding(
+            bet.outcome, bet.kind, bet.column, bet.log_wealth / np.log(2), _text(bet, found, model)
+        )
         for bet in chosen
     )
 
@@ -46,10 +51,14 @@ def _repeats(bet: Bet, stronger: list[Bet]) -> bool:
     return bet.kind in means and bet.column is None and any(o.kind in means for o in rivals)
 
 
-def _text(bet: Bet, found: Residuals) -> str:
+def _text(bet: Bet, found: Residuals, model: Model) -> str:
     if bet.kind == "prior":
         return "Some parameter lies far out in a tail of its prior."
     name, runs, scores = bet.outcome, found.runs[bet.rows], found.scores[bet.outcome][bet.rows]
+    if name not in model.outcomes:
+        return f"The values that {name} must have had are improbable under its prior."
+    if bet.places is None and model.outcomes[name].kind in ("label", "binary"):
+        return _shares(bet, found, model.outcomes[name].labels or ("no", "yes"))
     means, squares = scores.mean(axis=1), (scores**2).mean(axis=1)
     if _is_plain(bet):
         scatter = np.sqrt(squares.mean() - means.mean() ** 2)
@@ -89,6 +98,25 @@ def _text(bet: Bet, found: Residuals) -> str:
     if bet.column is None:
         return f"{name} misses its predictions in some experiments: {places}."
     return f"{name} changes with {bet.column} in a way that is not predicted: {places}."
+
+
+def _shares(bet: Bet, found: Residuals, labels: tuple[str, ...]) -> str:
+    """The label that is furthest from its expected count."""
+    seen = np.bincount(
+        found.runs.outcomes[bet.outcome][bet.rows].astype(int), minlength=len(labels)
+    )
+    expected = np.zeros(len(labels))
+    for drawn, label in product(found.drawn, range(len(labels))):
+        chances = np.exp(drawn.laws[bet.outcome].log_density(np.asarray(float(label))))
+        expected[label] += np.broadcast_to(chances, (len(found.runs), len(drawn.sample)))[
+            bet.rows
+        ].sum()
+    expected *= len(bet.rows) / expected.sum()
+    worst = int(((seen - expected) / np.sqrt(expected + 1e-9)).argmax())
+    return (
+        f"{bet.outcome} was {labels[worst]} in {seen[worst]:,} of {len(bet.rows):,} runs, "
+        f"where about {expected[worst]:,.{0 if expected[worst] > 10 else 1}f} were expected."
+    )
 
 
 def _side(score: float) -> str:

@@ -7,6 +7,7 @@ from that range at random.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 from scipy import special
@@ -14,13 +15,15 @@ from scipy import special
 from infoyield.arrays import Array, invert, power_of_two
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.posterior import Sample
-from infoyield.model.distributions import Distribution
+from infoyield.model.distributions import Distribution, Mixture, Normal
 from infoyield.model.distributions.censored import Censored, log_reading
+from infoyield.model.distributions.continuous import StudentT
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import stream
 
 WORK = 1 << 20
 """Runs times draws."""
+STANDARD = Normal(np.zeros(()), np.ones(()))
 MOST_RUNS = 200_000
 """Of more runs than this, counting replicates, a random share is checked."""
 
@@ -36,12 +39,16 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Residuals:
-    """`runs` has a row for each run. By outcome, `scores` and the log likelihoods `fits` are
-    [run, draw], and NaN where the outcome is missing."""
+    """`runs` has a row for each run. Arrays are [run, draw], and NaN where there is no value.
+
+    `fits` are the log likelihoods of each outcome. `scores` has the outcomes and then the
+    nuisances, and so has `odds`: the log of how much likelier a flat guess makes a value.
+    """
 
     runs: Runs
     drawn: list[Drawn]
     scores: Mapping[str, Array]
+    odds: Mapping[str, Array]
     fits: Mapping[str, Array]
 
 
@@ -54,25 +61,43 @@ def residuals(belief: Belief, most_draws: int = 512) -> Residuals:
     work = max([len(runs), *(s.hypothesis.predictive.work(runs) for s in alive[:8])])
     count = power_of_two(WORK / work, 8, most_draws)
     owners = invert(belief.weights, (np.arange(count) + rng.random()) / count)
-    drawn = []
+    drawn, hidden = [], []
     for index, size in zip(*np.unique(owners, return_counts=True), strict=True):
         stratum = belief.strata[index]
         sample = stratum.sample[
             invert(stratum.sample.weights, (np.arange(size) + rng.random(size)) / size)
         ]
-        laws = stratum.hypothesis.predictive.in_hindsight(sample.draws, runs, int(size), rng)
+        laws, own = stratum.hypothesis.predictive.in_hindsight(sample.draws, runs, int(size), rng)
         drawn.append(Drawn(stratum, sample, laws))
-    scores, fits = {}, {}
+        hidden.append({f"the nuisance {h.name} (per {h.per})": h for h in own})
+    scores, odds, fits = {}, {}, {}
     for name, values in runs.outcomes.items():
         sides = runs.sides.get(name, np.zeros(len(runs)))[:, None]
         found = [_scores(d.laws[name], values[:, None], sides, len(d.sample), rng) for d in drawn]
-        scores[name], fits[name] = (np.hstack(parts) for parts in zip(*found, strict=True))
-    return Residuals(runs, drawn, scores, fits)
+        scores[name], odds[name], fits[name] = map(np.hstack, zip(*found, strict=True))
+    for name, one in {name: one for own in hidden for name, one in own.items()}.items():
+        # Where a hypothesis lacks the nuisance, noise stands in, on which nothing can be won.
+        stand_ins = ((own.get(name), len(d.sample)) for own, d in zip(hidden, drawn, strict=True))
+        found = [
+            _scores(h.prior, h.values, np.zeros(1), size, rng)
+            if h
+            else _scores(
+                STANDARD,
+                0 * one.values[:, :1] + rng.normal(size=(len(runs), size)),
+                np.zeros(1),
+                size,
+                rng,
+            )
+            for h, size in stand_ins
+        ]
+        scores[name], odds[name], _ = map(np.hstack, zip(*found, strict=True))
+    return Residuals(runs, drawn, scores, odds, fits)
 
 
 def _scores(
     law: Distribution, x: Array, sides: Array, size: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
+    """Scores, odds and fits."""
     shape, missing = (len(x), size), np.isnan(x)
     if isinstance(law, Censored):
         sides = np.where(sides != 0, sides, (x >= law.most) * 1.0 - (x <= law.least))
@@ -88,4 +113,23 @@ def _scores(
             above = np.where(sides > 0, 0, np.where(sides < 0, 1 - mass, above)) + part
         nearer = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
         scores = np.nan_to_num(np.broadcast_to(np.where(below < above, nearer, -nearer), shape))
-    return np.where(missing, np.nan, scores), np.where(missing, np.nan, fits)
+        flat = _flat_guess(law, x)
+        odds = np.zeros(shape) if flat is None else np.where(sides != 0, -np.inf, flat - fits)
+    absent = np.where(missing, np.nan, 0)
+    return scores + absent, np.minimum(odds, 700) + absent, fits + absent
+
+
+def _flat_guess(law: Distribution, x: Array) -> Array | None:
+    """A log density that is nowhere tiny, for laws in which a middling score may be improbable."""
+    if law.kind in ("label", "binary"):
+        return np.asarray(-np.log(np.max(law.support()[1]) + 1))
+    if not isinstance(law, Mixture):
+        return None
+    if law.kind == "count":
+        return -np.log((x + 1) * (x + 2))
+    guesses = []
+    for part in law.parts:
+        low, middle, high = (part.quantile(np.asarray(z)) for z in (-1.0, 0.0, 1.0))
+        guess = StudentT(middle, high - low, np.ones(())).log_density(x)
+        guesses.append(np.fmax(guess, -np.inf) - np.log(len(law.parts)))
+    return reduce(np.logaddexp, guesses)

@@ -44,7 +44,9 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
     )
     if against < ALARM:
         return fit, found
-    fit = replace(fit, verdict="misfit", findings=findings(placed, found), repeat=None)
+    fit = replace(
+        fit, verdict="misfit", findings=findings(placed, found, belief.model), repeat=None
+    )
     if lone and _passes(_without(belief, lone)):
         reason = (
             f"No hypothesis fits the reading of {lone.outcome} in {lone.file}, line {lone.line}, "
@@ -53,6 +55,9 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
         return replace(
             fit, reason=reason, blame="outlier", findings=(), repeat=lone.settings
         ), found
+    if (name := fit.findings[0].outcome) and name not in belief.model.outcomes:
+        reason = f"No hypothesis fits. The prior of {name} missed, or an effect is left out."
+        return replace(fit, reason=reason, blame="prior"), found
     if names := _narrow_priors(belief):
         reason = (
             f"No hypothesis fits as it is written, but one does with a wider prior for {names}. "
@@ -71,7 +76,7 @@ def _without(belief: Belief, reading: Surprise) -> Belief:
     """Weighed afresh, since an outlier bends the fit and swells a free noise."""
     runs, name = belief.runs, reading.outcome
     there = (runs.files == reading.file) & (runs.lines == reading.line) & (runs.counts == 1)
-    column = runs.outcomes[name].copy()
+    column = runs.outcomes[name].astype(float)
     if there.any():  # of replicates side by side, the one furthest from the others
         column[np.nanargmax(np.where(there, np.abs(column - np.nanmedian(column[there])), -1))] = (
             np.nan

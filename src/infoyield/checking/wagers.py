@@ -101,6 +101,13 @@ def outliers(scores: Array) -> Array:
     return log_sum(_tallies(scores, edges) @ ratios) - math.log(ratios.shape[1])
 
 
+def strays(odds: Array) -> Array:
+    """Some share of the values ignores the prediction. `odds` are those of a flat guess."""
+    ratios = np.exp(odds)
+    terms = [np.log1p(share * (ratios - 1)).sum(axis=0) for share in (0.0003, 0.01, 0.2, 0.7)]
+    return log_sum(np.array(terms), axis=0) - math.log(len(terms))
+
+
 @cache
 def _contaminated() -> tuple[Array, Array]:
     """Edges of bins, and the log ratios of their probabilities under some mixtures."""

@@ -29,7 +29,7 @@ def judge_claim(
     seed: Seed = None,
     functions: Functions = None,
 ) -> None:
-    """Test whether a sharp claim about the parameters survives the results."""
+    """Test an exact claim about the parameters."""
     answer(
         lambda opened: opened.test(claim, hypothesis, reference),
         study,

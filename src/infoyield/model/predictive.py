@@ -18,6 +18,17 @@ from infoyield.model.runs import Runs
 Shape = tuple[int, ...]
 
 
+@dataclass(frozen=True)
+class Hidden:
+    """A nuisance's `values`, [row, draw], beside its `prior`. They are NaN except in one row of
+    each level, and a listed value is its position."""
+
+    name: str
+    per: str
+    prior: Distribution
+    values: Array
+
+
 class Predictive(Protocol):
     """Draws, and the further axes of simulated outcomes, broadcast to one `shape`."""
 
@@ -26,9 +37,9 @@ class Predictive(Protocol):
 
     def in_hindsight(
         self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
-    ) -> dict[str, Distribution]:
+    ) -> tuple[dict[str, Distribution], list[Hidden]]:
         """The distributions of single runs that were seen, given `size` draws and, for each, the
-        nuisances drawn in the light of those runs."""
+        nuisances drawn in the light of those runs; and those nuisances."""
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         """The log likelihood of each row alone, replicates counted; NaN where it is undefined."""
@@ -97,8 +108,8 @@ class FormulaPredictive:
 
     def in_hindsight(
         self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
-    ) -> dict[str, Distribution]:
-        return self.distributions(draws, runs)
+    ) -> tuple[dict[str, Distribution], list[Hidden]]:
+        return self.distributions(draws, runs), []
 
     def laws_at(self, values: Mapping[str, Array]) -> dict[str, Distribution]:
         """The distribution of each outcome as it is read, for values of all the names."""

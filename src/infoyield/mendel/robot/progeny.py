@@ -37,10 +37,8 @@ class Selfing:
         ]
         table, self.looks = np.reshape(by_strands, (len(every), -1)), list(numbers)
         lines = 2 ** np.arange(len(loci))[::-1] @ np.array([locus.carriers for locus in loci])
-        eggs, pollen = (
-            _gametes(*lines[list(own.lines)], every)
-            for own in (parent.origin.mother, parent.origin.father)
-        )
+        parents = (parent.origin.mother.lines, parent.origin.father.lines)
+        eggs, pollen = (_gametes(lines[first], lines[second], every) for first, second in parents)
         fits = table[np.ix_(eggs, pollen)] == numbers.get(tuple(parent.looks[t] for t in pathways))
         pairs = np.minimum.outer(eggs, pollen) * len(every) + np.maximum.outer(eggs, pollen)
         states = np.unique(pairs[fits])

@@ -24,7 +24,14 @@ from infoyield.model.nuisances.linear import in_closed_form
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
 from infoyield.model.nuisances.sums import Sums
 from infoyield.model.pairs import Pairs, by_terms
-from infoyield.model.predictive import FormulaPredictive, Predictive, Shape, simulated, spread
+from infoyield.model.predictive import (
+    FormulaPredictive,
+    Hidden,
+    Predictive,
+    Shape,
+    simulated,
+    spread,
+)
 from infoyield.model.prior import Draws, Parameter
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import stream
@@ -64,16 +71,23 @@ class Marginal:
 
     def in_hindsight(
         self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
-    ) -> dict[str, Distribution]:
+    ) -> tuple[dict[str, Distribution], list[Hidden]]:
         """Each run is made a level of its own, so that its nuisances too have been seen."""
         own = replace(runs, groups={**runs.groups, OWN: np.arange(len(runs)).astype(str)})
         nuisances = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.nuisances)
-        scores = {}
+        scores, leading = {}, []
         for nuisance in nuisances:
-            levels, codes = np.unique(levels_of(nuisance, NO_RUNS, own), return_inverse=True)
-            scores[nuisance] = rng.standard_normal((len(levels), size))[codes]
+            levels = levels_of(nuisance, NO_RUNS, own)
+            _, first, codes = np.unique(levels, return_index=True, return_inverse=True)
+            scores[nuisance] = rng.standard_normal((len(first), size))[codes]
+            leading.append(np.isin(np.arange(len(runs)), first)[:, None])
         values = Marginal(self.base, nuisances, data=own)._drawn(draws, own, scores)
-        return self.base.distributions({**draws, **values}, runs)
+        scope = self._scope(draws, runs, 1)
+        hidden = [
+            Hidden(n.name, n.per, n.law(scope), np.where(rows, n.positions(values[n.name]), np.nan))
+            for n, rows in zip(self.nuisances, leading, strict=True)
+        ]
+        return self.base.distributions({**draws, **values}, runs), hidden
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         full = {n: np.broadcast_to(c, (len(runs), *c.shape[1:])) for n, c in runs.outcomes.items()}

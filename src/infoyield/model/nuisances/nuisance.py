@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array
+from infoyield.model.distributions import Categorical, Chance, Distribution
 from infoyield.model.formulas import Scope
 from infoyield.model.prior import Parameter
 
@@ -59,3 +60,17 @@ class Nuisance:
         assert self.prior.levels is not None
         values = positions * 1.0 if law.labels else self.prior.levels[positions]
         return np.where(distribution.valid(), distribution.log_density(values), np.nan)
+
+    def law(self, scope: Scope) -> Distribution:
+        """The prior, over `positions`."""
+        if (law := self.prior.law) is None:
+            return Categorical((Chance.of(np.asarray(1 / self.nodes)),) * self.nodes)
+        with np.errstate(all="ignore"):
+            return law.distribution(scope, law.labels)
+
+    def positions(self, values: Array) -> Array:
+        """Listed values as their places in the list; others as they are."""
+        if (levels := self.prior.levels) is None:
+            return values
+        order = np.argsort(levels)
+        return order[np.searchsorted(levels[order], values)]
