@@ -1,12 +1,11 @@
-"""A theory of a garden, or its truth: in words, on a map, and as the ratios that it expects."""
+"""A theory of a garden, or its truth, in words and on a map."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, product
+from itertools import groupby, pairwise
 
 from infoyield.mendel.genes import CONSTANT, SOIL, Genetics, Locus, Pathway
-from infoyield.mendel.plants import Cross, Parent, line_name
+from infoyield.mendel.plants import line_name
 from infoyield.mendel.robot.ideas import BLENDING, FATHER, MOTHER, UNSEEN
 from infoyield.report.wording import listed
 
@@ -36,7 +35,7 @@ class Gene:
 
 @dataclass(frozen=True)
 class Account:
-    """`traits` has a sentence on each."""
+    """`traits` has a few sentences on each."""
 
     traits: Mapping[str, str]
     genes: tuple[Gene, ...]
@@ -103,7 +102,7 @@ def _told(pathway: Pathway, names: list[str]) -> str:
     recessive = [name for name, locus in named.items() if not locus.half]
     parts = [f"{pathway.wild} is dominant over {listed(recessive)}"] if recessive else []
     parts += [
-        f"{pathway.wild} and {name} give {_said(locus.half)}"
+        f"{pathway.wild} crossed with {name} gives {_said(locus.half)}"
         for name, locus in named.items()
         if locus.half
     ]
@@ -112,33 +111,8 @@ def _told(pathway: Pathway, names: list[str]) -> str:
         if len(own) > 1:
             parts.append(f"{listed(own)} complement each other, as each alone gives {_said(look)}")
         elif look == UNSEEN:
-            parts.append(f"unseen stands for {_said(look)}")
+            parts.append(f"'unseen' stands for {_said(look)}")
     runs = [list(run) for _, run in groupby(names, lambda name: named[name].look)]
     parts += [f"{listed(a)} {'mask' if a[1:] else 'masks'} {listed(b)}" for a, b in pairwise(runs)]
     number = ("One locus", "Two loci", "Three loci", "Four loci")[len(names) - 1]
-    return f"{number}: {'; '.join(parts)}."
-
-
-def shares(genetics: Genetics, cross: Cross) -> dict[str, dict[str, float]]:
-    """The chance of each look among the children, for each trait that has loci."""
-    found: dict[str, dict[str, float]] = {trait: {} for trait in genetics.pathways}
-    for (egg, one), (pollen, other) in product(
-        _gametes(genetics, cross.mother), _gametes(genetics, cross.father)
-    ):
-        doses = map(sum, zip(egg, pollen, strict=True))
-        for trait, pathway in genetics.pathways.items():
-            look = pathway.look(tuple(next(doses) for _ in pathway.loci))
-            found[trait][look] = found[trait].get(look, 0.0) + one * other
-    return found
-
-
-def _gametes(genetics: Genetics, parent: Parent) -> Iterator[tuple[list[int], float]]:
-    """The alleles and the chance of each way to take the loci from the parent's two lines."""
-    loci = [locus for _, locus in genetics.loci]
-    for lines in product((0, 1), repeat=len(loci)):
-        chance = 0.5 ** len(genetics.chromosomes)
-        for own in genetics.chromosomes:
-            for (one, here), (other, there) in pairwise(own):
-                crossed = -math.expm1((here - there) / 50) / 2  # Haldane's map function
-                chance *= 1 - crossed if lines[one] == lines[other] else crossed
-        yield [own.carriers[parent.lines[i]] for own, i in zip(loci, lines, strict=True)], chance
+    return " ".join(f"{part.capitalize()}." for part in (number, *parts))

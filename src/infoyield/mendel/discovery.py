@@ -1,17 +1,19 @@
 """Set the robot to work in a garden, and write down what happens."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import islice
 
-from infoyield.mendel.accounts import account, shares
+from infoyield.mendel.accounts import account
 from infoyield.mendel.garden.catalogue import garden as plant
 from infoyield.mendel.garden.judging import agrees
-from infoyield.mendel.genes import Genetics
+from infoyield.mendel.genes import SOIL
 from infoyield.mendel.notebook.entries import Bed, Discovery, Page, Stop, Total
+from infoyield.mendel.notebook.ratios import shares
 from infoyield.mendel.notebook.summary import describe_discovery
 from infoyield.mendel.plants import Cross, Looks
 from infoyield.mendel.robot.choosing import Sowing
+from infoyield.mendel.robot.ideas import Rule
+from infoyield.mendel.robot.theories import Beliefs
 from infoyield.mendel.robot.working import MOST_PLANTS, Robot, Season, Strategy
 from infoyield.progress import steps
 from infoyield.report.render import DESCRIBE
@@ -25,8 +27,11 @@ def discover(garden: str = "random", *, seed: int = 0, strategy: Strategy = "pla
     allowance = steps("Seeds sown, of the most allowed", range(MOST_PLANTS))
     pages: list[Page] = []
     grown: dict[Cross, Counter[Looks]] = defaultdict(Counter)
+    before = robot.beliefs
     for season in robot.seasons():
-        pages.append(_page(len(pages), season, robot.plants, traits))
+        beds = tuple(_bed(*result, before, traits) for result in season.results)
+        pages.append(_page(len(pages), season, beds, robot.plants, traits))
+        before = season.beliefs
         for sowing, children in season.results:
             grown[sowing.cross].update(children)
             list(islice(allowance, sowing.seeds))
@@ -48,7 +53,11 @@ def discover(garden: str = "random", *, seed: int = 0, strategy: Strategy = "pla
         share_by_factors=robot.beliefs.share_by_factors,
         founders={line.name: dict(zip(traits, line.looks, strict=True)) for line in plot.founders},
         pages=tuple(pages),
-        totals=tuple(_totals(grown, theory)),
+        totals=tuple(
+            Total(cross.name, tuple(kinds.most_common()), _expected(robot.beliefs, cross, traits))
+            for cross, kinds in grown.items()
+            if kinds
+        ),
     )
 
 
@@ -58,12 +67,14 @@ def _stop(robot: Robot) -> Stop:
     return "out of plants" if robot.plants >= MOST_PLANTS else "out of crosses"
 
 
-def _page(number: int, season: Season, plants: int, traits: tuple[str, ...]) -> Page:
+def _page(
+    number: int, season: Season, beds: tuple[Bed, ...], plants: int, traits: tuple[str, ...]
+) -> Page:
     beliefs = season.beliefs
     return Page(
         season=number,
         plants=plants,
-        beds=tuple(_bed(sowing, children, traits) for sowing, children in season.results),
+        beds=beds,
         surprises=tuple(traits[index] for index in season.misfits),
         theory=account(beliefs.genetics(traits), traits),
         confidence=beliefs.confidence,
@@ -71,14 +82,21 @@ def _page(number: int, season: Season, plants: int, traits: tuple[str, ...]) -> 
     )
 
 
-def _bed(sowing: Sowing, children: list[Looks], traits: tuple[str, ...]) -> Bed:
+def _bed(sowing: Sowing, children: list[Looks], before: Beliefs, traits: tuple[str, ...]) -> Bed:
     columns = zip(traits, zip(*children, strict=True), strict=False)
     looks = {trait: dict(Counter(column).most_common()) for trait, column in columns}
     enables = sowing.enables.name if sowing.enables else None
-    return Bed(sowing.cross.name, sowing.seeds, sowing.bits, enables, looks)
+    expected = _expected(before, sowing.cross, traits)
+    of_stock = sowing.cross.mother.origin is not None
+    return Bed(sowing.cross.name, sowing.seeds, sowing.bits, enables, looks, expected, of_stock)
 
 
-def _totals(grown: dict[Cross, Counter[Looks]], theory: Genetics) -> Iterator[Total]:
-    for cross, kinds in grown.items():
-        if kinds:
-            yield Total(cross.name, tuple(kinds.most_common()), shares(theory, cross))
+def _expected(
+    beliefs: Beliefs, cross: Cross, traits: tuple[str, ...]
+) -> dict[str, dict[str, float]]:
+    found = shares(beliefs.genetics(traits), cross, traits)
+    for index, idea in enumerate(beliefs.theories[0].ideas):
+        if isinstance(idea, Rule) and idea.family != SOIL:
+            pair = idea.looks(cross.mother.looks[index], cross.father.looks[index])
+            found[traits[index]] = {look: pair.count(look) / 2 for look in pair}
+    return {trait: found[trait] for trait in traits if trait in found}

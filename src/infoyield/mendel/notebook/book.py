@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from infoyield.mendel.notebook.counts import sowings, totals
+from infoyield.mendel.notebook.counts import sowings, surprise, totals
 from infoyield.mendel.notebook.ending import agreement, comparison, verdict
 from infoyield.mendel.notebook.entries import Discovery
 from infoyield.mendel.notebook.events import Chapter, chapters, explained, mapped
@@ -17,6 +17,10 @@ def book(found: Discovery) -> Iterator[Block]:
     yield from _opening(found)
     yield Heading("Season by season")
     yield _key(found)
+    yield Paragraph(
+        "When the results are too unlikely under its best theory, the robot thinks up rivals, each"
+        " a small edit of an idea that it holds, and weighs them against everything it has grown."
+    )
     for chapter in chapters(found.pages):
         yield from _chapter(chapter, found)
     yield Heading("Beliefs over time")
@@ -38,7 +42,7 @@ def _opening(found: Discovery) -> Iterator[Block]:
     yield Table(["line", *found.truth.traits], rows, labels=len(rows[0]))
     if same := [trait for trait in found.truth.traits if trait not in found.varying]:
         yield Paragraph(
-            f"No plant ever differed in its {listed(same)}, so the tables below leave"
+            f"The {listed(same)} never varied, so the tables below leave"
             f" {'them' if same[1:] else 'it'} out."
         )
 
@@ -46,7 +50,8 @@ def _opening(found: Discovery) -> Iterator[Block]:
 def _key(found: Discovery) -> Paragraph:
     names = (
         "A cross names the mother first. (A x B) is a hybrid, a child of the lines A and B, and a"
-        " plant that is selfed is both mother and father."
+        " plant that is selfed is both mother and father. Square brackets stand for a stock of"
+        " plants that look alike; each is selfed for one seed, to bring out what it hides."
     )
     if found.strategy == "random":
         return Paragraph(f"{names} In this run, crosses were picked by chance.")
@@ -63,11 +68,9 @@ def _chapter(chapter: Chapter, found: Discovery) -> Iterator[Block]:
     yield Heading(f"{word} {chapter.seasons}: {_headline(chapter)}", level=3)
     yield sowings([bed for page in chapter.pages for bed in page.beds], found)
     if chapter.surprises:
-        yield Paragraph(
-            f"The robot's theory cannot account for the {listed(chapter.surprises)} of the plants"
-            " so far. It thinks up rivals, each a small edit of an idea that it holds, and weighs"
-            " them against everything that it has grown."
-        )
+        first, *rest = chapter.surprises
+        also = f" Its theory of the {listed(rest)} fails too." if rest else ""
+        yield Paragraph(f"{surprise(last.beds, first)}{also} It thinks again.")
     if not chapter.is_quiet:
         yield from _changes(chapter)
     elif failing := list(dict.fromkeys(t for page in chapter.pages for t in page.surprises)):
@@ -94,7 +97,7 @@ def _changes(chapter: Chapter) -> Iterator[Block]:
     if rows:
         yield Table(["", "it thought", "it now thinks"], rows, labels=3)
     else:
-        yield Paragraph("None of them does better yet.")
+        yield Paragraph("No rival does better yet.")
 
 
 def _standing(chapter: Chapter) -> str:
@@ -114,7 +117,7 @@ def _closing(found: Discovery) -> Iterator[Block]:
     yield Paragraph(agreement(found).text, strong=True)
     yield Paragraph(
         f"From these {len(found.truth.traits)} traits, the robot gives a chance of"
-        f" {percent(found.share_by_factors)} that one more would vary through hidden factors."
+        f" {percent(found.share_by_factors)} that genes decide the next that it looks at."
     )
     yield Paragraph("The garden is simulated. To grow it again:")
     strategy = f" --strategy {found.strategy}" * (found.strategy != "planned")

@@ -1,5 +1,6 @@
 """Tables of what was sown and what grew."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
@@ -10,12 +11,20 @@ from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.report.wording import count, listed, number, percent
 
 MOST_KINDS = 8
+MOST_STOCKS = 2
+FEWEST_FOR_A_RATIO = 20
+STRIKING = 3.0
+"""The log likelihood ratio at which one bed is worth quoting as the cause of a surprise."""
 
 
 def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
-    """Beds of the same cross are added up. Each trait that varies has a line."""
+    """Beds of the same cross are added up. Each trait that varies has a line. Of many stocks,
+    all but the most promising share a row."""
+    promising = sorted((bed for bed in beds if bed.of_stock), key=lambda bed: -bed.bits)
+    stocks = list(dict.fromkeys(bed.cross for bed in promising))
+    minor = stocks[MOST_STOCKS:] if len(stocks) > MOST_STOCKS + 1 else []
     rows: list[Sequence[str]] = []
-    for cross in dict.fromkeys(bed.cross for bed in beds):
+    for cross in dict.fromkeys(bed.cross for bed in beds if bed.cross not in minor):
         own = [bed for bed in beds if bed.cross == cross]
         pooled = [
             sum((Counter(bed.looks[trait]) for bed in own if bed.looks), Counter[str]())
@@ -26,10 +35,16 @@ def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
         lost = [f"{ruined:,} lost to the weather" if grew else "ruined by the weather"] * (
             ruined > 0
         )
-        seeds = f"{sum(bed.seeds for bed in own):,}" + f" in {len(own)} beds" * (len(own) > 1)
-        columns = [cross], [_why(own, found)], [seeds], [*map(_counted, grew), *lost]
+        columns = [cross], [_why(own, found)], [_seeds(own)], [*map(_counted, grew), *lost]
         rows += zip_longest(*columns, map(_observed, grew), fillvalue="")
+    if rest := [bed for bed in beds if bed.cross in minor]:
+        came = count(sum(bed.seeds for bed in rest if bed.looks), "plant")
+        rows.append((f"{len(minor)} more stocks selfed", _why(rest, found), _seeds(rest), came, ""))
     return Table(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
+
+
+def _seeds(beds: Sequence[Bed]) -> str:
+    return f"{sum(bed.seeds for bed in beds):,}" + f" in {len(beds)} beds" * (len(beds) > 1)
 
 
 def _why(beds: Sequence[Bed], found: Discovery) -> str:
@@ -43,10 +58,12 @@ def _why(beds: Sequence[Bed], found: Discovery) -> str:
     return "; ".join(dict.fromkeys(reasons))
 
 
+def _each(looks: Mapping[str, int]) -> list[str]:
+    return [f"{amount:,} {look}" for look, amount in looks.items()]
+
+
 def _counted(looks: Mapping[str, int]) -> str:
-    if len(looks) == 1:
-        return f"all {next(iter(looks))}"
-    return ", ".join(f"{amount:,} {look}" for look, amount in looks.items())
+    return f"all {next(iter(looks))}" if len(looks) == 1 else ", ".join(_each(looks))
 
 
 def _observed(looks: Mapping[str, int]) -> str:
@@ -57,18 +74,44 @@ def _observed(looks: Mapping[str, int]) -> str:
 
 def expected_ratio(shares: Sequence[float]) -> str:
     """In whole numbers if it is one of Mendel's kind, such as 9:3:4. Linkage spoils those."""
-    for whole in (2, 4, 8, 16, 32, 64):
+    for whole in (2, 4, 6, 8, 12, 16, 32, 64):
         if all(abs(share * whole - round(share * whole)) < 1e-9 for share in shares):
             return ":".join(str(round(share * whole)) for share in shares)
     return ", ".join(map(percent, shares))
 
 
+def surprise(beds: Sequence[Bed], trait: str) -> str:
+    """What was expected of the bed that fitted worst, and what grew."""
+    grown = [bed for bed in beds if bed.looks and trait in bed.expected]
+    bed = max(grown, key=lambda bed: _misfit(bed, trait), default=None)
+    if not bed or _misfit(bed, trait) < STRIKING:
+        return (
+            f"No one bed stands out, but the fit check doubts its theory of the {trait}. That can"
+            " be a false alarm."
+        )
+    looks, shares = zip(*sorted(bed.expected[trait].items(), key=lambda own: -own[1]), strict=True)
+    hoped = listed([look.replace(UNSEEN, "of a look not yet seen") for look in looks])
+    hoped = f"{hoped} ({expected_ratio(shares)})" if looks[1:] else f"all {hoped}"
+    return f"From {bed.cross} it expected {hoped}, but got {listed(_each(bed.looks[trait]))}."
+
+
+def _misfit(bed: Bed, trait: str) -> float:
+    return sum(
+        amount * math.log(amount / bed.seeds / max(bed.expected[trait].get(look, 0), 1e-9))
+        for look, amount in bed.looks[trait].items()
+    )
+
+
 def totals(found: Discovery) -> Iterator[Block]:
-    rows = [row for total in found.totals for row in _segregating(total, found)]
+    large = [total for total in found.totals if _children(total) >= FEWEST_FOR_A_RATIO]
+    rows = [row for total in large for row in _segregating(total, found)]
     if rows:
-        yield Paragraph("Here is every cross whose children differed, with its sowings added up.")
+        yield Paragraph(
+            f"Over all seasons, these crosses gave at least {FEWEST_FOR_A_RATIO} children, which"
+            " differed or should have."
+        )
         yield Table(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
-    mixed = [total for total in found.totals if len(_inherited(total)) > 1]
+    mixed = [total for total in large if len(_inherited(total)) > 1]
     if mixed:
         yield from _together(max(mixed, key=_children), found)
 
@@ -84,7 +127,7 @@ def _segregating(total: Total, found: Discovery) -> Iterator[list[str]]:
             looks = dict(seen.most_common())
             ratio = expected_ratio([expected.get(look, 0) for look in looks]) if expected else ""
             counted = _counted(looks).replace(UNSEEN, "of a look not yet seen")
-            yield [cross, counted, _observed(looks), ratio or "no fixed ratio"]
+            yield [cross, counted, _observed(looks), ratio or "no ratio"]
             cross = ""
 
 

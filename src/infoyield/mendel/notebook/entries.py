@@ -15,13 +15,17 @@ Stop = Literal["sure", "out of plants", "out of crosses"]
 class Bed:
     """One sowing. `bits` were expected of it; if it was sown only to get a parent, `enables` is
     the cross that needs it. `looks` counts the children by trait and look, and is empty if the
-    weather ruined them."""
+    weather ruined them. `expected` has the shares that the best theory then gave the looks, for
+    the traits that it did not put down to the soil. `of_stock` says that it selfs a stock of
+    look-alikes."""
 
     cross: str
     seeds: int
     bits: float
     enables: str | None
     looks: Mapping[str, Mapping[str, int]]
+    expected: Mapping[str, Mapping[str, float]]
+    of_stock: bool
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ class Page:
 @dataclass(frozen=True)
 class Total:
     """All the children of a cross. `kinds` counts them by their looks in every trait, in order.
-    `expected` has the last theory's share of each look, for the traits that it gives loci."""
+    `expected` is as for a `Bed`, under the last theory."""
 
     cross: str
     kinds: tuple[tuple[tuple[str, ...], int], ...]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from infoyield.mendel.accounts import Account, Gene
+from infoyield.mendel.accounts import Account
 from infoyield.mendel.notebook.entries import Page
 from infoyield.report.wording import listed
 
@@ -62,13 +62,16 @@ def _linked(theory: Account) -> list[list[tuple[str, str]]]:
 
 
 def explained(theory: Account, trait: str) -> str:
-    """The sentence on a trait, and which lines have its variants."""
-    carried = [_carried(gene) for gene in theory.genes if gene.trait == trait]
+    """What is said of a trait, and which lines have its variants."""
+    variants: dict[tuple[str, ...], list[str]] = {}
+    for gene in theory.genes:
+        if gene.trait == trait:
+            variants.setdefault(gene.lines, []).append(gene.name)
+    carried = [
+        f"{listed(lines)} {'carry' if lines[1:] else 'carries'} {listed(names)}"
+        for lines, names in variants.items()
+    ]
     return theory.traits[trait] + (f" {'; '.join(carried)}." if carried else "")
-
-
-def _carried(gene: Gene) -> str:
-    return f"{listed(gene.lines)} {'carry' if gene.lines[1:] else 'carries'} {gene.name}"
 
 
 def mapped(theory: Account) -> str:
