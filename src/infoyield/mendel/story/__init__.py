@@ -1,5 +1,6 @@
 """Harper and Lee's RoboMendel story, with every yield computed from the example's studies."""
 
+from infoyield.mendel.story.describing import describe_story
 from infoyield.mendel.story.figures import (
     ControlCurves,
     Dilution,
@@ -13,6 +14,10 @@ from infoyield.mendel.story.figures import (
     plants_to_self,
 )
 from infoyield.mendel.story.printed import Printed, YieldTable, tables
+from infoyield.mendel.story.telling import Step, Story, tell
+from infoyield.report.render import DESCRIBE
+
+DESCRIBE[Story] = describe_story
 
 __all__ = [
     "ControlCurves",
@@ -20,6 +25,8 @@ __all__ = [
     "NewTrait",
     "Printed",
     "Selfing",
+    "Step",
+    "Story",
     "YieldTable",
     "dilution",
     "figure2",
@@ -28,4 +35,5 @@ __all__ = [
     "new_trait",
     "plants_to_self",
     "tables",
+    "tell",
 ]

@@ -1,6 +1,7 @@
 """The paper's curves and side calculations, from the example's study files."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -84,6 +85,7 @@ def _growth(name: str, replicates: int) -> ControlCurves:
     return ControlCurves(tuple(range(1, replicates + 1)), curve.without_controls.bits, curve.bits)
 
 
+@cache
 def new_trait() -> NewTrait:
     """The robot expects a usual reading or, if there is a trait, any within 10 of it."""
     offsets, weights = np.polynomial.hermite_e.hermegauss(200)
@@ -114,7 +116,6 @@ def plants_to_self(carriers: float = 0.05, plants: int = 100) -> Selfing:
     study = Study(**read("plants_to_self", carriers=carriers))
     chances = study.predict().hypotheses["more_traits"]["found"].probabilities
     assert chances is not None
-    missed, _ = chances.values()
     counts = tuple(range(1, plants + 1))
-    found = tuple(1 - missed**count for count in counts)
+    found = tuple(1 - chances["no"] ** count for count in counts)
     return Selfing(carriers, counts, study.curve(replicates=plants).bits, found)

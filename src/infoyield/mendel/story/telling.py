@@ -1,0 +1,155 @@
+"""The story: score every cross, grow the best, revise the weights as the paper does, repeat."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from infoyield.errors import refuse, suggest
+from infoyield.mendel.story.figures import NewTrait, new_trait
+from infoyield.mendel.story.printed import YieldTable, table_at
+from infoyield.mendel.story.sowing import CARRIERS, HIDDEN, Beds, Brood, Seen
+from infoyield.mendel.story.studies import (
+    DOUBTFUL,
+    PROPOSED,
+    START,
+    SURE,
+    Beliefs,
+    Worth,
+    weighted,
+    worths,
+)
+from infoyield.planning.ranking import ties
+from infoyield.results import Result
+from infoyield.study import Study
+
+Path = Literal["paper", "undilutable", "hybrid"]
+
+NEARLY = 0.95
+"""A cross that tests the same claim and has this share of the best yield is grown with it."""
+_WRONG_TURNS = ("undilutable", "sterile_hybrid")
+_FIRST_IDEA = {"paper": "one_parent", "undilutable": "undilutable", "hybrid": "sterile_hybrid"}
+_NEXT_IDEA = {
+    ("one_parent", False): "transmission",
+    ("undilutable", False): "transmission",
+    ("sterile_hybrid", False): "transmission",
+    ("transmission", True): "more_traits",
+}
+"""What the paper proposes once a claim has held or failed."""
+_TITLES = {
+    "paper": "RoboMendel: the path in Harper and Lee's paper",
+    "undilutable": "RoboMendel's wrong turn: purple cannot be diluted",
+    "hybrid": "RoboMendel's wrong turn: Hy is a sterile hybrid",
+}
+_NOTES = (
+    f"All plants are simulated. A colour reads 10 if purple and 0 if white, give or take 1. For"
+    f" the self-cross, the garden gains {len(HIDDEN)} recessive traits, each carried by"
+    f" {CARRIERS:.0%} of purple plants.",
+    "The hypotheses are the paper's, and so is setting an answer to 0.999 or 0.001. The yields,"
+    " the choices and the answers are computed.",
+    "To open the studies behind these yields: infoyield new peas --example robomendel",
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One season. `beliefs` are those going in, and `yields` are in bits, the best first.
+
+    `ties` are the other crosses within numerical error of the `chosen` one, and `alongside` those
+    grown with it. They test `claim`, which `held` or not; `proposed` is the claim that enters
+    next. `paper` is the printed table, where the paper has one for these beliefs.
+    """
+
+    chosen: str
+    yields: Mapping[str, float]
+    errors: Mapping[str, float]
+    beliefs: Beliefs
+    ties: tuple[str, ...]
+    alongside: tuple[str, ...]
+    paper: YieldTable | None
+    new_trait: NewTrait | None
+    result: str
+    broods: tuple[Brood, ...]
+    claim: str
+    held: bool
+    proposed: str | None
+
+
+@dataclass(frozen=True)
+class Story(Result):
+    """`beliefs` are those at the end; a refuted wrong turn is no longer among them."""
+
+    title: str
+    path: Path
+    seed: int
+    steps: tuple[Step, ...]
+    beliefs: Beliefs
+    notes: tuple[str, ...]
+
+
+def tell(path: Path, *, seed: int = 0) -> Story:
+    """Follow the paper, or one of its wrong turns, until no question is open."""
+    if path not in (paths := get_args(Path)):
+        raise refuse(f"there is no path {path!r}", suggest(path, paths), "--path")
+    beds, beliefs = Beds(seed), START
+    ideas = {**_NEXT_IDEA, ("same_species", True): _FIRST_IDEA[path]}
+    steps: list[Step] = []
+    while PROPOSED in beliefs.values():
+        hybrids = any(step.claim == "same_species" and step.held for step in steps)
+        steps.append(_step(beliefs, worths(beliefs, hybrids=hybrids), beds, ideas))
+        beliefs = _revised(steps[-1])
+    return Story(_TITLES[path], path, seed, tuple(steps), beliefs, _NOTES)
+
+
+def _step(
+    beliefs: Beliefs, found: Mapping[str, Worth], beds: Beds, ideas: Mapping[tuple[str, bool], str]
+) -> Step:
+    """A tie goes to the cross that the paper lists first."""
+    bits, errors = np.array([(worth.bits, worth.error) for worth in found.values()]).T
+    level = ties(bits, errors, np.ones(len(found)))
+    chosen, *tied = (cross for cross, is_best in zip(found, level, strict=True) if is_best)
+    best = found[chosen]
+    ranked = sorted(found, key=lambda cross: -found[cross].bits)
+    alongside = tuple(
+        cross
+        for cross in ranked
+        if cross != chosen
+        and found[cross].claim == best.claim
+        and found[cross].bits >= NEARLY * best.bits
+    )
+    seen = {cross: beds.observe(best.claim, cross) for cross in (chosen, *alongside)}
+    held = _holds(best.claim, beliefs, seen)
+    return Step(
+        chosen=chosen,
+        yields={cross: found[cross].bits for cross in ranked},
+        errors={cross: found[cross].error for cross in ranked},
+        beliefs=dict(beliefs),
+        ties=tuple(tied),
+        alongside=alongside,
+        paper=table_at(beliefs, found),
+        new_trait=new_trait() if best.claim == "more_traits" else None,
+        result=" ".join(own.text for own in seen.values()),
+        broods=tuple(brood for own in seen.values() for brood in own.broods),
+        claim=best.claim,
+        held=held,
+        proposed=ideas.get((best.claim, held)),
+    )
+
+
+def _holds(claim: str, beliefs: Beliefs, seen: Mapping[str, Seen]) -> bool:
+    """Whether the claim's own study, given these results, favours it."""
+    rows = [
+        {"experiment": cross, **{outcome: float(value) for outcome, value in run.items()}}
+        for cross, own in seen.items()
+        for run in own.runs
+    ]
+    status = Study(**weighted(claim, beliefs), data=rows).status()
+    return status.hypotheses[claim].probability > 0.5
+
+
+def _revised(step: Step) -> Beliefs:
+    beliefs = {**step.beliefs, step.claim: SURE if step.held else DOUBTFUL}
+    if step.claim in _WRONG_TURNS and not step.held:
+        del beliefs[step.claim]
+    return beliefs | ({step.proposed: PROPOSED} if step.proposed else {})
