@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.measures import empirical_information, mutual_information, potential_information
 from infoyield.papers.harper_lee.flowers import PURPLE, WHITE, WHITE_SHARE, limit, mixture
-from infoyield.papers.parts import Drawing, Section, Value, logarithmic
+from infoyield.papers.parts import Drawing, Part, Section, Value, logarithmic
 from infoyield.planning import expected_information
 from infoyield.randomness.streams import stream
 from infoyield.report.blocks import Paragraph
@@ -46,7 +46,7 @@ def _growing_sample() -> Section:
             axes.set(title=name, xlabel="flowers", ylabel="bits")
             logarithmic(axes.xaxis)
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "Ie and Ip are means over a sample, so they should settle as it grows. In this field"
             " one flower in ten is white. The mixture is then the truth: it gains all that the"
@@ -78,7 +78,7 @@ def _learnt_weights() -> Section:
         logarithmic(axes.xaxis)
 
     error = float(yields[:, -1].std(ddof=1) / np.sqrt(HISTORIES))
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "The expected yield of an experiment, E(Ip), rests on the planner's own weights. As"
             " they approach the true frequencies, it should approach the true mutual information."

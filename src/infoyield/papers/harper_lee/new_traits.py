@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from infoyield.mendel import story
-from infoyield.papers.parts import Drawing, Section, Value
+from infoyield.papers.parts import Drawing, Part, Section, Value
 from infoyield.report.blocks import Paragraph
 
 SUGGESTED = (20, 100)
@@ -21,7 +21,7 @@ def new_traits() -> Iterator[Section]:
             axes.plot(search.plants, curve)
             axes.set(xlabel="plants selfed", ylabel=name, ylim=(0, 1.05))
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "The paper values a search for new traits by how far one such trait would lie from"
             " what the robot expects, times the even chance that it exists. That leaves out the"

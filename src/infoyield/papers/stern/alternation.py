@@ -20,7 +20,7 @@ PERCEIVED_PEAK = 0.6
 
 def perceived_randomness() -> Iterator[Section]:
     rates = SWITCHES / (LENGTH - 1)
-    strings = [_strings(switches) for switches in SWITCHES]
+    strings = [_strings(int(switches)) for switches in SWITCHES]
     entropies = np.array([[sequence_entropy(s, 2) for s in own] for own in strings]).mean(axis=1)
     efforts = np.array([[difficulty(s) for s in own] for own in strings]).mean(axis=1)
 
@@ -54,6 +54,6 @@ def perceived_randomness() -> Iterator[Section]:
 def _strings(switches: int) -> Array:
     """Evenly split strings with this many switches, all equally likely."""
     gaps = np.tile(np.arange(LENGTH - 1) < switches, (20 * STRINGS, 1))
-    shuffled = stream(0, "alternation", int(switches)).permuted(gaps, axis=1)
+    shuffled = stream(0, "alternation", switches).permuted(gaps, axis=1)
     strings = np.pad(shuffled.cumsum(axis=1) % 2, ((0, 0), (1, 0)))
     return strings[np.abs(2 * strings.sum(axis=1) - LENGTH) == 1][:STRINGS]

@@ -69,7 +69,7 @@ def _squared_errors(integral: Integral) -> Array:
     rng = stream(0, "integration")
     means = np.empty((len(KINDS), len(SIZES), REPEATS))
     for place, size in enumerate(SIZES):
-        even = hammersley(size, integral.dimensions)
+        even = hammersley(int(size), integral.dimensions)
         for repeat in range(REPEATS):
             shifted = even + rng.random(integral.dimensions)
             for kind, points in enumerate((rng.random(even.shape), shifted - (shifted >= 1))):

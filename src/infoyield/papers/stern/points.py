@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from infoyield.papers.parts import Drawing, Section, Value
+from infoyield.papers.parts import Drawing, Part, Section, Value
 from infoyield.randomness import LinearCongruential, discrepancy, hammersley, radical_inverse
 from infoyield.randomness.streams import stream
 from infoyield.report.blocks import Paragraph
@@ -28,7 +28,7 @@ def lattice() -> Iterator[Section]:
         edge.plot(heights, triples[:, 2], ".", markersize=2)
         edge.set(title="Three, seen edge on", xlabel="9x − 6y + z", ylabel="third number, z")
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "The paper warns that some statistics of a linear congruential generator are far from"
             " random, and gives no example. Ours is RANDU, which multiplies by 65,539 modulo 2³¹."
@@ -62,7 +62,7 @@ def point_sets() -> Iterator[Section]:
             axes.plot(*points.T, ".", clip_on=False)
             axes.set(title=name, xlabel="x", ylabel="y", xlim=(0, 1), ylim=(0, 1), aspect=1)
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "Random points clump and leave holes; Hammersley's do not. The discrepancy D measures"
             " this. Over all boxes, it is the most by which the number of points in a box departs"

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from infoyield.measures import divergence
-from infoyield.papers.parts import Drawing, Section, Value
+from infoyield.papers.parts import Drawing, Part, Section, Value
 from infoyield.report.blocks import Paragraph
 
 PRIORS = {"flat": 1.0, "Jeffreys": 0.5, "Haldane": 0.0}
@@ -37,7 +37,7 @@ def _three_priors() -> Section:
         panels[0].set_ylabel("posterior density")
         panels[-1].legend(handlelength=1.2, borderaxespad=0)
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             "Three priors each claim to know nothing about a coin. The paper holds that the choice"
             " rarely matters, and gives no example. In ours it fades as the tosses mount up."
@@ -64,7 +64,7 @@ def _wrong_model() -> Section:
         axes.set(xlabel="tosses", ylabel="posterior probability")
         axes.legend()
 
-    parts = (
+    parts: tuple[Part, ...] = (
         Paragraph(
             f"This coin shows heads with chance {TRUTH}, which the model does not allow. As the"
             " paper's theorem says, belief still settles: on the allowed value that diverges least"
