@@ -29,7 +29,7 @@ def yield_tables() -> Iterator[Section]:
     for place, table in enumerate(story.tables()):
         beliefs = "; ".join(f"{CLAIMS[claim]}, {p:g}" for claim, p in table.beliefs.items())
         parts: list[Part] = [] if place else [_KEY]
-        parts.append(Paragraph(f"The paper's probabilities here: {beliefs}."))
+        parts.append(Paragraph(f"The robot's probabilities here: {beliefs}."))
         parts += [
             Value(row.cross, f"{row.printed:g}", row.computed, row.reason, row.error, row.agrees)
             for row in table.rows
