@@ -91,8 +91,9 @@ def _check(
 def _run(garden: str, strategy: str, path: str | None, seed: int) -> "Result":
     if path:
         from infoyield.mendel.story import tell
+        from infoyield.mendel.story.telling import Path as StoryPath
 
-        return tell(path, seed=seed)
+        return tell(cast(StoryPath, path), seed=seed)
     from infoyield.mendel.discovery import discover
     from infoyield.mendel.robot.working import Strategy
 
