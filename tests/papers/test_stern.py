@@ -73,7 +73,7 @@ def test_the_advantage_of_even_points_fades(items, integral, power):
     assert even.computed == pytest.approx(power, abs=0.1)
 
 
-@pytest.mark.parametrize("switches", SWITCHES)
+@pytest.mark.parametrize("switches", SWITCHES.tolist())
 def test_strings_have_their_alternation(switches):
     strings = _strings(switches)
     assert len(strings) == STRINGS
