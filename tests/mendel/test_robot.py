@@ -9,7 +9,7 @@ from infoyield.mendel.garden.catalogue import NAMES
 def test_each_named_garden_is_solved(name):
     found = discover(name, seed=0)
     assert found.solved
-    assert found.theory.traits == found.truth.traits or name == "incomplete"
+    assert found.theory.traits == found.truth.traits
     assert found.plants == sum(bed.seeds for page in found.pages for bed in page.beds)
 
 

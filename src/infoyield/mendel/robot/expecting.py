@@ -115,7 +115,7 @@ def misfits(beliefs: Beliefs, records: Records, rng: np.random.Generator) -> lis
     best, failed = beliefs.theories[0], []
     for trait in range(len(best.ideas)):
         tally, names = records.tally((trait,)), looks_of(records, trait)
-        if not tally.crosses:
+        if not tally.crosses or len(records.seen(trait)) == 1:
             continue
         table = expected(best, best.log_weights.argmax()[None], tally.crosses, records)[:, 0]
         chances = np.moveaxis(table, 1 + trait, 1).reshape(len(table), len(names), -1).sum(axis=2)
