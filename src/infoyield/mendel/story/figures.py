@@ -13,6 +13,7 @@ USUAL, UNUSUAL = 10.0, 0.0
 """The mean readings of a usual look, such as purple, and of a variant. Both have an sd of 1."""
 SEEDS = 30
 """Of one cross, in the paper's wrong turns."""
+_TENTHS = tuple(tenths / 10 for tenths in range(11))
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def figure2(replicates: int = 10) -> ControlCurves:
     return _growth("figure2", replicates)
 
 
-def figure3(failures: tuple[float, ...] = tuple(i / 10 for i in range(11))) -> ControlCurves:
+def figure3(failures: tuple[float, ...] = _TENTHS) -> ControlCurves:
     """A design that is broken with each of these chances."""
     studies = (Study(**read("figure3", failure=failure)) for failure in failures)
     plans = [study.score([{"replicates": 1}]).plans[0] for study in studies]

@@ -73,7 +73,7 @@ class Beds:
             return _seen((brood,), {"progeny": bool(brood.readings)})
         if claim == "undilutable":
             return _seen((brood,), {"white_appears": brood.white > 0})
-        return _seen((brood,), *({"white": reading < _DIVIDE} for reading in brood.readings))
+        return _seen((brood,), *({"white": float(reading < _DIVIDE)} for reading in brood.readings))
 
     def _brood(self, cross: str, seeds: int = CHILDREN) -> Brood:
         mother, father = (Parent(_LINES[name], ()) for name in cross.split(" x "))

@@ -89,7 +89,7 @@ class Story(Result):
 
 
 def tell(path: Path, *, seed: int = 0) -> Story:
-    """Follow the paper, or one of its wrong turns, until no question is open."""
+    """Follow the paper, or a wrong turn, for as long as the best cross tests an open question."""
     if path not in (paths := get_args(Path)):
         raise refuse(f"there is no path {path!r}", suggest(path, paths), "--path")
     beds, beliefs = Beds(seed), START
@@ -97,7 +97,10 @@ def tell(path: Path, *, seed: int = 0) -> Story:
     steps: list[Step] = []
     while PROPOSED in beliefs.values():
         hybrids = any(step.claim == "same_species" and step.held for step in steps)
-        steps.append(_step(beliefs, worths(beliefs, hybrids=hybrids), beds, ideas))
+        found = worths(beliefs, hybrids=hybrids)
+        if beliefs[max(found.values(), key=lambda worth: worth.bits).claim] != PROPOSED:
+            break
+        steps.append(_step(beliefs, found, beds, ideas))
         beliefs = _revised(steps[-1])
     return Story(_TITLES[path], path, seed, tuple(steps), beliefs, _NOTES)
 
