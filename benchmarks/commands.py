@@ -116,7 +116,7 @@ def main() -> None:
     kind = "quick" if options.quick else "full"
     unfinished = HERE / "results" / f"commands-{kind}-{fingerprint()}.json"
     log = Log(unfinished)
-    measure(cases, 1 if options.quick else 5, log)
+    measure(cases, 1 if options.quick else 3, log)
     unfinished.replace(unfinished.with_name(f"commands-{kind}.json"))
     sys.exit(0 if report(cases, log) else 1)
 

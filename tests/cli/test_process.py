@@ -59,7 +59,7 @@ def test_a_full_disk_is_named(signal, options):
 
 
 def test_ctrl_c_ends_quietly(run, signal, monkeypatch):
-    def interrupt(self):
+    def interrupt(self, **_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(infoyield.Study, "status", interrupt)

@@ -12,7 +12,7 @@ import numpy as np
 
 from infoyield.arrays import Array, effective_size, log, normalised, power_of_two
 from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import Mixture, Proposal, Standard
+from infoyield.inference.proposal import Mixture, Proposal, Standard, around_prior
 from infoyield.inference.tempering import temper
 from infoyield.model.peaks import climb
 from infoyield.randomness.streams import SETS, Key, stream
@@ -51,6 +51,25 @@ def fit(posterior: Posterior, seed: int) -> tuple[Proposal, Sample]:
         tops = _tops(stage, (tops or mixture).means, 15)
         mixture = _adapted(stage, mixture, tops, (seed, "adapt", index))
     return _final(posterior, mixture, seed)
+
+
+def refreshed(
+    posterior: Posterior, proposal: Proposal, thin: Sample, size: int, key: Key
+) -> tuple[Proposal, Sample]:
+    """Refit to draws that have run `thin`. If that fails twice, fit from the start."""
+    mixture = proposal if isinstance(proposal, Mixture) else around_prior(posterior.dimensions)
+    if isinstance(proposal, Mixture):  # leave out the wide copies that `guarded` added
+        half = len(mixture.weights) // 2
+        weights = mixture.weights[:half] / mixture.weights[:half].sum()
+        mixture = Mixture(weights, mixture.means[:half], mixture.roots[:half])
+    for attempt in range(2):
+        if effective_size(thin.weights) < 30:
+            break
+        mixture = _refitted(mixture.split_to(COMPONENTS // 2), thin)
+        thin = posterior.sample(mixture.guarded(), size, (*key, attempt))
+        if thin.efficiency >= 0.45:
+            return mixture.guarded(), thin
+    return fit(posterior, int(key[0]))
 
 
 def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
