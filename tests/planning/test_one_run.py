@@ -6,6 +6,11 @@ from scipy import special, stats
 from studies import assert_close, bits_between, line, line_covariance, rows, score
 
 from infoyield import InputError, Study, expected_information
+from infoyield.model.runs import Runs
+from infoyield.planning.cloud import Cloud
+from infoyield.planning.convolution import by_convolution
+from infoyield.planning.question import Question
+from infoyield.planning.reading import one_reading
 
 
 @pytest.mark.parametrize("noise", [30, 0.5, 1e-5])
@@ -117,3 +122,15 @@ def test_many_precise_predictions_of_unequal_weight():
     study = Study(parameters={"k": "binomial(200, 0.02)"}, predict={"y": "normal(k^3, 1e-4)"})
     truth = stats.binom(200, 0.02).entropy() / np.log(2)
     assert_close(score(study, replicates=[1]), truth, 0.015)
+
+
+@pytest.mark.parametrize("goal", ["everything", "hypotheses", "parameters"])
+@pytest.mark.parametrize("family", ["normal", "lognormal"])
+def test_the_convolution_agrees_with_the_bins(goal, family):
+    laws = (f"{family}(exp(m/2)*x, 0.4)", f"{family}(abs(m)*x, 0.4)")
+    study = rivals(*laws, parameters={"m": "normal(0, 1)"})
+    runs = Runs(np.array([1, 1, 5]), {"x": np.array([0.1, 3, 1])})
+    cloud = Cloud.of(Question.of(study.belief, goal), 16384, 0)
+    fast, general = by_convolution(cloud, runs), one_reading(cloud, runs, 24)
+    assert (np.abs(fast.bits - general.bits) < 2 * np.hypot(fast.errors, general.errors)).all()
+    assert fast.errors.max() < 0.005

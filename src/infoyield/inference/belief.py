@@ -10,7 +10,7 @@ from infoyield.arrays import Array, invert, log, log_sum, normalised
 from infoyield.inference.entering import Split
 from infoyield.inference.fitting import RELIABLE, affordable
 from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import SPARE, Proposal
+from infoyield.inference.proposal import SPARE, Proposal, Standard
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import SETS, Key, normal_scores
@@ -38,6 +38,15 @@ class Stratum:
     @cached_property
     def log_evidence(self) -> float:
         return self.sample.log_evidence
+
+    @cached_property
+    def reaching(self) -> "Stratum":
+        """The same, but drawing further into the tails. A fitted proposal does so already."""
+        if not isinstance(self.proposal, Standard):
+            return self
+        return Stratum(
+            self.posterior, Standard(1 + 1 / (1 + self.posterior.dimensions)), self.sample
+        )
 
     def draw(self, size: int, key: Key) -> Sample:
         """A fresh sample in independent sets. On long tables it may be smaller than `size`."""

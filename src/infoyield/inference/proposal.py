@@ -27,14 +27,18 @@ class Proposal(Protocol):
     def log_density(self, points: Array) -> Array: ...
 
 
+@dataclass(frozen=True)
 class Standard:
-    """The prior itself."""
+    """The prior itself, or with its scores spread `width` times as far."""
+
+    width: float = 1.0
 
     def draw(self, scores: Array) -> Array:
-        return scores[:-SPARE]
+        return scores[:-SPARE] * self.width
 
     def log_density(self, points: Array) -> Array:
-        return -0.5 * ((points**2).sum(axis=0) + len(points) * math.log(2 * math.pi))
+        squares = (points**2).sum(axis=0) / self.width**2
+        return -0.5 * (squares + len(points) * math.log(2 * math.pi * self.width**2))
 
 
 @dataclass(frozen=True)

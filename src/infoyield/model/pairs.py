@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, log, times
+from infoyield.arrays import BLOCK, Array, log, times
 from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.distributions.discrete import Bernoulli, Binomial, Poisson
 from infoyield.model.prior import Draws
@@ -26,6 +26,8 @@ NEVER = -1e5
 """Stands for log(0) in a product, where 0 * -inf must be 0."""
 LARGEST_TERM = 1e14
 """Above this, the terms of a product would cancel with too much rounding."""
+LARGEST_SINGLE = 3e4
+"""The same in single precision, which is twice as fast."""
 
 
 def by_terms(
@@ -76,9 +78,11 @@ def by_product(
                 coefficients.append(np.broadcast_to(coefficient, (height, size)))
         left = np.vstack([*statistics, np.ones_like(statistics[0][:1])]).T.copy()
         right = np.where(usable, np.vstack([*coefficients, log_weights]), 0)
-        if not np.abs(left).max(axis=0) @ np.abs(right).max(axis=1) < LARGEST_TERM:
+        if not (largest := np.abs(left).max(axis=0) @ np.abs(right).max(axis=1)) < LARGEST_TERM:
             return None
     right[-1, ~usable] = -1e30
+    if largest < LARGEST_SINGLE and size * len(left) > BLOCK:
+        left, right = left.astype("f4"), right.astype("f4")
     return lambda which: left[which] @ right
 
 

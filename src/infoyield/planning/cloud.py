@@ -102,10 +102,10 @@ class Cloud:
         `totals` its sum over all values. A value may be a bin of some width.
         """
         question = self.question
-        given = log_floor(self._by_cell(masses)) - log_floor(self._by_cell(totals))[:, :, None]
         counted = masses * self._relevance[:, None, None, None]
         terms = np.zeros(masses.shape[1:])
         if question.between != question.within:
+            given = log_floor(self._by_cell(masses)) - log_floor(self._by_cell(totals))[:, :, None]
             terms += (1 if question.between else -1) * (counted * given).sum(axis=0)
         counted = counted.sum(axis=0)
         if question.between:

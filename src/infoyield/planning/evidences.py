@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, log, log_sum, normalised
+from infoyield.arrays import BLOCK, Array, blocks, log, log_sum, normalised
 from infoyield.inference.posterior import Sample
 from infoyield.model.pairs import Pairs
 from infoyield.planning.local import Local, local
@@ -23,7 +23,8 @@ ALL, EVEN, ODD, WITH_OWN = range(4)
 class Effort:
     """Data sets; pooled draws; and the draws and climbs of a local sample.
 
-    A data set gets a local sample if its pooled weights sum to under `crowd` times the largest.
+    A data set gets a local sample if its pooled weights sum to under `crowd` times the largest,
+    unless such data sets are so few that they weigh less than `spared` together.
     """
 
     data_sets: float
@@ -31,6 +32,7 @@ class Effort:
     local: int
     climbs: int
     crowd: float
+    spared: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ def evidences(
     """`earlier` is for the first rows of the same data sets. Its local samples are used again
     where the further rows leave enough of them, or the stratum is `lost` already."""
     stratum, predictive = question.strata[index], question.predictives[index]
-    pool = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    pool = (
+        stratum.reaching.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    )
     log_weights = log(pool.weights)
     pairs = predictive.against(pool.draws, log_weights, simulated.runs)
     logs, fits, tops = _pooled(
@@ -72,8 +76,10 @@ def evidences(
     tops[own] = np.maximum(tops[own], own_term)
     refined = np.flatnonzero((logs[ALL] < tops + np.log(effort.crowd)) & (tops > -1e29))
     logs[WITH_OWN, own] = np.maximum(logs[ALL, own], own_term)
-    if not len(refined):
-        return Evidences(logs, fits, pool, pairs, refined, None)
+    if not len(refined) or (
+        not question.quantities and simulated.weights[refined].sum() < effort.spared
+    ):
+        return Evidences(logs, fits, pool, pairs, refined[:0], None)
     mine = (refined >= own.start) & (refined < own.stop)
     parts, fresh = [], np.ones(len(refined), dtype=bool)
     if earlier and earlier.local and (again := np.isin(refined, earlier.refined)).any():
@@ -101,14 +107,15 @@ def _pooled(
     halves = np.ones((size, 2)) if exact else 2.0 * (np.arange(size)[:, None] % 2 == (0, 1))
     columns = np.hstack([halves, halves * np.maximum(log_weights, -1e3)[:, None]]).astype("f4")
     sums, heights, tops = np.empty((count, 4)), np.zeros((count, 2)), np.empty(count)
-    for part in blocks(count, min(size, 4096)):
+    for part in blocks(count, min(size, 4096), 2 * BLOCK):
         terms = pairs(part)
         tops[part] = top = np.maximum(terms.max(axis=1), -1e30)
-        below = np.maximum(terms - top[:, None], -80, dtype=np.float64).astype("f4")
+        terms -= top[:, None]
+        below = np.clip(terms, -60, 0, out=terms).astype("f4", copy=False)
         weights = np.exp(below)
         sums[part] = weights @ columns
         if with_fits:
-            heights[part] = (weights * below) @ columns[:, :2]
+            heights[part] = np.multiply(weights, below, out=below) @ columns[:, :2]
     mix = np.array([[0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5]])
     totals = mix @ sums[:, :2].T
     fits = tops + mix @ (heights - sums[:, 2:]).T / totals

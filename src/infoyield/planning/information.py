@@ -13,6 +13,7 @@ from infoyield.model.pairs import by_product
 from infoyield.model.runs import Runs
 from infoyield.planning import spacings, tables
 from infoyield.planning.cloud import Cloud, Yields
+from infoyield.planning.convolution import by_convolution
 from infoyield.planning.evidences import Effort
 from infoyield.planning.nested import Nested, nested
 from infoyield.planning.question import Question
@@ -133,7 +134,8 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
     for more in (1, 8) if care >= 1 else (1,):
         size = more * care * 2048 * len(question.strata) ** 0.5
         cloud = Cloud.of(question, max(size, 128), 4 * size)
-        yields = one_reading(cloud, runs[rows], 24 if care >= 1 else 10)
+        some = runs[rows]
+        yields = by_convolution(cloud, some) or one_reading(cloud, some, 24 if care >= 1 else 10)
         # Bins see a grid of precise predictions as a smooth density, and would overrate it.
         gridded = any(len(s.sample) > 1 and not s.proposal for s in question.strata)
         good = np.isfinite(yields.bits + yields.errors)
@@ -186,11 +188,13 @@ def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estim
 
 def _first_effort(question: Question, work: float, known: int, care: float) -> Effort:
     root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
-    local, crowd = (32, 16) if care >= 1 else (16, 6)
+    local, crowd = (32, 16) if care >= 1 else (16, 3 if care > 0.1 else 2)
     if question.quantities:  # a posterior's shape takes more draws than its height
         local, crowd = 4 * local, 16
     local *= 2 if known else 1  # so that they last when they are weighed again
-    return Effort(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd)
+    return Effort(
+        max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd, 0 if care >= 1 else 0.1
+    )
 
 
 def _more_effort(question: Question, effort: Effort, found: Nested) -> Effort | None:

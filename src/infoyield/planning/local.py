@@ -4,6 +4,7 @@ For each data set, climb to the peaks of its posterior, and draw from t densitie
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
@@ -98,20 +99,26 @@ def local(
         STEPS,
         tolerance=0.03,
     )
-    scores = normal_scores(key, dimensions + SPARE, POINTS)
-    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
-    scores = scores.reshape(len(scores), -1, size)
-    offsets = scores[1:-1] * stretch(scores[-1])
+    shares, offsets = _patterns(key, dimensions, size)
     found = []
     for part in blocks(count, size, 1 << 13):
         which = np.arange(part.start, part.stop)
         near = _Near(peaks, which[:, None] * tries + np.arange(tries))
-        pattern = which % scores.shape[1]
-        points = near.draw(special.ndtr(scores[0, pattern]), offsets[:, pattern])
+        pattern = which % len(shares)
+        points = near.draw(shares[pattern], offsets[:, pattern])
         points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
         draws, heights, fits = target.evaluate(points, which)
         found.append(Local(draws, heights - near.log_density(points), fits, near.alone()))
     return Local.join(found)
+
+
+@lru_cache(maxsize=8)
+def _patterns(key: Key, dimensions: int, size: int) -> tuple[Array, Array]:
+    """Shares that pick a peak, [pattern, draw], and t offsets, [coordinate, pattern, draw]."""
+    scores = normal_scores(key, dimensions + SPARE, POINTS)
+    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
+    scores = scores.reshape(len(scores), -1, size)
+    return special.ndtr(scores[0]), scores[1:-1] * stretch(scores[-1])
 
 
 class _Near:

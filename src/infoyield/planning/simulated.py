@@ -8,9 +8,10 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.inference.posterior import Sample, ruled_out
+from infoyield.inference.proposal import SPARE
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS
+from infoyield.randomness.streams import SETS, normal_scores
 
 MOST_ROWS = 2048
 
@@ -20,7 +21,8 @@ class Simulated:
     """`runs` has outcomes [row, data set]. Other arrays are by data set.
 
     The data sets of each stratum lie together, at `spans`, and came from its `sources`.
-    `fits` is the log likelihood of each under the draw that gave it.
+    `fits` is the log likelihood of each under the draw that gave it. `steadiers` are functions
+    of each stratum's random scores whose mean is 0: [function, data set].
     """
 
     runs: Runs
@@ -29,6 +31,7 @@ class Simulated:
     fits: Array
     sources: list[Sample]
     spans: list[slice]
+    steadiers: list[Array]
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -49,14 +52,21 @@ class Simulated:
 
     def mean(self, terms: Array) -> tuple[float, float]:
         """The expectation of a term of each data set, and its standard error."""
-        offsets = terms.copy()
-        for span in self.spans:  # the weights of the strata are known, so they add no error
-            offsets[span] -= self.weights[span] @ terms[span] / (self.weights[span].sum() or 1)
+        offsets, drift = terms * 0, 0.0
+        for span, known in zip(self.spans, self.steadiers, strict=True):
+            # The weights of the strata are known, so they add no error. Nor does the part of the
+            # terms that follows functions whose means are known.
+            weights = self.weights[span]
+            own = weights * (terms[span] - weights @ terms[span] / (weights.sum() or 1))
+            followed = np.linalg.lstsq(known.T, own)[0] @ known if known.size else 0 * own
+            offsets[span], drift = own - followed, drift + followed.sum()
         # Eight sets may agree by luck. Their quarters say a little too much, but steadily.
         quarters = np.hstack([np.arange(len(s)) * 4 // len(s) for s in self.sources if len(s)])
-        sums = np.bincount(self.sets * 4 + quarters, self.weights * offsets, 4 * SETS)
+        sums = np.bincount(self.sets * 4 + quarters, offsets, 4 * SETS)
         whole, quartered = SETS * sums.reshape(SETS, 4).sum(axis=1).var(ddof=1), sums @ sums
-        return float(self.weights @ terms), float(np.sqrt(max(whole, (whole + quartered / 2) / 2)))
+        return float(self.weights @ terms - drift), float(
+            np.sqrt(max(whole, (whole + quartered / 2) / 2))
+        )
 
 
 def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
@@ -101,9 +111,18 @@ def _arranged(scores: Array, runs: Runs, outcomes: int) -> Array:
     return np.vstack([hidden, *own])
 
 
+def _steadiers(sample: Sample) -> Array:
+    """A truth far out in the belief moves it most, about as the square of its scores."""
+    assert sample.key
+    if not 0 < 16 * len(sample.points) <= len(sample):
+        return np.zeros((0, len(sample)))
+    scores = normal_scores(sample.key, len(sample.points) + SPARE, len(sample))[:-1]
+    return np.vstack([scores, scores**2 - 1])
+
+
 def simulate(question: Question, runs: Runs, size: float) -> Simulated:
     """About `size` data sets for `stand_ins`. Draws that are undefined there are ruled out."""
-    outcomes, weights, sets, fits, sources = [], [], [], [], []
+    outcomes, weights, sets, fits, sources, steadiers = [], [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
         stratum, predictive = question.strata[index], question.predictives[index]
         sample = stratum.draw(count, (*question.key, "truth"))
@@ -121,6 +140,7 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
         sets.append(kept % SETS)
         fits.append(fit[kept])
         sources.append(sample[kept])
+        steadiers.append(_steadiers(sample)[:, kept] if len(kept) == len(sample) else np.zeros(0))
     ends = np.cumsum([len(source) for source in sources])
     for owner in np.flatnonzero(np.bincount(question.owners, np.diff(ends, prepend=0)) == 0):
         raise question.undefined(question.strata[int(np.argmax(question.owners == owner))], runs)
@@ -132,4 +152,5 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
         np.hstack(fits),
         sources,
         [slice(end - len(source), end) for end, source in zip(ends, sources, strict=True)],
+        steadiers,
     )

@@ -104,6 +104,8 @@ def _steps(chances: Array) -> Iterator[tuple[float, Array]]:
 def _sum(terms: list[tuple[float, Estimate]]) -> Estimate:
     if not terms:
         return NOTHING
+    if len(terms) == 1 and terms[0][0] == 1:
+        return terms[0][1]
     roughest = max(terms, key=lambda term: term[0] * term[1].error)[1]
     value = sum(step * estimate.value for step, estimate in terms)
     error = sum(step * estimate.error for step, estimate in terms)
