@@ -13,7 +13,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.question import NEGLIGIBLE
 from infoyield.results import Prediction, Predictions
 
-DRAWS = 8192
+DRAWS = 4096
 
 
 def predict(state: State, run: Runs) -> Predictions:
