@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from infoyield.errors import Mistakes
+from infoyield.files.journal import Journal
 from infoyield.files.options import read_run, read_settings
 from infoyield.files.sheets import check_sheet, would_find, write_sheet
 from infoyield.files.study_file import StudyFile, build_study, read_claim, read_goal, read_study
 from infoyield.files.tables import Data, Layout, find_data, read_data, read_plans
+from infoyield.files.told import Teller
 from infoyield.inference import Belief, weigh
 from infoyield.loop.claim import judge
 from infoyield.loop.curve import curve
+from infoyield.loop.live import Live
 from infoyield.loop.plan import plan
 from infoyield.loop.predict import predict
 from infoyield.loop.propose import propose
@@ -30,6 +33,7 @@ from infoyield.model.runs import NEW_LEVEL, Runs, Setting
 from infoyield.results import ClaimTest, Curve, Plan, Predictions, Proposals, Scores, Status
 
 Settings = Mapping[str, Setting]
+JOURNAL = "journal.csv"
 
 
 class Study:
@@ -43,7 +47,7 @@ class Study:
         data = keys.pop("data", [])
         self._open(build_study(keys, functions or {}), data)
 
-    def _open(self, file: StudyFile, data: Any) -> None:
+    def _open(self, file: StudyFile, data: Any, *journals: Path) -> None:
         self.model: Model = file.model
         self._file, self._folder = file, file.folder
         self._layout = Layout(
@@ -59,7 +63,17 @@ class Study:
             sources: list[Any] = find_data(self._patterns, file.folder)
         else:
             self._patterns, sources = [], [data]
-        self.data: Data = read_data(sources, self._layout, folder=file.folder)
+        self._sources, self._journals = sources, journals
+        self.data: Data = self._read()
+
+    def _read(self, *journals: Path) -> Data:
+        """The data and then the journals, each file once."""
+        found = {source.resolve() for source in self._sources if isinstance(source, Path)}
+        paths = {path.resolve(): path for path in (*self._journals, *journals)}
+        more = [
+            p for at, p in paths.items() if at not in found and p.is_file() and p.stat().st_size
+        ]
+        return read_data([*self._sources, *more], self._layout, folder=self._folder)
 
     @cached_property
     def belief(self) -> Belief:
@@ -137,6 +151,29 @@ class Study:
         mistakes.raise_any()
         return propose(self._state(), self._file, top)
 
+    def live(self, journal: str | PathLike[str] | None = JOURNAL) -> Live:
+        """Run trial by trial, with `ask` and `tell`, going on from any runs in the `journal`.
+
+        Its path starts at the study's folder. With None, no result is kept.
+        """
+        if journal is None:
+            return Live(self.model, self._layout, self._read, None)
+        path = self._folder / journal
+        kept = Journal(path, self._layout, self.data.ids)
+        return Live(self.model, self._layout, lambda: self._read(path), kept)
+
+    def record(self, values: Mapping[str, object] | None = None, /, **named: object) -> str:
+        """Append one run's settings and outcomes to journal.csv, and return the run's id."""
+        path, teller = self._folder / JOURNAL, Teller(self._layout)
+        journal = Journal(path, self._layout, self.data.ids)
+        cells = teller.cells({**(values or {}), **named}, None)
+        teller.runs([cells], self._read(path).runs)  # refuses what could not be read back
+        run = journal.append(cells)
+        self._journals = (path,)
+        self.data = self._read()
+        vars(self).pop("belief", None)
+        return run
+
     def _level_notes(self, run: Runs) -> Iterator[str]:
         """Whether the run's plate, subject or the like has results: that changes the answer."""
         for group in self.model.groups:
@@ -188,7 +225,7 @@ def load(
     if seed is not None:
         file = replace(file, model=replace(file.model, seed=seed))
     study = Study.__new__(Study)
-    study._open(file, file.data if data is None else data)
+    study._open(file, file.data if data is None else data, file.folder / JOURNAL)
     return study
 
 

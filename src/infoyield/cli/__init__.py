@@ -22,6 +22,7 @@ from infoyield.cli.plan import plan
 from infoyield.cli.predict import predict
 from infoyield.cli.propose import propose
 from infoyield.cli.randomness import randomness
+from infoyield.cli.record import record
 from infoyield.cli.reproduce import reproduce
 from infoyield.cli.score import score
 from infoyield.cli.status import status
@@ -39,6 +40,7 @@ app = typer.Typer(
 for command in (new, status, plan, score, curve, predict, propose, randomness, allocate):
     app.command()(command)
 app.command("test")(judge_claim)
+app.command()(record)
 app.command()(mendel)
 app.command()(reproduce)
 

@@ -6,7 +6,6 @@ from itertools import takewhile
 from infoyield.errors import Mistakes
 
 UNBUILT = {
-    "record": "adding a run to the journal",
     "report": "the HTML report",
     "simulate": "simulating whole campaigns",
     "new --from": "drafting a study from a table",

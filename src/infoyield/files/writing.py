@@ -80,12 +80,12 @@ def _delimited(rows: Sequence[Row], delimiter: str, guard: Callable[[str], bool]
     """The byte order mark is what tells Excel that the file is UTF-8."""
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(
-        [_spelt(cell, guard) for cell in row] for row in rows
+        [spelt(cell, guard) for cell in row] for row in rows
     )
     return text.getvalue().encode("utf-8-sig")
 
 
-def _spelt(cell: Cell, guard: Callable[[str], bool]) -> str:
+def spelt(cell: Cell, guard: Callable[[str], bool]) -> str:
     if isinstance(cell, str):
         return f"'{cell}" if guard(cell) else cell
     number = parse_number(text := as_text(cell))

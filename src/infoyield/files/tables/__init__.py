@@ -6,6 +6,7 @@ give a cell its meaning. `data`, `plans` and `experiments` assemble the three ki
 
 Each table of data is a `Record`. `copies` settles which of the rows with one run id counts.
 `plates` finds a plate reader's grids, `pairing` their run sheets, and `wells` joins the two.
+`torn` leaves out the rows of a journal that were cut short.
 """
 
 from infoyield.files.tables.data import Data, read_data

@@ -19,7 +19,9 @@ from infoyield.files.tables.plates import Plate, find_plates, has_row_letters
 from infoyield.files.tables.records import Record
 from infoyield.files.tables.settings import as_setting
 from infoyield.files.tables.table import Table
+from infoyield.files.tables.torn import read_journal, whole_rows
 from infoyield.files.tables.wells import join_plates
+from infoyield.files.tables.workbook import is_workbook
 from infoyield.model.runs import Runs
 
 OPTIONAL = (REPLICATES, RUN, EXCLUDE, WELL, SEED)
@@ -39,9 +41,14 @@ class Data:
     ids: frozenset[str] = frozenset()
 
 
-def read_data(sources: Sequence[Any], layout: Layout, *, folder: Path) -> Data:
-    """Read paths, data frames, mappings of columns and lists of rows, in order, as one table."""
-    reader, mistakes = _Reader(layout), Mistakes()
+def read_data(
+    sources: Sequence[Any], layout: Layout, *, folder: Path, known: Runs | None = None
+) -> Data:
+    """Read paths, data frames, mappings of columns and lists of rows, in order, as one table.
+
+    The levels of groupings are spelt as they are in the `known` runs.
+    """
+    reader, mistakes = _Reader(layout, Levels(known) if known else Levels()), Mistakes()
     for source in sources:
         if not isinstance(source, Sequence) or source:
             with mistakes.at():
@@ -64,18 +71,19 @@ def read_data(sources: Sequence[Any], layout: Layout, *, folder: Path) -> Data:
 class _Reader:
     """Sorts each source into a table and plate readers' grids, and holds tables to one another."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, levels: Levels) -> None:
         self.records: list[Record] = []
         self.plates: list[Plate] = []
         self.notes: list[str] = []
         self._layout = layout
         self._fields = layout.setting_fields | layout.outcome_fields
         self._header = Header(layout.headings(OPTIONAL), self._fields, layout.side_by_side)
-        self._levels = Levels()
+        self._levels = levels
         self._units: dict[str, tuple[str, str]] = {}
 
     def add(self, source: Any, name: str) -> None:
-        sheets = open_sheets(source, name, lambda g: (len(self._plates(g)), *self._header.rank(g)))
+        if not (sheets := self._sheets(source, name)):
+            return
         plates = [plate for sheet in sheets for plate in self._plates(sheet)]
         rest = [sheet for sheet in sheets if all(plate.grid is not sheet for plate in plates)]
         self.plates += plates
@@ -89,6 +97,21 @@ class _Reader:
             self.notes.append(
                 f"{name}: ignored the other sheets: {brief([show(s.sheet) for s in rest])}."
             )
+
+    def _sheets(self, source: Any, name: str) -> list[Grid]:
+        """Without the torn rows of a journal."""
+        is_text = isinstance(source, str | os.PathLike) and not is_workbook(Path(source))
+        journal = read_journal(Path(source), name, self._layout) if is_text else None
+        if journal and not journal.rows:
+            self.notes.append(f"{name}: the headings are cut short, and there are no runs.")
+            return []
+        sheets = [journal] if journal else open_sheets(source, name, self._rank)
+        whole = [whole_rows(sheet) for sheet in sheets]
+        self.notes += [note for _, notes in whole for note in notes]
+        return [sheet for sheet, _ in whole]
+
+    def _rank(self, grid: Grid) -> tuple[int, ...]:
+        return len(self._plates(grid)), *self._header.rank(grid)
 
     def _plates(self, grid: Grid) -> list[Plate]:
         plates = find_plates(grid)

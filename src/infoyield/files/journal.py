@@ -1,0 +1,127 @@
+"""The journal: a CSV file that is only ever appended to, one locked and synced row at a time."""
+
+import codecs
+import csv
+import io
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from infoyield.errors import Mistakes, refuse
+from infoyield.files.tables import Layout
+from infoyield.files.tables.grid import MOST_BYTES, Cell, brief, show
+from infoyield.files.tables.layout import RUN
+from infoyield.files.tables.torn import LAST_HEADING, MARKER, is_torn_header, journal_headings
+from infoyield.files.text import read_bytes
+from infoyield.files.writing import check_free, is_converted, spelt
+
+PATIENCE = 60
+"""Seconds to wait for another writer."""
+
+
+class Journal:
+    """Run ids are the file's name and a number, which goes on from those in it and in `ids`.
+
+    Opening a journal checks that it can be appended to. The first row creates the file.
+    """
+
+    def __init__(self, path: Path, layout: Layout, ids: Collection[str]) -> None:
+        if path.suffix.lower() != ".csv":
+            raise refuse("a journal is a .csv file", "End its name with .csv.", str(path))
+        self.path, self._layout = path.resolve(), layout
+        self._headings = journal_headings(layout)
+        self._stem = "_".join(re.findall(r"[^\W_]+", path.stem)) or "journal"
+        self._last = self._highest("\n".join(ids))
+        self._order, self._size = list(self._headings), -1
+        self._lock = FileLock(self._beside("lock"), timeout=PATIENCE)
+        if os.path.lexists(self.path):
+            self._catch_up()
+        else:
+            mistakes = Mistakes()
+            check_free(self.path, mistakes)
+            mistakes.raise_any()
+
+    def append(self, cells: Mapping[str, Cell]) -> str:
+        """Return the new run's id, once its row is on the disk."""
+        try:
+            with self._lock:
+                if not self.path.exists():
+                    self._create()
+                lead = b"" if self.path.stat().st_size == self._size else self._catch_up()
+                run = f"{self._stem}_r{self._last + 1}"
+                row = {**cells, self._layout.extra(RUN): run, LAST_HEADING: MARKER}
+                with self.path.open("ab") as file:
+                    file.write(lead + _line(row.get(name, "") for name in self._order))
+                    file.flush()
+                    os.fsync(file.fileno())
+                    self._size, self._last = file.tell(), self._last + 1
+        except Timeout:
+            raise refuse(
+                f"another program has held the journal for {PATIENCE} seconds",
+                "Stop that program, and give the result again.",
+                str(self.path),
+            ) from None
+        except OSError as error:
+            raise refuse(
+                f"the run could not be written ({error.strerror})",
+                "Free some space, or close any program that has the file open. Then give the "
+                "result again, unless the last row holds it whole.",
+                str(self.path),
+            ) from None
+        return run
+
+    def _beside(self, suffix: str) -> Path:
+        return self.path.with_name(f".{self.path.name}.{suffix}")
+
+    def _create(self) -> None:
+        """The file appears with its header whole. The byte order mark is for Excel."""
+        draft = self._beside("new")
+        with draft.open("wb") as file:
+            file.write(codecs.BOM_UTF8 + _line(self._headings.values()))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(self.path)
+        self._size = -1
+        if os.name == "posix":  # Windows cannot open a folder.
+            folder = os.open(self.path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    def _catch_up(self) -> bytes:
+        """Take in what others have written, and return what must come before the next row."""
+        data = read_bytes(self.path, MOST_BYTES)
+        lead = b"\r\n" if data and not data.endswith(b"\n") else b""
+        text = data.decode("utf-8-sig", "replace")
+        self._last = max(self._last, self._highest(text))
+        if LAST_HEADING not in text and (not data or is_torn_header(data, self._layout)):
+            self._order = list(self._headings)
+            return (lead if data else codecs.BOM_UTF8) + _line(self._headings.values())
+        lines = text.splitlines() or [""]
+        header = next((line for line in lines if LAST_HEADING in line), lines[0])
+        found = [cell.removeprefix("'") for cell in next(csv.reader([header[:100_000]]), [])]
+        names = {heading: name for name, heading in self._headings.items()}
+        if sorted(found) != sorted(names) or found[-1] != LAST_HEADING:
+            raise refuse(
+                f"its headings are {brief([*map(show, found)], 20)}, but this study's journal "
+                f"needs {brief([*map(show, names)], 20)}, with commas between",
+                "It is never rewritten. Give it another name, under the study's data if its runs "
+                "should still count, and a new journal will be started.",
+                str(self.path),
+            )
+        self._order = [names[heading] for heading in found]
+        return lead
+
+    def _highest(self, text: str) -> int:
+        numbers = re.findall(rf"(?:^|,){re.escape(self._stem)}_r(\d{{1,18}})", text, re.MULTILINE)
+        return max(map(int, numbers), default=0)
+
+
+def _line(cells: Iterable[Cell]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerow(" ".join(spelt(cell, is_converted).splitlines()) for cell in cells)
+    return text.getvalue().encode()

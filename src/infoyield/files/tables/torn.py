@@ -1,0 +1,87 @@
+"""Journals as tables. A row that lacks its closing marker was cut short, and is never read."""
+
+import codecs
+import csv
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from infoyield.files.tables.grid import HEADER_ROWS, MOST_BYTES, Grid, Row, brief, check_size
+from infoyield.files.tables.layout import EXCLUDE, RUN, Layout
+from infoyield.files.text import read_bytes
+
+LAST_HEADING = "journal_end"
+MARKER = "end"
+
+_DELIMITER = re.compile(rf'([,;\t|]) *"?{LAST_HEADING}\b')
+
+
+def journal_headings(layout: Layout) -> dict[str, str]:
+    """The heading of each of a journal's columns, by name."""
+    known = layout.headings([RUN, EXCLUDE])
+    names = [layout.extra(RUN), *layout.setting_fields, *layout.own_groups, *layout.optional_groups]
+    headings = {name: known[name] for name in names}
+    for name in layout.outcomes:
+        headings[name] = known.get(name) or next(iter(layout.side_by_side[name].values()))
+    headings |= {layout.extra(EXCLUDE): known[layout.extra(EXCLUDE)], LAST_HEADING: LAST_HEADING}
+    return {name: " ".join(heading.splitlines()) for name, heading in headings.items()}
+
+
+def read_journal(path: Path, name: str, layout: Layout) -> Grid | None:
+    """None unless the file is a journal. Each line is read alone, so that one which is cut within
+    a quotation or a character cannot spoil the next."""
+    data = read_bytes(path, MOST_BYTES)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    if LAST_HEADING.encode() not in data:
+        return Grid(name, [], [], ",") if is_torn_header(data, layout) else None
+    check_size(name, max(data.count(b"\n"), data.count(b"\r")), 0)
+    texts = [_decoded(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
+    found = next(filter(None, map(_DELIMITER.search, texts[:HEADER_ROWS])), None)
+    if not found:
+        return None
+    check_size(name, 0, data.count(found[1].encode()))
+    rows = {line: _cells(text, found[1]) for line, text in enumerate(texts, 1)}
+    lines = [line for line, row in rows.items() if any(row)]
+    return Grid(name, [rows[line] for line in lines], lines, found[1])
+
+
+def is_torn_header(data: bytes, layout: Layout) -> bool:
+    """Whether a file holds nothing but the start of the header that a journal is created with."""
+    header = ",".join(journal_headings(layout).values()).encode("utf-8-sig")
+    header, lines = header.translate(None, b"\"'"), data.translate(None, b"\"'").splitlines()
+    bare = header.removeprefix(codecs.BOM_UTF8)
+    cut = bool(lines) and not data.endswith((b"\r", b"\n"))
+    return cut and all(header.startswith(line) or bare.startswith(line) for line in lines)
+
+
+def whole_rows(grid: Grid) -> tuple[Grid, list[str]]:
+    """A journal without its torn rows, and a note of them. Any other table is left as it is."""
+    top = next((at for at, row in enumerate(grid.rows[:HEADER_ROWS]) if LAST_HEADING in row), None)
+    if top is None:
+        return grid, []
+    end = grid.rows[top].index(LAST_HEADING)
+    rows, lines, torn = [], [], []
+    for at, (row, line) in enumerate(zip(grid.rows, grid.lines, strict=True)):
+        if at == top or row[end : end + 1] == [MARKER]:
+            rows.append([c.removeprefix("'") if isinstance(c, str) else c for c in row])
+            lines.append(line)
+        else:
+            torn.append(line)
+    note = (
+        f"{grid.name}: cut short, with no '{MARKER}' under {LAST_HEADING}, and so kept but not "
+        f"read: {grid.line_word} {brief(torn)}."
+    )
+    return replace(grid, rows=rows, lines=lines), [note] if torn else []
+
+
+def _decoded(line: bytes) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:  # It is torn, or a spreadsheet has saved it again.
+        return line.decode("cp1252", "replace")
+
+
+def _cells(text: str, delimiter: str) -> Row:
+    reader = csv.reader([text[: csv.field_size_limit()]], delimiter=delimiter)
+    return [cell.strip() for cell in next(reader, [])]

@@ -1,0 +1,99 @@
+"""`Chooser`: a belief that follows the runs one by one, and the best next run under it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.inference import Belief, weigh
+from infoyield.inference.updating import updated
+from infoyield.model.runs import Runs, Setting
+from infoyield.planning.live_table import LiveTable
+from infoyield.planning.question import Question
+from infoyield.planning.search import Search, listed
+from infoyield.planning.worth import worth_of_each
+
+CONTENDERS = 4
+CARE = 1 / 8
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`row` is the experiment's place in the table, if there is one."""
+
+    settings: dict[str, Setting]
+    bits: float
+    row: int | None
+
+
+class Chooser:
+    """While there is a table, its weights follow the runs and `belief` lags behind them."""
+
+    def __init__(self, belief: Belief, pending: Runs) -> None:
+        self.belief, self._pending = belief, pending.merged()
+        self.table: LiveTable | None = None
+        model = belief.model
+        positions = listed(model.design)
+        self._experiments = None if positions is None else model.design.at(positions)
+        if self._experiments is not None:
+            self._costs = self._cost(self._experiments)
+        self._tabulate()
+
+    def best(self) -> Choice:
+        """The most bits for the cost of one run, with every outcome measured."""
+        self._tabulate()
+        if self.table and self._experiments is not None:
+            bits = self.table.bits()
+            row = int((bits / self._costs).argmax())
+            return Choice(self._experiments.setting(row), float(bits[row]), row)
+        question, model = self._question(), self.belief.model
+        search = Search(question, model.design, 1, model.controls)
+        runs = search.runs(search.best(CONTENDERS))
+        bits = np.array([e.value for e in worth_of_each(question, runs, model.controls, CARE)])
+        row = int((bits / self._cost(runs)).argmax())
+        return Choice(runs.setting(row), float(bits[row]), None)
+
+    def foresee(
+        self,
+        row: int | None,
+        values: tuple[float, ...],
+        run: Callable[[], Runs],
+        unseen: Callable[[], Runs],
+    ) -> Array | Belief | None:
+        """What `accept` needs for a further run, or None if every hypothesis forbids it.
+
+        `unseen` gives the runs that `belief` lacks, this `run` last. Both are built only if needed.
+        """
+        if table := self.table:
+            result = table.results.get(values)
+            if row is None or result is None:
+                log_weights = table.after_run(run())
+            else:
+                log_weights = table.after(row, result)
+            if not table.is_thin(log_weights):
+                return log_weights
+        belief = updated(self.belief, unseen())
+        if belief.is_refuted:  # Perhaps it is only the draws that have missed.
+            belief = weigh(belief.model, belief.runs)
+        return None if belief.is_refuted else belief
+
+    def accept(self, foreseen: Array | Belief) -> None:
+        if isinstance(foreseen, Belief):
+            self.belief, self.table = foreseen, None
+        elif self.table:
+            self.table.log_weights = foreseen
+
+    def _tabulate(self) -> None:
+        """A study that once cannot have a table is searched from then on."""
+        if not self.table and self._experiments is not None and not self.belief.is_refuted:
+            self.table = LiveTable.of(self._question(), self._experiments)
+            if not self.table:
+                self._experiments = None
+
+    def _question(self) -> Question:
+        return replace(Question.of(self.belief, self.belief.model.goal), pending=self._pending)
+
+    def _cost(self, runs: Runs) -> Array:
+        setup, run = self.belief.model.run_costs(runs, self.belief.model.controls)
+        return setup + run

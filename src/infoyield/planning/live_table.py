@@ -1,0 +1,174 @@
+"""The yield of every experiment as one product of a cached table with the weights of the draws.
+
+For each draw and experiment the table holds, in float32, the probability of every result but the
+last, and their entropy. The weights themselves are float64 logarithms, so that a draw which has
+grown light can always come back.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, effective_size, grid_positions, log, log_sum, normalised
+from infoyield.inference.posterior import Sample, ruled_out
+from infoyield.inference.updating import DRAWS, THIN
+from infoyield.model.predictive import Predictive
+from infoyield.model.prior import pick
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.planning.tables import value_ranges
+
+MOST_BYTES = 500_000_000
+MOST_COPIED = 100_000_000
+"""Bytes in the copy of the table that holds only the heavy draws."""
+MOST_RESULTS = 64
+LIGHT = 1e-6
+"""The share of the weight that may be set aside. It is taken back when it has grown tenfold."""
+SAFE = 5e-3
+"""A smaller probability, taken as 1 less the others, would have lost too many digits."""
+FLOOR = -40.0
+"""No logarithm is taken below this, so no product of two numbers is denormal, and slow."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One stratum, whose draws are at `span` in the table."""
+
+    owner: int
+    predictive: Predictive
+    sample: Sample
+    span: slice
+
+
+class LiveTable:
+    """`results` gives the number of each combination of the outcomes' values."""
+
+    def __init__(self, question: Question, experiments: Runs, values: Array) -> None:
+        belief, start = question.belief, 0
+        self._experiments, self._values = experiments, values
+        self._outcomes = question.outcomes
+        self._between, self._within = question.between, question.within
+        self.results = {tuple(own): index for index, own in enumerate(values.T.tolist())}
+        self._parts, logs = [], []
+        for index in np.flatnonzero(belief.weights):
+            stratum = belief.strata[index]
+            sample = stratum.sample[:DRAWS] if stratum.proposal else stratum.sample
+            span = slice(start, start := start + len(sample))
+            owner = 0 if question.goal == "everything" else belief.owners[index]
+            self._parts.append(_Part(owner, stratum.hypothesis.predictive, sample, span))
+            shares = sample.log_weights - log_sum(sample.log_weights)
+            logs.append(shares + np.log(belief.weights[index]))
+        self.log_weights = np.concatenate(logs)
+        starts = {part.owner: part.span.start for part in reversed(self._parts)}
+        self._edges = np.array([*sorted(starts.values()), start])
+        self._sampled = [part.span for part in self._parts if part.sample.key]
+        self._shape = (start, values.shape[1], len(experiments))
+
+    @staticmethod
+    def of(question: Question, experiments: Runs) -> "LiveTable | None":
+        """None where a table would be too large, or would not give the question's own yield."""
+        model = question.belief.model
+        if (
+            question.quantities
+            or len(question.pending)
+            or any(o.kind == "real" or o.is_limited or o.relevance for o in model.outcomes.values())
+            or any(h.relevance or h.predictive.shares_nuisances for h in model.hypotheses)
+        ):
+            return None
+        lows, spans = value_ranges(question, experiments)
+        sizes = (lows + spans).max(axis=1) - lows.min(axis=1)
+        if not sizes.prod() <= MOST_RESULTS:
+            return None
+        values = lows.min(axis=1)[:, None] + grid_positions(sizes.tolist())
+        table = LiveTable(question, experiments, values)
+        return table if 4 * np.prod(table._shape) <= MOST_BYTES and table._fill() else None
+
+    def _fill(self) -> bool:
+        """False if some draw is undefined, or expects a count that is not listed."""
+        draws, results, experiments = self._shape
+        self._table = np.empty(self._shape, np.float32)
+        outcomes = dict(zip(self._outcomes, self._values[:, None], strict=True))
+        for part in self._parts:
+            for rows in blocks(experiments, results * 64):
+                listed = replace(self._experiments[rows], outcomes=outcomes)
+                for some in blocks(len(part.sample), results * len(listed), 1 << 16):
+                    across = {n: v[..., None, :] for n, v in pick(part.sample.draws, some).items()}
+                    logs = part.predictive.row_terms(
+                        across, listed, (results, some.stop - some.start)
+                    )
+                    logs = np.fmax(logs, FLOOR).astype(np.float32)
+                    chances = np.exp(logs)
+                    alive = part.sample.log_weights[some] > -np.inf
+                    if ((np.abs(chances.sum(axis=1) - 1) > 1e-5) & alive).any():
+                        return False
+                    chances[:, -1] = -(chances * logs).sum(axis=1)
+                    self._table[part.span][some, :, rows] = chances.T
+        self._keep(np.ones(draws, dtype=bool))
+        return True
+
+    def _keep(self, heavy: Array) -> None:
+        """Copy the heavy draws' part of the table, if that saves enough."""
+        self._heavy = whole = self._table.reshape(len(heavy), -1)
+        self._kept: Array | slice = slice(None)
+        self._aside, self._bounds = None, self._edges
+        if self._is_few(int(heavy.sum()), len(heavy)):
+            self._kept = kept = np.flatnonzero(heavy)
+            self._heavy, self._aside = whole[kept], (~heavy).astype(np.float32)
+            self._bounds = np.unique(np.searchsorted(kept, self._edges))
+
+    def _is_few(self, count: int, among: int) -> bool:
+        return 2 * count <= among and count * self._table[0].nbytes <= MOST_COPIED
+
+    def bits(self) -> Array:
+        """The yield of one run of each experiment."""
+        logs = np.maximum(self.log_weights - self.log_weights.max(), FLOOR).astype(np.float32)
+        weights = np.exp(logs, out=logs)
+        total = weights.sum()
+        heavy = weights > LIGHT * total / len(weights)
+        regained = self._aside is not None and self._aside @ weights > 10 * LIGHT * total
+        if regained or self._is_few(np.count_nonzero(heavy), len(self._heavy)):
+            self._keep(heavy)
+        weights = weights[self._kept]
+        spans = [slice(*ends) for ends in pairwise(self._bounds.tolist())]
+        shares = [weights[span].sum() for span in spans]
+        sums = [(weights[s] @ self._heavy[s]).reshape(self._shape[1:]) for s in spans]
+        total, pooled = sum(shares), sum(sums[1:], sums[0])
+        given = 0 if self._between and self._within else sum(map(_entropy, sums, shares))
+        before = _entropy(pooled, total) if self._between else given
+        after = pooled[-1] if self._within else given
+        return np.maximum((before - after) / (total * np.float32(np.log(2))), 0)
+
+    def after(self, experiment: int, result: int) -> Array:
+        """The log weights after a listed result of a listed experiment. Nothing is changed."""
+        chances = self._table[:, :-1, experiment]
+        last = result == chances.shape[1]
+        chances = 1 - chances.sum(axis=1) if last else chances[:, result].copy()
+        if chances.min() >= (SAFE if last else np.exp(FLOOR + 1)):
+            return self.log_weights + np.log(chances, out=chances)
+        outcomes = dict(zip(self._outcomes, self._values[:, [result]], strict=True))
+        return self.after_run(replace(self._experiments[[experiment]], outcomes=outcomes))
+
+    def after_run(self, run: Runs) -> Array:
+        """The same for any run, from the formulas."""
+        terms = [
+            part.predictive.log_likelihood(part.sample.draws, run, (len(part.sample),))
+            for part in self._parts
+        ]
+        with np.errstate(invalid="ignore"):
+            return ruled_out(self.log_weights + np.concatenate(terms))
+
+    def is_thin(self, log_weights: Array) -> bool:
+        """Whether these weights leave too few draws to go on with."""
+        return bool(log_weights.max() == -np.inf) or any(
+            effective_size(normalised(log_weights[span])) < THIN * (span.stop - span.start)
+            for span in self._sampled
+        )
+
+
+def _entropy(sums: Array, total: float) -> Array:
+    """Of a mixture, times its `total` weight. The last row of `sums` is not a probability."""
+    chances = sums / total
+    chances[-1] = 1 - chances[:-1].sum(axis=0)
+    np.maximum(chances, 1e-18, out=chances)
+    return -total * (chances * log(chances)).sum(axis=0)
