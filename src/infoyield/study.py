@@ -17,6 +17,14 @@ from infoyield.files.study_file import StudyFile, build_study, read_claim, read_
 from infoyield.files.tables import Data, Layout, find_data, read_data, read_plans
 from infoyield.files.told import Teller
 from infoyield.inference import Belief, weigh
+from infoyield.loop.campaigns import (
+    CAMPAIGNS,
+    MOST_CAMPAIGNS,
+    MOST_RUNS,
+    RUNS,
+    simulate,
+    with_chance,
+)
 from infoyield.loop.claim import judge
 from infoyield.loop.curve import curve
 from infoyield.loop.live import Live
@@ -30,7 +38,16 @@ from infoyield.model.claim import Reference
 from infoyield.model.formulas import Function
 from infoyield.model.model import Goal, Model
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting
-from infoyield.results import ClaimTest, Curve, Plan, Predictions, Proposals, Scores, Status
+from infoyield.results import (
+    ClaimTest,
+    Curve,
+    Plan,
+    Predictions,
+    Proposals,
+    Scores,
+    Simulation,
+    Status,
+)
 
 Settings = Mapping[str, Setting]
 JOURNAL = "journal.csv"
@@ -93,11 +110,13 @@ class Study:
         fix: Settings | None = None,
         sheet: str | PathLike[str] | None = None,
         wells: int | None = None,
+        chance: bool = False,
     ) -> Plan:
         """Whether to go on, and the `top` best experiments, with the factors in `fix` held.
 
         With `runs`, a `budget` or both, it chooses a whole round too. `sheet` names a new file to
-        write that round in, and `wells` (96 or 384) gives each run a place on a plate.
+        write that round in, and `wells` (96 or 384) gives each run a place on a plate. `chance`
+        adds to the forecast the chance of settling at all, from simulated campaigns.
         """
         _check_round(top, runs, budget, sheet, wells)
         if sheet is not None:
@@ -105,7 +124,10 @@ class Study:
         aim, design = self._goal(goal), self.model.design
         if fix:
             design = design.fixed(read_settings(fix, design))
-        chosen = plan(self._state(), aim, design, top=top, runs=runs, budget=budget)
+        state = self._state()
+        chosen = plan(state, aim, design, top=top, runs=runs, budget=budget)
+        if chance:
+            chosen = with_chance(chosen, state, aim, design)
         return chosen if sheet is None else self._with_sheet(chosen, Path(sheet), wells)
 
     def score(self, plans: Any, *, goal: str | None = None) -> Scores:
@@ -173,6 +195,35 @@ class Study:
         self.data = self._read()
         vars(self).pop("belief", None)
         return run
+
+    def simulate(
+        self,
+        *,
+        campaigns: int = CAMPAIGNS,
+        max_runs: int = RUNS,
+        goal: str | None = None,
+        truth: str | None = None,
+        true: Settings | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> Simulation:
+        """How many runs the goal takes, and how often they mislead, in simulated campaigns.
+
+        Truths are drawn from the current beliefs, but for a hypothesis named as the `truth` and
+        the parameters in `true`. It uses `jobs` cores, or the Dask cluster at `scheduler`.
+        """
+        _check_campaigns(campaigns, max_runs, jobs, scheduler)
+        return simulate(
+            self._state(),
+            self._goal(goal),
+            self.model.design,
+            campaigns=campaigns,
+            max_runs=max_runs,
+            jobs=jobs,
+            scheduler=scheduler,
+            truth=truth,
+            true=true,
+        )
 
     def _level_notes(self, run: Runs) -> Iterator[str]:
         """Whether the run's plate, subject or the like has results: that changes the answer."""
@@ -246,6 +297,23 @@ def _check_round(top: object, runs: object, budget: object, sheet: object, wells
         )
     if wells is not None and sheet is None:
         mistakes.add("wells are written in a run sheet", "Name one with --sheet.", "wells")
+    mistakes.raise_any()
+
+
+def _check_campaigns(campaigns: object, runs: object, jobs: object, scheduler: object) -> None:
+    mistakes = Mistakes()
+    limited = {"campaigns": (campaigns, MOST_CAMPAIGNS), "max_runs": (runs, MOST_RUNS)}
+    for name, (value, most) in limited.items():
+        _check_count(name, value, mistakes)
+        if isinstance(value, Integral) and int(value) > most:
+            mistakes.add(f"{value} is too many", f"Give at most {most:,}.", name)
+    if jobs is not None:
+        _check_count("jobs", jobs, mistakes)
+        if scheduler is not None:
+            mistakes.add("a cluster has its own workers", "Leave out --jobs.", "jobs")
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        remedy = "Write it as in tcp://HOST:8786."
+        mistakes.add(f"{scheduler!r} is not an address", remedy, "scheduler")
     mistakes.raise_any()
 
 

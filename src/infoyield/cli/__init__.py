@@ -25,6 +25,7 @@ from infoyield.cli.randomness import randomness
 from infoyield.cli.record import record
 from infoyield.cli.reproduce import reproduce
 from infoyield.cli.score import score
+from infoyield.cli.simulate import simulate
 from infoyield.cli.status import status
 from infoyield.cli.unbuilt import refuse_unbuilt
 from infoyield.errors import InputError
@@ -41,6 +42,7 @@ for command in (new, status, plan, score, curve, predict, propose, randomness, a
     app.command()(command)
 app.command("test")(judge_claim)
 app.command()(record)
+app.command()(simulate)
 app.command()(mendel)
 app.command()(reproduce)
 

@@ -5,6 +5,8 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
+import cloudpickle
+
 from infoyield.errors import refuse
 from infoyield.files.text import read_text
 from infoyield.model.formulas import Function
@@ -17,6 +19,7 @@ def read_functions(path: Path) -> dict[str, Function]:
     source = read_text(path, MOST_BYTES)
     module = sys.modules["infoyield_functions"] = ModuleType("infoyield_functions")
     module.__file__ = str(path)
+    cloudpickle.register_pickle_by_value(module)  # workers cannot import it
     try:
         exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:

@@ -35,6 +35,9 @@ def plan(
     top: Annotated[
         int, typer.Option(min=1, metavar="K", help="How many experiments to list.")
     ] = 10,
+    chance: Annotated[
+        bool, typer.Option("--chance", help="Simulate the chance of settling at all. Slower.")
+    ] = False,
     goal: Goal = None,
     as_json: AsJson = False,
     seed: Seed = None,
@@ -44,7 +47,14 @@ def plan(
     held = read_pairs(fix)
     answer(
         lambda opened: opened.plan(
-            top=top, goal=goal, runs=runs, budget=budget, fix=held, sheet=sheet, wells=wells
+            top=top,
+            goal=goal,
+            runs=runs,
+            budget=budget,
+            fix=held,
+            sheet=sheet,
+            wells=wells,
+            chance=chance,
         ),
         study,
         as_json=as_json,

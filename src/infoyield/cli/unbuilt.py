@@ -7,7 +7,6 @@ from infoyield.errors import Mistakes
 
 UNBUILT = {
     "report": "the HTML report",
-    "simulate": "simulating whole campaigns",
     "new --from": "drafting a study from a table",
     "new --template": "drafting a study from a template",
 }

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from infoyield.inference import Belief
 from infoyield.inference.diagnostics import listing
 from infoyield.inference.summaries import summarise
 from infoyield.measures.estimate import Estimate
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Formula
-from infoyield.model.model import goal_text
+from infoyield.model.model import Goal, Model, goal_text
 from infoyield.planning import information
 from infoyield.planning.capacity import capacity
 from infoyield.planning.quantities import believed
@@ -25,7 +26,7 @@ NOTHING = 0.01
 
 def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, str]:
     """`best` is the greatest yield found for any plan."""
-    if reason := _settled(question):
+    if reason := settled(question):
         return "settled", reason + _other_goal(question, design)
     hopeless = question.goal == "hypotheses" and best.value - 2 * best.error < NOTHING
     if hopeless and _cannot_separate(question, design):
@@ -59,7 +60,22 @@ def _is_among(formula: Formula, others: tuple[Formula, ...]) -> bool:
     return any("".join(formula.text.split()) == "".join(other.text.split()) for other in others)
 
 
-def _settled(question: Question) -> str:
+def choices(goal: Goal, model: Model) -> list[Formula]:
+    """The goal's quantities that have no target of precision: one value must win."""
+    precise = tuple(formula for formula, _ in model.precision)
+    return [] if isinstance(goal, str) else [f for f in goal if not _is_among(f, precise)]
+
+
+def likeliest(formula: Formula, belief: Belief) -> tuple[float, float]:
+    """A quantity's most probable value, and its probability."""
+    values, weights = believed(formula, belief)
+    distinct, which = np.unique(values, return_inverse=True)
+    chances = np.bincount(which, weights)
+    return float(distinct[chances.argmax()]), float(chances.max())
+
+
+def settled(question: Question) -> str:
+    """Why the goal counts as settled; empty if it does not."""
     belief, goal, model = question.belief, question.goal, question.belief.model
     leader = int(belief.probabilities.argmax())
     established = belief.probabilities[leader] >= model.settled
@@ -82,15 +98,10 @@ def _settled(question: Question) -> str:
     if isinstance(goal, str):
         done = bool(found) and (established or goal == "parameters")
         return f"The precision is reached: {'; '.join(reasons)}." * bool(done)
-    for formula in goal:
-        if not _is_among(formula, tuple(known for known, _, _ in found)):
-            values, weights = believed(formula, belief)
-            if (
-                np.bincount(np.unique(values, return_inverse=True)[1], weights).max()
-                < model.settled
-            ):
-                return ""
-            reasons.append(f"one value of {formula.text} has reached {100 * model.settled:g}%")
+    for formula in choices(goal, model):
+        if likeliest(formula, belief)[1] < model.settled:
+            return ""
+        reasons.append(f"one value of {formula.text} has reached {100 * model.settled:g}%")
     return f"The goal is reached: {'; '.join(reasons)}."
 
 

@@ -137,6 +137,11 @@ def _forecast(forecast: Forecast | None) -> Iterator[Block]:
         yield Paragraph(
             f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}, if all chosen now."
         )
+    if forecast.chance is not None and forecast.chance_error is not None:
+        yield Paragraph(
+            f"Planning one run at a time settled it within {forecast.chance_runs:,} runs in "
+            f"{forecast.chance:.0%} +/- {100 * forecast.chance_error:.0f} of simulated campaigns."
+        )
 
 
 def _why(plan: Plan, where: str) -> Iterator[Block]:

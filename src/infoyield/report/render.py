@@ -14,6 +14,7 @@ from infoyield.loop.allocate import Allocated, ArmsCompared
 from infoyield.report.allocation import describe_allocated, describe_compared
 from infoyield.report.audit import FileAudit, describe_audit
 from infoyield.report.blocks import Block, Chart, Heading, Paragraph, Table, Verbatim, framed
+from infoyield.report.campaigns import describe_simulation
 from infoyield.report.claim import describe_claim
 from infoyield.report.curve import describe_curve
 from infoyield.report.plan import describe_plan
@@ -22,7 +23,17 @@ from infoyield.report.proposals import describe_proposals
 from infoyield.report.scores import describe_scores
 from infoyield.report.status import describe_status
 from infoyield.report.wording import printable
-from infoyield.results import ClaimTest, Curve, Plan, Predictions, Proposals, Result, Scores, Status
+from infoyield.results import (
+    ClaimTest,
+    Curve,
+    Plan,
+    Predictions,
+    Proposals,
+    Result,
+    Scores,
+    Simulation,
+    Status,
+)
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -33,6 +44,7 @@ DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
     Plan: describe_plan,
     Scores: describe_scores,
     Curve: describe_curve,
+    Simulation: describe_simulation,
     ClaimTest: describe_claim,
     Predictions: describe_predictions,
     Proposals: describe_proposals,

@@ -13,6 +13,7 @@ from infoyield.results.beliefs import (
     Status,
     Summary,
 )
+from infoyield.results.campaigns import Simulation, Strategy
 from infoyield.results.checks import (
     ClaimTest,
     Figure,
@@ -64,7 +65,9 @@ __all__ = [
     "Scores",
     "Sensitivity",
     "Shares",
+    "Simulation",
     "Status",
+    "Strategy",
     "Summary",
     "Surprise",
     "Verdict",

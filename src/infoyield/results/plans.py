@@ -63,7 +63,8 @@ class Forecast:
 
     The aim is to "settle" a hypothesis or a choice among listed values, to reach the study's
     "precision", or, where there is no end to learning, to "halve" the uncertainty. If `reached`
-    is false, even this many runs are expected to fall short.
+    is false, even this many runs are expected to fall short. `chance`, if asked for, is the share
+    of simulated campaigns that the planner settled within `chance_runs`.
     """
 
     aim: Literal["settle", "precision", "halve"]
@@ -71,6 +72,9 @@ class Forecast:
     runs: int
     cost: float
     reached: bool
+    chance: float | None = None
+    chance_error: float | None = None
+    chance_runs: int | None = None
 
 
 Advice = Literal["continue", "settled", "indistinguishable", "revise"]
