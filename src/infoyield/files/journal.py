@@ -36,7 +36,6 @@ class Journal:
         self._stem = "_".join(re.findall(r"[^\W_]+", path.stem)) or "journal"
         self._last = self._highest("\n".join(ids))
         self._order, self._size = list(self._headings), -1
-        self._lock = FileLock(self._beside("lock"), timeout=PATIENCE)
         if os.path.lexists(self.path):
             self._catch_up()
         else:
@@ -47,7 +46,7 @@ class Journal:
     def append(self, cells: Mapping[str, Cell]) -> str:
         """Return the new run's id, once its row is on the disk."""
         try:
-            with self._lock:
+            with FileLock(self._beside("lock"), timeout=PATIENCE):
                 if not self.path.exists():
                     self._create()
                 lead = b"" if self.path.stat().st_size == self._size else self._catch_up()

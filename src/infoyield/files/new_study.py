@@ -14,6 +14,8 @@ EXAMPLES = (
     "pcr",
     "plates",
     "revise",
+    "threshold",
+    "discounting",
     "robomendel",
 )
 SHIPPED = Path(__file__).parent.parent / "examples"
@@ -27,7 +29,7 @@ def create_study(folder: Path, example: str) -> list[Path]:
     copies = {
         folder / path.relative_to(source): path.read_bytes()
         for path in sorted(source.rglob("*"))
-        if path.is_file()
+        if path.is_file() and path.suffix != ".pyc"
     }
     try:
         _refuse_clashes([*copies, folder / "data"])

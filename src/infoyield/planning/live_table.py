@@ -1,6 +1,6 @@
 """The yield of every experiment as one product of a cached table with the weights of the draws.
 
-For each draw and experiment the table holds, in float32, the probability of every result but the
+For each experiment and draw the table holds, in float32, the probability of every result but the
 last, and their entropy. The weights themselves are float64 logarithms, so that a draw which has
 grown light can always come back.
 """
@@ -63,7 +63,7 @@ class LiveTable:
         starts = {part.owner: part.span.start for part in reversed(self._parts)}
         self._edges = np.array([*sorted(starts.values()), start])
         self._sampled = [part.span for part in self._parts if part.sample.key]
-        self._shape = (start, values.shape[1], len(experiments))
+        self._shape = (values.shape[1], len(experiments), start)
 
     @staticmethod
     def of(question: Question, experiments: Runs) -> "LiveTable | None":
@@ -86,7 +86,7 @@ class LiveTable:
 
     def _fill(self) -> bool:
         """False if some draw is undefined, or expects a count that is not listed."""
-        draws, results, experiments = self._shape
+        results, experiments, _ = self._shape
         self._table = np.empty(self._shape, np.float32)
         outcomes = dict(zip(self._outcomes, self._values[:, None], strict=True))
         for part in self._parts:
@@ -103,36 +103,37 @@ class LiveTable:
                     if ((np.abs(chances.sum(axis=1) - 1) > 1e-5) & alive).any():
                         return False
                     chances[:, -1] = -(chances * logs).sum(axis=1)
-                    self._table[part.span][some, :, rows] = chances.T
-        self._keep(np.ones(draws, dtype=bool))
+                    self._table[:, rows, part.span][..., some] = chances.swapaxes(0, 1)
+        self._keep_all()
         return True
 
-    def _keep(self, heavy: Array) -> None:
-        """Copy the heavy draws' part of the table, if that saves enough."""
-        self._heavy = whole = self._table.reshape(len(heavy), -1)
-        self._kept: Array | slice = slice(None)
-        self._aside, self._bounds = None, self._edges
-        if self._is_few(int(heavy.sum()), len(heavy)):
-            self._kept = kept = np.flatnonzero(heavy)
-            self._heavy, self._aside = whole[kept], (~heavy).astype(np.float32)
-            self._bounds = np.unique(np.searchsorted(kept, self._edges))
+    def _keep_all(self) -> None:
+        self._heavy = self._table.reshape(-1, self._shape[-1])
+        self._kept, self._bounds = np.arange(self._shape[-1]), self._edges
+        self._aside: Array | None = None
 
-    def _is_few(self, count: int, among: int) -> bool:
-        return 2 * count <= among and count * self._table[0].nbytes <= MOST_COPIED
+    def _pruned(self, weights: Array) -> Array:
+        """The weights of the draws in use. Their part of the table is copied when it has halved."""
+        light = LIGHT * weights.sum()
+        if self._aside is not None and self._aside @ weights > 10 * light:
+            self._keep_all()
+        own = weights if self._aside is None else weights[self._kept]
+        count = np.count_nonzero(heavy := own > light / len(weights))
+        if 2 * count > len(own) or 4 * count * len(self._heavy) > MOST_COPIED:
+            return own
+        self._heavy, self._kept = self._heavy.compress(heavy, axis=1), self._kept[heavy]
+        self._bounds = np.unique(np.searchsorted(self._kept, self._edges))
+        self._aside = np.ones_like(weights)
+        self._aside[self._kept] = 0
+        return own[heavy]
 
     def bits(self) -> Array:
         """The yield of one run of each experiment."""
-        logs = np.maximum(self.log_weights - self.log_weights.max(), FLOOR).astype(np.float32)
-        weights = np.exp(logs, out=logs)
-        total = weights.sum()
-        heavy = weights > LIGHT * total / len(weights)
-        regained = self._aside is not None and self._aside @ weights > 10 * LIGHT * total
-        if regained or self._is_few(np.count_nonzero(heavy), len(self._heavy)):
-            self._keep(heavy)
-        weights = weights[self._kept]
+        logs = (self.log_weights - self.log_weights.max()).astype(np.float32)
+        weights = self._pruned(np.exp(np.maximum(logs, FLOOR, out=logs), out=logs))
         spans = [slice(*ends) for ends in pairwise(self._bounds.tolist())]
         shares = [weights[span].sum() for span in spans]
-        sums = [(weights[s] @ self._heavy[s]).reshape(self._shape[1:]) for s in spans]
+        sums = [(self._heavy[:, s] @ weights[s]).reshape(self._shape[:-1]) for s in spans]
         total, pooled = sum(shares), sum(sums[1:], sums[0])
         given = 0 if self._between and self._within else sum(map(_entropy, sums, shares))
         before = _entropy(pooled, total) if self._between else given
@@ -141,11 +142,11 @@ class LiveTable:
 
     def after(self, experiment: int, result: int) -> Array:
         """The log weights after a listed result of a listed experiment. Nothing is changed."""
-        chances = self._table[:, :-1, experiment]
-        last = result == chances.shape[1]
-        chances = 1 - chances.sum(axis=1) if last else chances[:, result].copy()
+        chances = self._table[:-1, experiment]
+        last = result == len(chances)
+        chances = 1 - chances.sum(axis=0) if last else chances[result]
         if chances.min() >= (SAFE if last else np.exp(FLOOR + 1)):
-            return self.log_weights + np.log(chances, out=chances)
+            return self.log_weights + np.log(chances)
         outcomes = dict(zip(self._outcomes, self._values[:, [result]], strict=True))
         return self.after_run(replace(self._experiments[[experiment]], outcomes=outcomes))
 

@@ -56,7 +56,7 @@ def is_torn_header(data: bytes, layout: Layout) -> bool:
 
 
 def whole_rows(grid: Grid) -> tuple[Grid, list[str]]:
-    """A journal without its torn rows, and a note of them. Any other table is left as it is."""
+    """A journal without its markers and torn rows, and a note of those. Others are unchanged."""
     top = next((at for at, row in enumerate(grid.rows[:HEADER_ROWS]) if LAST_HEADING in row), None)
     if top is None:
         return grid, []
@@ -64,7 +64,8 @@ def whole_rows(grid: Grid) -> tuple[Grid, list[str]]:
     rows, lines, torn = [], [], []
     for at, (row, line) in enumerate(zip(grid.rows, grid.lines, strict=True)):
         if at == top or row[end : end + 1] == [MARKER]:
-            rows.append([c.removeprefix("'") if isinstance(c, str) else c for c in row])
+            cells = [*row[:end], "", *row[end + 1 :]]
+            rows.append([c.removeprefix("'") if isinstance(c, str) else c for c in cells])
             lines.append(line)
         else:
             torn.append(line)
