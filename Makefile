@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-BENCHMARKS ?= commands errors plate alarms proposals gardens sequences
+PEERS := .venv-peers/.ready
+BENCHMARKS ?= commands errors plate alarms proposals gardens sequences against_peers
 
-.PHONY: demo test bench bench-quick lock
+.PHONY: demo test bench bench-quick peers lock
 
 demo: $(READY)
 	$(BIN)/infoyield status src/infoyield/examples/puromycin
@@ -16,11 +17,13 @@ test: $(READY)
 	$(BIN)/lint-imports
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto
 
-bench: $(READY)
+bench: $(READY) $(PEERS)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || missed=1; done; exit $$missed
 
-bench-quick: $(READY)
+bench-quick: $(READY) $(PEERS)
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py --quick; done
+
+peers: $(PEERS)
 
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
@@ -30,4 +33,9 @@ $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	touch $@
+
+$(PEERS): benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@

@@ -1,0 +1,77 @@
+"""bayesdesign's side. Its first call compiles, and is never the one that counts."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from bed.design import ExperimentDesigner
+from bed.grid import Grid
+
+from peers.dosing import DOSINGS, MEDIANS, SPREAD, level, rmse
+from peers.grids import ADAPTIVES, binomial_table, fastest, table_error, values
+from peers.references import true_bits
+
+CHUNK = 2
+"""Designs taken at a time. Few are fastest: all at once, its default, takes twice as long."""
+
+
+def adaptive(name, quick):
+    workload, trials = ADAPTIVES[name], 4 if quick else 15
+
+    def likelihood(parameters, features, designs):
+        named = {key: getattr(parameters, key) for key in workload.parameters}
+        named |= {key: getattr(designs, key) for key in workload.factors}
+        yes = workload.chance(jax.nn.sigmoid, **named)
+        return jnp.where(features.response == 1, yes, 1 - yes)
+
+    parameters, designs = Grid(**values(workload.parameters)), Grid(**values(workload.factors))
+    belief = parameters.normalize(jnp.ones(parameters.shape))
+    grids = parameters, Grid(response=[0, 1]), designs
+    designer, settings = ExperimentDesigner(*grids, likelihood, design_chunk_size=CHUNK), {}
+
+    def ask():
+        settings.update(designer.calculateEIG(belief))
+        return dict(settings)
+
+    def tell(response):
+        nonlocal belief
+        belief = designer.get_posterior(response=response, **settings).block_until_ready()
+
+    seconds, history = workload.session(ask, tell, trials)
+    return {"seconds": seconds, "error": workload.regret(history), "setting": f"{trials} trials"}
+
+
+def dosing(name, quick):
+    """On a grid tuned by hand to this problem: Gauss's nodes for ka and ke, even steps for V."""
+    workload, steps = DOSINGS[name], np.linspace(-3.3, 3.3, 15)
+    rules = [np.polynomial.hermite_e.hermegauss(size) for size in (4, 6)]
+    scores, weights = zip(*rules, (steps, np.exp(-(steps**2) / 2)), strict=True)
+    pairs = zip(MEDIANS.items(), scores, strict=True)
+    parameters = Grid(**{key: median * np.exp(SPREAD * score) for (key, median), score in pairs})
+    prior = parameters.normalize(jnp.einsum("i,j,k->ijk", *weights))
+
+    def likelihood(parameters, features, designs):
+        mean = level(parameters.ka, parameters.ke, parameters.V, designs.time, jnp.exp)
+        return jnp.exp(-0.5 * (features.conc - mean) ** 2 / workload.floor)
+
+    grids = parameters, Grid(conc=np.linspace(-1.5, 34, 50)), Grid(time=workload.times[:, 0])
+    designer = ExperimentDesigner(*grids, likelihood, design_chunk_size=CHUNK)
+    seconds = fastest(9, designer.calculateEIG, prior)[1]
+    error = rmse(designer.EIG, true_bits(name))
+    return {"seconds": seconds, "error": error, "setting": "4 x 6 x 15 grid, 50 outcomes"}
+
+
+def table(name, quick):
+    """It is handed the same ready table, and looks up each chunk."""
+    weights, likelihood = binomial_table()
+    ready = jnp.asarray(likelihood.transpose(2, 0, 1))
+
+    def look_up(parameters, features, designs):
+        # Without the barrier, compiling with so large a constant takes far longer.
+        return jax.lax.optimization_barrier(ready)[:, designs.experiment.ravel()]
+
+    grids = Grid(hypothesis=np.arange(1000)), Grid(successes=np.arange(21))
+    designs = Grid(experiment=np.arange(1000))
+    designer = ExperimentDesigner(*grids, designs, look_up, design_chunk_size=CHUNK)
+    seconds = fastest(2 if quick else 7, designer.calculateEIG, weights)[1]
+    error = table_error(designer.EIG, weights, likelihood)
+    return {"seconds": seconds, "error": error, "setting": "exact"}
