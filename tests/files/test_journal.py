@@ -74,7 +74,7 @@ def test_text_stays_text_and_reads_back(folder, level):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_a_journal_saved_by_a_spreadsheet_is_read_but_not_added_to(folder, encoding):
-    text = "run;x;kind;bench;y;exclude;journal_end\nr1;1;end;µ;0,5;;end\nr2;1;end;µ;0,"
+    text = "run;x;kind;bench;y;exclude;Journal End\nr1;1;end;µ;0,5;;End\nr2;1;end;µ;0,"
     (folder / "journal.csv").write_text(text, encoding=encoding)
     study = load(folder)
     assert study.data.runs.outcomes["y"].tolist() == [0.5]

@@ -6,14 +6,24 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from infoyield.files.tables.grid import HEADER_ROWS, MOST_BYTES, Grid, Row, brief, check_size
+from infoyield.files.tables.grid import (
+    HEADER_ROWS,
+    MOST_BYTES,
+    Grid,
+    Row,
+    as_text,
+    brief,
+    check_size,
+)
 from infoyield.files.tables.layout import EXCLUDE, RUN, Layout
+from infoyield.files.tables.names import fold
 from infoyield.files.text import read_bytes
 
 LAST_HEADING = "journal_end"
 MARKER = "end"
 
-_DELIMITER = re.compile(rf'([,;\t|]) *"?{LAST_HEADING}\b')
+_HEADING = re.compile("journal[ _]?end", re.IGNORECASE)
+_DELIMITER = re.compile(rf'([,;\t|]) *"?{_HEADING.pattern}\b', re.IGNORECASE)
 
 
 def journal_headings(layout: Layout) -> dict[str, str]:
@@ -33,7 +43,7 @@ def read_journal(path: Path, name: str, layout: Layout) -> Grid | None:
     data = read_bytes(path, MOST_BYTES)
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
-    if LAST_HEADING.encode() not in data:
+    if not _HEADING.search(data.decode("latin-1")):
         return Grid(name, [], [], ",") if is_torn_header(data, layout) else None
     check_size(name, max(data.count(b"\n"), data.count(b"\r")), 0)
     texts = [_decoded(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
@@ -57,13 +67,18 @@ def is_torn_header(data: bytes, layout: Layout) -> bool:
 
 def whole_rows(grid: Grid) -> tuple[Grid, list[str]]:
     """A journal without its markers and torn rows, and a note of those. Others are unchanged."""
-    top = next((at for at, row in enumerate(grid.rows[:HEADER_ROWS]) if LAST_HEADING in row), None)
-    if top is None:
+    places = (
+        (top, end)
+        for top, row in enumerate(grid.rows[:HEADER_ROWS])
+        for end, cell in enumerate(row)
+        if _HEADING.fullmatch(as_text(cell))
+    )
+    if (place := next(places, None)) is None:
         return grid, []
-    end = grid.rows[top].index(LAST_HEADING)
+    top, end = place
     rows, lines, torn = [], [], []
     for at, (row, line) in enumerate(zip(grid.rows, grid.lines, strict=True)):
-        if at == top or row[end : end + 1] == [MARKER]:
+        if at == top or (end < len(row) and fold(as_text(row[end])) == MARKER):
             cells = [*row[:end], "", *row[end + 1 :]]
             rows.append([c.removeprefix("'") if isinstance(c, str) else c for c in cells])
             lines.append(line)
