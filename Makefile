@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 PEERS := .venv-peers/.ready
-BENCHMARKS ?= commands errors plate alarms proposals gardens sequences against_peers
+BENCHMARKS ?= commands errors plate alarms proposals gardens campaigns sequences against_peers
 
 .PHONY: demo test bench bench-quick peers lock
 

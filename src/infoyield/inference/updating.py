@@ -14,22 +14,24 @@ THIN = 0.3
 DRAWS = 4096
 
 
-def updated(belief: Belief, new: Runs) -> Belief:
+def updated(belief: Belief, new: Runs, thin: float = THIN) -> Belief:
     """It agrees with weighing all the runs afresh, within the numerical error."""
     runs = Runs.join([belief.runs, new])
     merged, new = belief.model.merged(runs), belief.model.merged(new)
-    strata = tuple(_updated(stratum, merged, new, belief.model.seed) for stratum in belief.strata)
+    strata = tuple(
+        _updated(stratum, merged, new, belief.model.seed, thin) for stratum in belief.strata
+    )
     return replace(belief, runs=runs, strata=strata)
 
 
-def _updated(stratum: Stratum, runs: Runs, new: Runs, seed: int) -> Stratum:
+def _updated(stratum: Stratum, runs: Runs, new: Runs, seed: int, thin: float) -> Stratum:
     sample = stratum.sample[:DRAWS] if stratum.proposal else stratum.sample
     predictive = stratum.hypothesis.predictive.given(stratum.posterior.runs)
     terms = predictive.log_likelihood(sample.draws, new, (len(sample),))
     with np.errstate(invalid="ignore"):
         after = replace(sample, log_weights=ruled_out(sample.log_weights + terms))
     posterior = stratum.posterior.given(runs)
-    if not stratum.proposal or after.efficiency >= THIN or stratum.log_evidence == -np.inf:
+    if not stratum.proposal or after.efficiency >= thin or stratum.log_evidence == -np.inf:
         return Stratum(posterior, stratum.proposal, after)
     key = (seed, "refresh", runs.total)
     return Stratum(posterior, *refreshed(posterior, stratum.proposal, after, DRAWS, key))

@@ -12,7 +12,8 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference import Belief
-from infoyield.inference.updating import updated
+from infoyield.inference.fitting import RELIABLE
+from infoyield.inference.updating import THIN, updated
 from infoyield.loop.advice import settled
 from infoyield.loop.campaigns_truths import Truth
 from infoyield.model.factors import Design
@@ -23,6 +24,8 @@ from infoyield.planning.search import Search, listed
 from infoyield.randomness.streams import Key, stream
 
 STRATEGIES = ("planned", "random", "space_filling")
+SHORTLIST = 4
+"""The planner screens down to so many experiments, and takes the first without a closer look."""
 TRIES = 64
 """Points drawn for each one wanted, where a rule may forbid most."""
 
@@ -72,6 +75,7 @@ def _run(start: Start, belief: Belief, truth: Truth, strategy: str, campaign: in
     model = belief.model
     key = (model.seed, strategy, campaign)
     choose, rng = _chooser(start, strategy, key), stream(*key, "results")
+    thin = RELIABLE if start.goal == "hypotheses" else THIN  # an sd needs more draws than odds do
     count, cost, blank, done = 0, 0.0, 0, False
     while not belief.is_refuted:
         question = replace(Question.of(belief, start.goal), key=key)
@@ -79,7 +83,7 @@ def _run(start: Start, belief: Belief, truth: Truth, strategy: str, campaign: in
             break
         run = _placed(start.design.at(choose(question, count)), start.levels)
         outcomes = truth.outcomes(belief, run, rng)
-        belief = updated(belief, replace(run, outcomes=outcomes))
+        belief = updated(belief, replace(run, outcomes=outcomes), thin)
         count, cost = count + 1, cost + model.plan_cost(run, model.controls)
         blank += bool(np.isnan(list(outcomes.values())).any())
     wrong = truth.is_missed(belief, start.goal) if done else None
@@ -105,7 +109,9 @@ def _chooser(start: Start, strategy: str, key: Key) -> Callable[[Question, int],
     """From the question and the number of runs made to the position of the next."""
     design, controls = start.design, start.belief.model.controls
     if strategy == "planned":
-        return lambda asked, _: _PlacedSearch(asked, design, 1, controls, start.levels).best(1)
+        every = listed(design)
+        few = SHORTLIST if every is None else int(np.clip(every.shape[1] - 1, 1, SHORTLIST))
+        return lambda now, _: _PlacedSearch(now, design, 1, controls, start.levels).best(few)[:, :1]
     fixed = blind(design, start.max_runs, stream(*key, "design"), even=strategy == "space_filling")
     return lambda _, count: fixed[:, [count]]
 

@@ -50,6 +50,7 @@ class Truth:
         of the true hypothesis's parameters."""
         hypothesis = belief.model.hypotheses[self.hypothesis]
         found: Mapping[str, object]
+        true: dict[str, Array]
         if isinstance(goal, str):
             found, true = parameters(belief, self.hypothesis), {}
             for unknown in hypothesis.prior.parameters:
