@@ -32,7 +32,7 @@ def mean(**keys):
 
 def test_a_walk_to_two_agreeing_runs_has_its_known_length_and_error():
     """Odds of 9 do not settle and odds of 81 do: a gambler's ruin with walls at 2 and -2."""
-    found = signal(cost={"setup": 2, "run": 1}).simulate(campaigns=80, jobs=1).strategies
+    found = signal(cost={"setup": 2, "run": 1}).simulate(campaigns=150, jobs=1).strategies
     planned, random, even = found.values()
     assert (planned.median_runs, planned.median_cost, planned.settled_share) == (2, 6, 1)
     assert planned.mean_runs == pytest.approx(2 / 0.82, abs=3 * planned.mean_runs_error)
