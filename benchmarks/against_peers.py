@@ -77,9 +77,10 @@ def comparison(name: str, ours: dict, peer: dict | None) -> tuple[list[str], boo
     target = f"{ERRORS[workload.kind]} {workload.most_error:g}"
     theirs = ["", "", ""]
     if peer:
-        ratio = peer["seconds"] / ours["seconds"]
-        theirs = [*_cells(peer, f"{workload.peer}, {peer['setting']}"), f"{ratio:.1f}x"]
-        if workload.lead:
+        theirs[:2] = _cells(peer, f"{workload.peer}, {peer['setting']}")
+        if workload.lead:  # otherwise no peer is accurate enough for a ratio to mean anything
+            ratio = peer["seconds"] / ours["seconds"]
+            theirs[2] = f"{ratio:.1f}x"
             met, target = met and ratio >= workload.lead, f"{workload.lead:g}x; {target}"
     return [name, *_cells(ours, ours["setting"]), *theirs, target], met
 
