@@ -17,7 +17,10 @@ def distribution(values: ArrayLike, name: str, axis: int | tuple[int, ...] | Non
         raise ValueError(f"{name} must be an array of probabilities, not {values!r}")
     if not (least := array.min()) >= 0:
         raise ValueError(f"{name} holds {least:g}, which is not a probability")
-    totals = np.atleast_1d(array.sum(axis=axis))
+    if axis == -1:  # a product is several times faster than a sum along a short axis
+        totals = array.reshape(-1, array.shape[-1]) @ np.ones(array.shape[-1])
+    else:
+        totals = np.atleast_1d(array.sum(axis=axis))
     if not abs((worst := totals.flat[np.abs(totals - 1).argmax()]) - 1) <= SLACK:
         raise ValueError(f"{name} must sum to 1, but sums to {worst:.8g}; divide it by its sum")
     return array
