@@ -91,4 +91,4 @@ def _yields(cloud: Cloud, places: list[Array]) -> Yields:
     table = np.stack(masses)
     totals = np.stack([part.weights.sum(axis=0) for part in cloud.parts])[:, None].repeat(count, 1)
     terms = cloud.terms(table, totals, np.log(STEP)).sum(axis=1)
-    return cloud.yields(terms, totals * 0.5 * np.log(2 * np.pi * np.e), totals)
+    return cloud.yields(terms, totals * 0.5 * (np.log(2 * np.pi) + 1), totals)
