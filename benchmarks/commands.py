@@ -5,6 +5,7 @@ where it stopped, unless the code has changed. To add a case, add a line to CASE
 """
 
 import argparse
+import compileall
 import random
 import sys
 import tempfile
@@ -112,6 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one run each, of the short cases")
     options = parser.parse_args()
+    compileall.compile_dir(HERE.parent / "src", quiet=1)  # as pip does, for SciPy too
     cases = [case for case in CASES if case.quick or not options.quick]
     kind = "quick" if options.quick else "full"
     unfinished = HERE / "results" / f"commands-{kind}-{fingerprint()}.json"

@@ -36,10 +36,3 @@ def test_mouse_times_lion():
 def test_what_is_not_a_distribution_is_refused(weights, table, words):
     with pytest.raises(ValueError, match=words):
         expected_information(weights, table)
-
-
-def test_a_large_table_agrees_with_its_parts():
-    rng = np.random.default_rng(0)
-    weights, tables = rng.dirichlet(np.ones(500)), rng.dirichlet(np.full(20, 0.1), size=(440, 500))
-    parts = np.hstack([expected_information(weights, half) for half in np.split(tables, 2)])
-    assert expected_information(weights, tables) == pytest.approx(parts, abs=1e-6)

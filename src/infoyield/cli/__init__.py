@@ -4,6 +4,7 @@ Whatever needs NumPy, pydantic or rich is imported inside a command, to keep `--
 """
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -69,6 +70,7 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 for an answer, 2 for a user's mistake, 130 after Ctrl-C."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # small products gain nothing from threads
+    gc.set_threshold(100_000)  # importing makes many objects, and no garbage
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -132,7 +132,7 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
     found: dict[int, Estimate] = {}
     rows = np.arange(len(runs))
     for more in (1, 8) if care >= 1 else (1,):
-        size = more * care * (2048 if question.within else 1024) * len(question.strata) ** 0.5
+        size = more * care * 2048 * len(question.strata) ** 0.5
         cloud = Cloud.of(question, max(size, 128), 4 * size)
         some = runs[rows]
         yields = by_convolution(cloud, some) or one_reading(cloud, some, 24 if care >= 1 else 10)

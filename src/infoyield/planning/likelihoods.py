@@ -12,8 +12,6 @@ from infoyield.arrays import Array, blocks, compositions, log_floor, normalised
 from infoyield.measures.checks import distribution
 
 MOST_TERMS = 30_000_000
-SINGLE = 1 << 22
-"""Larger tables take their logarithms in single precision, which costs under 1e-6 bit."""
 
 
 def expected_information(
@@ -29,12 +27,7 @@ def expected_information(
     bits = np.empty(len(flat))
     for part in blocks(len(flat), flat[0].size):
         table = flat[part]
-        if flat.size > SINGLE:
-            terms = table.astype("f4")
-            terms *= np.log(terms + np.float32(1e-37))
-        else:
-            terms = table * log_floor(table)
-        own = counted @ terms
+        own = counted @ (table * log_floor(table))
         bits[part] = (own - (counted @ table) * log_floor(weights @ table)).sum(axis=-1)
     bits = np.maximum(bits / np.log(2), 0).reshape(tables.shape[:-2])
     return bits if bits.ndim else float(bits)

@@ -23,7 +23,6 @@ def stream(*key: int | str) -> np.random.Generator:
     return np.random.default_rng([len(words), *(word % 2**64 for word in words)])
 
 
-@lru_cache(maxsize=16)
 def normal_scores(key: Key, dimensions: int, size: int) -> Array:
     """Evenly spread standard normal points: [dimension, point], with `size` a power of two.
 
@@ -31,6 +30,12 @@ def normal_scores(key: Key, dimensions: int, size: int) -> Array:
     own. So the first half, quarter, ... of the points are as evenly spread as so few can be.
     Asking for more dimensions leaves the earlier ones as they were.
     """
+    shared = -(-dimensions // 4) * 4  # so that rivals with about as many parameters share them
+    return _normal_scores(key, min(shared, MOST_DIMENSIONS), size)[:dimensions]
+
+
+@lru_cache(maxsize=24)
+def _normal_scores(key: Key, dimensions: int, size: int) -> Array:
     cells = _sobol_cells(dimensions, size // SETS)
     sets = [_scrambled(cells, stream(*key, index)) for index in range(SETS)]
     scores = special.ndtri(np.stack(sets, axis=-1).reshape(dimensions, size))
