@@ -65,6 +65,28 @@ CHANCES = {
     "probit": lambda x: ndtr(np.log(x)),
     "lopsided": lambda x: -np.expm1(-x),
 }
+COMPARED = {
+    "dose-response": (
+        lambda x, EC50, plateau, baseline, hill: (
+            baseline + (plateau - baseline) * x**hill / (EC50**hill + x**hill)
+        ),
+        {"EC50": (1, 5), "plateau": (10, 35), "baseline": (100, 130), "hill": (0.9, 2.2)},
+    ),
+    "enzyme-kinetics": (lambda s, Vmax, Km: Vmax * s / (Km + s), {"Vmax": (40, 25), "Km": (3, 9)}),
+    "binding": (
+        lambda x, Kd, Bmax, blank: blank + Bmax * x / (Kd + x),
+        {"Kd": (1, 4), "Bmax": (200, 130), "blank": (50, 90)},
+    ),
+    "growth": (
+        lambda t, r, K, N0: logistic(t, N0, K, r),
+        {"r": (0.5, 0.35), "K": (1.5, 1.0), "N0": (0.02, 0.08)},
+    ),
+    "decay": (
+        lambda t, half_life, A0: A0 * np.exp(-np.log(2) * t / half_life),
+        {"half_life": (4, 8), "A0": (80, 50)},
+    ),
+}
+"""Each template's usual curve, and each parameter's value in the wild type and in a mutant."""
 
 
 def noisy(means, seed=0, even=0.005, growing=0.0):
@@ -96,3 +118,18 @@ def counted_table(rival, seed=0, batch=3000):
     x = np.geomspace(0.03, 30, 12)
     dead = np.random.default_rng(seed).binomial(batch, CHANCES[rival](x))
     return csv({"dose": x, "total": [batch] * len(x), "dead": dead})
+
+
+def compared_means(template, changed, x, is_mutant):
+    curve, values = COMPARED[template]
+    own = {n: np.where(is_mutant & (n in changed), new, old) for n, (old, new) in values.items()}
+    return curve(x, **own)
+
+
+def compared_table(template, changed, offsets=(0, 0), **noise):
+    """A mutant that differs in the `changed` parameters. Unequal `offsets` are those of plates."""
+    setting, outcome, levels = HEADINGS[template]
+    x, mutant, plate = (a.ravel() for a in np.meshgrid(levels, [False, True], range(len(offsets))))
+    y = noisy(compared_means(template, changed, x, mutant), **noise) + np.array(offsets)[plate]
+    plates = {"plate": plate + 1} if np.ptp(offsets) else {}
+    return csv({setting: x, "strain": np.where(mutant, "mutant", "wt"), **plates, outcome: y})

@@ -123,9 +123,10 @@ def test_compounds_at_different_doses_are_still_compared(draft):
 
 def test_each_of_many_levels_has_its_own_ratio(draft):
     drafted = draft(table({"drug": sorted("ABCD" * 6), "dose": X * 4, "y": Y * 4}), "dose")
-    assert "taken to share baseline" in drafted.remarks
     assert drafted.keys["hypotheses"]["changes_EC50"]["let"] == {
-        f"plateau_shift_{d}": 0 for d in "BCD"
+        f"{change}_{d}": same
+        for change, same in (("plateau_shift", 0), ("baseline_shift", 0), ("hill_ratio", 1))
+        for d in "BCD"
     }
     assert drafted.keys["let"]["EC50_here"] == (
         "EC50 * (EC50_ratio_B if drug == 'B' else EC50_ratio_C if drug == 'C' "
@@ -139,10 +140,13 @@ def test_a_column_that_only_labels_the_blanks_is_no_condition(draft):
 
 
 @pytest.mark.parametrize("heading", ["Plate", "Run", "Replicates", "replicate"])
-def test_batches_are_left_to_the_fit_check(draft, heading):
+def test_batches_have_offsets(draft, heading):
     drafted = draft(stacked(heading, 1, 2), "enzyme")
     assert drafted.runs.total == 12
-    assert drafted.runs.groups[drafted.keys["groups"][0]].tolist() == ["1"] * 6 + ["2"] * 6
+    assert (
+        drafted.runs.groups[drafted.keys["nuisance"]["offset"]["per"]].tolist()
+        == ["1"] * 6 + ["2"] * 6
+    )
 
 
 @pytest.mark.parametrize(

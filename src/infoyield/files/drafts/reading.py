@@ -27,7 +27,7 @@ from infoyield.model.runs import Runs, Setting
 MOST_LEVELS = 6
 LONGEST_NAME = 24
 BASES = {"plain": 0.0, "log10": 10.0, "log2": 2.0, "ln": math.e}
-DRAFTS_OWN = ("curve", "noise", "cv", "natural", "elapsed", "unlogged")
+DRAFTS_OWN = ("curve", "noise", "cv", "natural", "elapsed", "unlogged", "offset", "offset_sd")
 """What a draft defines, besides its template's parameters and longer names made from those."""
 
 _TAKEN = {*RESERVED, *WORDS, *NAMES, *CONSTANTS, *UNARY, *REDUCING, *DRAFTS_OWN}

@@ -1,7 +1,7 @@
 """A template filled in for one table: its factors, priors, noise and rival hypotheses.
 
 The rivals are the template's curves. If a condition sorts the rows, they are instead what it may
-change in one curve: nothing, or any set of the parameters that the template lists.
+change in one curve: nothing, or any set of its parameters.
 """
 
 import re
@@ -13,22 +13,27 @@ import numpy as np
 
 from infoyield.errors import refuse, suggest
 from infoyield.files.drafts.reading import Observed
+from infoyield.files.drafts.repeats import repeat_column
 from infoyield.files.drafts.scales import extent, fill, offered, spread
 from infoyield.files.drafts.template import Family, Template
-from infoyield.files.tables.grid import as_text
+from infoyield.files.tables.grid import as_text, show
 from infoyield.model.formulas import parse
 from infoyield.model.runs import Setting
-from infoyield.words import listed
-
-FEW_OTHERS = 2
-"""With more levels than this beside the first, only two parameters may differ: more are slow."""
+from infoyield.words import first_few
 
 _NOISE = "between({min(y_low, y_span/100)/100}, {y_span})"
+_LOG_NOISE = "between(0.001, 3)"
 _GROWING_NOISE = "between({finest * min(y_span/y_high, 1)}, 0.5)"
 _COMPARED = (
     "Each rival fixes what it leaves unchanged: a ratio at 1, a shift at 0. So all of them have "
     "every ratio and shift, and a plan can aim at one: infoyield plan --goal {}"
 )
+_CHANGES = {
+    "ratio": ("{name} * ({change})", 1, "multiplies"),
+    "shift": ("{name} + ({change})", 0, "shifts"),
+    "odds_ratio": ("expit(logit({name}) + log({change}))", 1, "multiplies the odds of"),
+}
+"""For each kind of change: the changed value, the change that does nothing, and its verb."""
 _POWERS = {10.0: "10^{}", 2.0: "2^{}"}
 _LOGS = {10.0: "log10", 2.0: "log2"}
 
@@ -40,15 +45,18 @@ class Entry(NamedTuple):
 
 @dataclass
 class Rivals:
-    """The tables of a study file. Each hypothesis's value is the lets that it defines."""
+    """The tables of a study file. Each hypothesis's value is the lets that it defines. `pooled`
+    are the grouping columns that only the fit check examines."""
 
     title: str = ""
     factors: dict[str, Entry] = field(default_factory=dict)
     parameters: dict[str, Entry] = field(default_factory=dict)
+    nuisance: dict[str, Entry] = field(default_factory=dict)
     let: dict[str, Entry] = field(default_factory=dict)
     predict: dict[str, Entry] = field(default_factory=dict)
     outcomes: dict[str, Entry] = field(default_factory=dict)
     hypotheses: dict[str, Entry] = field(default_factory=dict)
+    pooled: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
@@ -67,6 +75,8 @@ def build_rivals(template: Template, observed: Observed, curve: str | None) -> R
     names = [curve] if curve else list(family.curves)[: 1 if observed.condition else None]
     curves = {name: family.curves[name][0].format(x=x, i=observed.inhibitor) for name in names}
     used = {name for formula in curves.values() for name in parse(formula).names}
+    if counts and (observed.settings == 0).any():
+        used.add("natural")
     for name, (prior, comment) in family.parameters.items():
         if name in used:
             rivals.parameters[name] = Entry(prior, comment)
@@ -76,10 +86,15 @@ def build_rivals(template: Template, observed: Observed, curve: str | None) -> R
         rivals.title = f"How does {observed.outcome} depend on {observed.setting}?"
         for name, formula in curves.items():
             rivals.hypotheses[name] = Entry({"curve": formula}, family.curves[name][1])
-    law = _chance(observed, rivals) if counts else _reading(template, observed, rivals)
+        rivals.remarks.append(f"Hypotheses: {', '.join(rivals.hypotheses)}.")
+    offset = _offset(observed, rivals)
+    law = (
+        _chance(observed, rivals, offset)
+        if counts
+        else _reading(template, observed, rivals, offset)
+    )
     rivals.predict[observed.outcome] = Entry(law)
     rivals.parameters = {n: Entry(fill(p, scales), c) for n, (p, c) in rivals.parameters.items()}
-    rivals.remarks.append(f"Hypotheses: {', '.join(rivals.hypotheses)}.")
     return rivals
 
 
@@ -122,20 +137,19 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
     )
     unchanged: dict[str, dict[str, int]] = {}
     names = [name for name in family.changes if name in rivals.parameters]
-    if len(others) > FEW_OTHERS and names[2:]:
-        rivals.remarks.append(f"With so many levels, all are taken to share {listed(names[2:])}.")
-        names = names[:2]
     for name in names:
         kind, prior = family.changes[name]
-        sign, same = ("*", 1) if kind == "ratio" else ("+", 0)
+        changed, same, does = _CHANGES[kind]
         terms, unchanged[name] = [], {}
         for level, suffix in zip(others, _suffixes(others), strict=True):
-            own, does = f"{name}_{kind}{suffix}", "multiplies" if kind == "ratio" else "shifts"
+            own = f"{name}_{kind}{suffix}"
             comment = f"what {condition} = {as_text(level)} {does} {name} by"
             rivals.parameters[own] = Entry(prior, comment)
             terms.append(f"{own} if {condition} == {_literal(level)} else ")
             unchanged[name][own] = same
-        rivals.let[f"{name}_here"] = Entry(f"{name} {sign} ({''.join(terms)}{same})")
+        rivals.let[f"{name}_here"] = Entry(
+            changed.format(name=name, change=f"{''.join(terms)}{same}")
+        )
         comment = f"{rivals.parameters[name].comment}, where {condition} = {as_text(first)}"
         rivals.parameters[name] = Entry(rivals.parameters[name].value, comment)
         formula = re.sub(rf"\b{name}\b", f"{name}_here", formula)
@@ -146,6 +160,10 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
             lets = {k: v for name in names if name not in some for k, v in unchanged[name].items()}
             title = f"changes_{'_and_'.join(some)}" if some else "no_difference"
             rivals.hypotheses[title] = Entry(lets, "" if some else comment)
+    rivals.remarks.append(
+        f"Hypotheses: no_difference, changes_{names[0]} and so on, one for each set of what may "
+        f"differ: {', '.join(names)}."
+    )
 
 
 def _suffixes(levels: list[Setting]) -> list[str]:
@@ -165,16 +183,43 @@ def _literal(level: Setting) -> str:
     return f'"{level}"' if "'" in level else f"'{level}'"
 
 
-def _chance(observed: Observed, rivals: Rivals) -> str:
+def _offset(observed: Observed, rivals: Rivals) -> str:
+    """Give each plate or repeat an offset, and return the term to add to a prediction, if any."""
+    per, headings = repeat_column(observed), observed.keys["columns"]
+    rivals.pooled = [name for name in observed.keys["groups"] if name != per]
+    if per:
+        if observed.is_counted:
+            prior, scale = "between(0.02, 2)", "in log odds"
+        elif observed.outcome_base:
+            prior, scale = _LOG_NOISE, "in the logarithm"
+        else:
+            prior, scale = _NOISE, "in the readings"
+        rivals.parameters["offset_sd"] = Entry(prior, f"how far levels of {per} differ, {scale}")
+        rivals.nuisance["offset"] = Entry({"prior": "normal(0, offset_sd)", "per": per})
+        rivals.remarks.append(
+            f"Each level of {show(headings[per])} has an offset of its own. To pool them instead, "
+            "name it with --ignore."
+        )
+    if rivals.pooled:
+        columns = first_few([show(headings[name]) for name in rivals.pooled])
+        rivals.remarks.append(
+            f"With no offset, though the fit check compares their levels: {columns}."
+        )
+    return " + offset" if per else ""
+
+
+def _chance(observed: Observed, rivals: Rivals, offset: str) -> str:
     """The law of a count. A curve gives the share affected, and the count may be of the others."""
     doses, counts = observed.settings, observed.readings
     totals = observed.runs.settings[observed.total] if observed.total else np.ones(len(counts))
     ranks = np.unique(doses, return_inverse=True)[1]
     rises = (ranks - np.average(ranks, weights=totals)) @ counts >= 0
     share = "curve" if rises else "1 - curve"
-    if (doses == 0).any():
-        rivals.parameters["natural"] = Entry("beta(0.5, 5)", "the share affected with no dose")
-        share = "natural + (1 - natural)*curve" if rises else "(1 - natural) * (1 - curve)"
+    if "natural" in rivals.parameters:
+        rate = "natural_here" if observed.condition else "natural"
+        share = f"{rate} + (1 - {rate})*curve" if rises else f"(1 - {rate}) * (1 - curve)"
+    if offset:
+        share = f"expit(logit({share}){offset})"
     rivals.remarks.append(
         f"The chance of {observed.outcome} is taken to {'rise' if rises else 'fall'} with "
         f"{observed.setting}, as it does in the table."
@@ -182,12 +227,12 @@ def _chance(observed: Observed, rivals: Rivals) -> str:
     return f"binomial({observed.total}, {share})" if observed.total else f"bernoulli({share})"
 
 
-def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
+def _reading(template: Template, observed: Observed, rivals: Rivals, offset: str) -> str:
     """The law of a measurement. Its scatter may be even, or grow with the signal, or both."""
     if observed.outcome_base:
         log = _LOGS.get(observed.outcome_base, "log")
-        rivals.parameters["noise"] = Entry("between(0.001, 3)", "the scatter of the logarithm")
-        return f"normal({log}(max(curve, 1e-300)), noise)"
+        rivals.parameters["noise"] = Entry(_LOG_NOISE, "the scatter of the logarithm")
+        return f"normal({log}(max(curve, 1e-300)){offset}, noise)"
     readings = observed.readings
     is_negated = template.outcome.positive and -readings.min() > readings.max()
     if is_negated:
@@ -202,4 +247,4 @@ def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
         rivals.remarks.append(f"No reading passes 0, so a 0 is taken to mean 0 or {word}.")
     rivals.parameters["noise"] = Entry(_NOISE, "the scatter between repeated runs")
     rivals.parameters["cv"] = Entry(_GROWING_NOISE, "further scatter, as a share of the signal")
-    return f"normal({'-' if is_negated else ''}curve, noise + cv*abs(curve))"
+    return f"normal({'-' if is_negated else ''}curve{offset}, noise + cv*abs(curve))"

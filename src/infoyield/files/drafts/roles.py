@@ -44,7 +44,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Roles:
-    """Several `outcomes` are replicates. The fit check looks for differences between `batches`."""
+    """Several `outcomes` are replicates. `batches` group the rows, as plates or days do."""
 
     setting: Column
     outcomes: list[Column]
@@ -75,7 +75,7 @@ def assign_roles(
             remedy = "Leave it out, or name the column with --condition."
             raise refuse(f"the template {template.name} has no use for this", remedy, option)
     if inhibitor and condition:
-        remedy = "Give --inhibitor or --condition: the other column is then pooled."
+        remedy = "Give --inhibitor or --condition: the other column is then not compared."
         raise refuse("a draft compares one inhibitor or one condition", remedy, "--condition")
     is_settled = bool(inhibitor or condition)
     if template.inhibited and not inhibitor:
@@ -110,8 +110,6 @@ def assign_roles(
         remarks += [f"{role}: {column}."] if column else []
     if others:
         remarks.append(f"Left out of the comparison: {first_few(others)}.")
-    if batches:
-        remarks.append(f"Pooled, though the fit check compares their levels: {first_few(batches)}.")
     unused = [c for c in pool.free if fold(c.bare) != "replicates"]
     if len(unused) < len(pool.free):
         remarks.append("Each row stands for as many identical runs as 'replicates' says.")
@@ -130,7 +128,7 @@ def _compared(
         options = "--inhibitor or --condition" if pool.template.inhibited else "--condition"
         problem = f"{first_few(every)} each sort the rows into groups, and a draft compares one"
         remedy = (
-            f"Name it with {options}, which pools the others, or leave those out with --ignore. "
+            f"Name it with {options}, and pool the others with --ignore if they do not matter. "
             "If all matter, join them in one column, or draft from a part of the table."
         )
         pool.doubts.append(Mistake(problem, remedy, place))

@@ -38,13 +38,14 @@ class OutcomeRole(Role):
 class Family(_Keys):
     """Each parameter is a prior and a comment, and each curve a formula and a comment.
 
-    The first curve is the usual one. `changes` has the parameters that a condition may alter, each
-    by a ratio or a shift, and the prior of that.
+    The first curve is the usual one. `changes` says how a condition may alter each parameter: by a
+    ratio, a shift or, for a share, an odds ratio; and the prior of that. Its order is that of the
+    words in the rivals' names.
     """
 
     parameters: dict[str, tuple[str, str]]
     curves: dict[str, tuple[str, str]]
-    changes: dict[str, tuple[Literal["ratio", "shift"], str]] = {}
+    changes: dict[str, tuple[Literal["ratio", "shift", "odds_ratio"], str]] = {}
 
 
 class Template(Family):

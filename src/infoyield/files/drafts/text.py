@@ -25,13 +25,14 @@ _PARAMETERS = (
     "magnitude from it. between(a, b) means probably from a to b, with each power of ten as likely "
     "as the next. To see whether they decide the answer: infoyield status --sensitivity"
 )
+_NUISANCE = "Runs of one plate or repeat share an offset. In later tables, label each one anew."
 
 
 def study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
     top = {"title": Entry(rivals.title)}
     if not would_find(Path("data", table_name), None, Path()):
         top["data"] = Entry([f"data/{table_name}", "data"])
-    if groups := observed.keys["groups"]:
+    if groups := rivals.pooled:
         top["groups"] = Entry(groups, "pooled, but the fit check compares their levels")
     columns = {n: Entry(text) for n, text in observed.keys["columns"].items() if text != n}
     parts = [
@@ -40,6 +41,7 @@ def study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
         _table("columns", "The heading in your table of each name used here.", columns),
         _table("factors", _FACTORS, rivals.factors),
         _table("parameters", _PARAMETERS, rivals.parameters),
+        _table("nuisance", _NUISANCE, rivals.nuisance),
         _table("let", "Shorthands that every hypothesis can use.", rivals.let),
         _table("predict", "What one run gives, around each hypothesis's curve.", rivals.predict),
         _table(
