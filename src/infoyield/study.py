@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from infoyield import results
 from infoyield.errors import refuse
+from infoyield.files.boundary import check_stays_inside, real
 from infoyield.files.options import read_fixed, read_run
+from infoyield.files.sources import Sources
 from infoyield.files.study_file import StudyFile, build_study, read_claim, read_goal, read_study
-from infoyield.files.tables import Data, Layout, find_data, read_data, read_plans
+from infoyield.files.tables import Data, Layout
 from infoyield.inference import Belief, weigh
 from infoyield.loop import options
 from infoyield.loop.state import State
@@ -56,23 +58,11 @@ class Study:
             self.model.groups,
             self.model.examined,
         )
-        items = data if isinstance(data, list | tuple) else [data]
-        if data is None or all(isinstance(item, str | PathLike) for item in items):
-            self._patterns = None if data is None else [str(item) for item in items]
-            sources: list[Any] = find_data(self._patterns, file.folder)
-        else:
-            self._patterns, sources = [], [data]
-        self._sources, self._journals = sources, journals
+        self._sources, self._journals = Sources(file, self._layout, data), journals
         self.data: Data = self._read()
 
     def _read(self, *journals: Path) -> Data:
-        """The data and then the journals, each file once."""
-        found = {source.resolve() for source in self._sources if isinstance(source, Path)}
-        paths = {path.resolve(): path for path in (*self._journals, *journals)}
-        more = [
-            p for at, p in paths.items() if at not in found and p.is_file() and p.stat().st_size
-        ]
-        return read_data([*self._sources, *more], self._layout, folder=self._folder)
+        return self._sources.read(*self._journals, *journals)
 
     @cached_property
     def belief(self) -> Belief:
@@ -108,6 +98,7 @@ class Study:
 
         options.check_plan(top, runs, budget, sheet, wells)
         if sheet is not None:
+            check_stays_inside(Path(sheet), self._sources.home)
             check_sheet(Path(sheet), runs or 1, wells)
         aim, design, state = self._goal(goal), self._design(fix), self._state()
         chosen = plan(state, aim, design, top=top, runs=runs, budget=budget)
@@ -124,7 +115,7 @@ class Study:
             self._file,
             replace(self._layout, design=design),
             self.data,
-            self._patterns,
+            self._sources.patterns,
         )
 
     def score(self, plans: Any, *, goal: str | None = None) -> results.Scores:
@@ -132,8 +123,7 @@ class Study:
         from infoyield.loop.score import score
 
         aim = self._goal(goal)
-        source = Path(plans) if isinstance(plans, str | PathLike) else plans
-        runs, notes = read_plans(source, self._layout, self.data)
+        runs, notes = self._sources.plans(plans, self.data)
         return score(self._state(*notes), aim, runs)
 
     def curve(
@@ -187,7 +177,7 @@ class Study:
         path = self._folder / journal
         if path == self._folder / JOURNAL:
             self._own_journal(named=journal is not JOURNAL)
-        kept = Journal(path, self._layout, self.data.ids)
+        kept = Journal(path, self._layout, self.data.ids, self._sources.home)
         return Live(self.model, self._layout, lambda: self._read(path), kept)
 
     def record(self, values: Mapping[str, object] | None = None, /, **named: object) -> str:
@@ -196,7 +186,7 @@ class Study:
         from infoyield.files.told import Teller
 
         path, teller = self._own_journal(), Teller(self._layout)
-        journal = Journal(path, self._layout, self.data.ids)
+        journal = Journal(path, self._layout, self.data.ids, self._sources.home)
         cells = teller.cells({**(values or {}), **named}, None)
         teller.runs([cells], self._read(path).runs)  # refuses what could not be read back
         run = journal.append(cells)
@@ -268,8 +258,8 @@ class Study:
         """A study with no folder of its own must not take over what another has left, unless
         the caller has `named` it."""
         path = self._folder / JOURNAL
-        read = [source.resolve() for source in self._sources if isinstance(source, Path)]
-        if not (named or self._journals) and path.is_file() and path.resolve() not in read:
+        read = [real(source) for source in self._sources.paths]
+        if not (named or self._journals) and path.is_file() and real(path) not in read:
             raise refuse(
                 "this journal holds runs that may be another study's",
                 f'To go on from them, add "{JOURNAL}" to data, or give journal="{JOURNAL}" to live.'

@@ -46,9 +46,12 @@ def report(
     held = read_pairs(fix)
 
     def written(opened: "Study") -> "Report":
+        from infoyield.files.boundary import check_stays_inside
         from infoyield.files.writing import check_page
 
-        path = out or (study if study.is_dir() else study.parent) / "report.html"
+        folder = study if study.is_dir() else study.parent
+        path = out or folder / "report.html"
+        check_stays_inside(path, folder)
         check_page(path)
         found = opened.report(goal=goal, runs=runs, budget=budget, wells=wells, fix=held)
         return replace(found, page=str(found.save(path)))

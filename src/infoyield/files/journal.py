@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from infoyield.errors import Mistakes, refuse
+from infoyield.files.boundary import check_stays_inside, real
+from infoyield.files.disk import locked, sync, sync_folder
 from infoyield.files.tables import Layout
 from infoyield.files.tables.grid import MOST_BYTES, Cell, show
 from infoyield.files.tables.journals import LAST_HEADING, MARKER, is_torn_header, journal_headings
@@ -20,20 +20,21 @@ from infoyield.files.text import read_bytes
 from infoyield.files.writing import check_free, is_converted, spelt
 from infoyield.words import first_few
 
-PATIENCE = 60
-"""Seconds to wait for another writer."""
-
 
 class Journal:
     """Run ids are the file's name and a number, which goes on from those in it and in `ids`.
 
     Opening a journal checks that it can be appended to. The first row creates the file.
+    `study` is the study's folder, if it has one.
     """
 
-    def __init__(self, path: Path, layout: Layout, ids: Collection[str]) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, ids: Collection[str], study: Path | None
+    ) -> None:
         if path.suffix.lower() != ".csv":
             raise refuse("a journal is a .csv file", "End its name with .csv.", str(path))
-        self.path, self._layout = path.resolve(), layout
+        check_stays_inside(path, path.parent if study is None else study)
+        self.path, self._layout = real(path), layout
         self._headings = journal_headings(layout)
         self._stem = id_prefix(path) or "journal"
         self._last = self._highest("\n".join(ids))
@@ -48,7 +49,8 @@ class Journal:
     def append(self, cells: Mapping[str, Cell]) -> str:
         """Return the new run's id, once its row is on the disk."""
         try:
-            with FileLock(self._beside("lock"), timeout=PATIENCE):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with locked(self.path):
                 if not self.path.exists():
                     self._create()
                 lead = b"" if self.path.stat().st_size == self._size else self._catch_up()
@@ -56,15 +58,8 @@ class Journal:
                 row = {**cells, self._layout.extra(RUN): run, LAST_HEADING: MARKER}
                 with self.path.open("ab") as file:
                     file.write(lead + _line(row.get(name, "") for name in self._order))
-                    file.flush()
-                    os.fsync(file.fileno())
+                    sync(file)
                     self._size, self._last = file.tell(), self._last + 1
-        except Timeout:
-            raise refuse(
-                f"another program has held the journal for {PATIENCE} seconds",
-                "Stop that program, and give the result again.",
-                str(self.path),
-            ) from None
         except OSError as error:
             raise refuse(
                 f"the run could not be written ({error.strerror})",
@@ -74,24 +69,16 @@ class Journal:
             ) from None
         return run
 
-    def _beside(self, suffix: str) -> Path:
-        return self.path.with_name(f".{self.path.name}.{suffix}")
-
     def _create(self) -> None:
         """The file appears with its header whole. The byte order mark is for Excel."""
-        draft = self._beside("new")
-        with draft.open("wb") as file:
+        draft = self.path.with_name(f".{self.path.name}.new")
+        draft.unlink(missing_ok=True)  # It may be left from a crash, or be a link.
+        with draft.open("xb") as file:
             file.write(codecs.BOM_UTF8 + _line(self._headings.values()))
-            file.flush()
-            os.fsync(file.fileno())
+            sync(file)
         draft.rename(self.path)
         self._size = -1
-        if os.name == "posix":  # Windows cannot open a folder.
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        sync_folder(self.path.parent)
 
     def _catch_up(self) -> bytes:
         """Take in what others have written, and return what must come before the next row."""

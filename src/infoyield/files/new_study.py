@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.files.boundary import check_stays_inside
 
 EXAMPLES = (
     "blank",
@@ -51,6 +52,9 @@ def write_study(folder: Path, files: Mapping[Path, bytes]) -> list[Path]:
     new[folder / SCHEMA] = json_schema().encode()
     try:
         _refuse_clashes([*new, folder / "data", folder / "journal.csv"])
+        for path in new:
+            check_stays_inside(path, folder)
+            check_stays_inside(path)  # of a study that holds the new one
         _write(new)
     except OSError as error:
         raise refuse(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from infoyield.errors import InputError, Mistakes, refuse
+from infoyield.files.boundary import check_stays_inside
 from infoyield.files.tables.grid import Cell, Row, as_text
 from infoyield.files.tables.numbers import parse_number
 
@@ -55,6 +56,7 @@ def check_free(path: Path, mistakes: Mistakes) -> None:
     try:
         if path.is_symlink() or path.exists():
             raise _exists(path)
+        check_stays_inside(path)
         parent = next(folder for folder in path.absolute().parents if folder.exists())
         if not parent.is_dir():
             mistakes.add(f"{str(parent)!r} is not a folder", "Choose another path.", place)
@@ -123,6 +125,7 @@ def _workbook(rows: Sequence[Row], name: str) -> bytes:
 
 def check_page(path: Path) -> None:
     """Refuse a path where a report could not be written, without creating anything."""
+    check_stays_inside(path)
     mistakes = Mistakes()
     if path.suffix.lower() not in PAGES:
         mistakes.add("a report is a web page", "End its name with .html.", str(path))
@@ -170,6 +173,7 @@ def _is_sealed(path: Path) -> bool:
 
 
 def create_file(path: Path, contents: bytes) -> None:
+    check_stays_inside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("xb")

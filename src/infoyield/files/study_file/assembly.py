@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
+from infoyield.files.boundary import STUDY_FILE, unquoted
 from infoyield.files.study_file.definitions import Entry, Resolver, needed_by
 from infoyield.files.study_file.document import plain, read_document
 from infoyield.files.study_file.factors import read_design
@@ -23,7 +24,7 @@ from infoyield.model.formulas import NUMBER, Formula, Function, Type, parse
 from infoyield.model.model import Cost, Goal, Model
 from infoyield.model.space.feasibility import Rule
 
-FILE_NAME = "study.toml"
+FILE_NAME = STUDY_FILE
 ALL_TRIED = 10_000
 SOME_TRIED = 256
 """Formulas of factors are tried on all of a small grid, and on some of a large one. Elsewhere they
@@ -34,7 +35,7 @@ are checked when they are used."""
 class StudyFile:
     """`data` is None where the key is absent. Its paths are relative to `folder`.
 
-    `document` has the keys as they were written.
+    `document` has the keys as they were written. `path` is None for a study made in Python.
     """
 
     model: Model
@@ -42,6 +43,7 @@ class StudyFile:
     columns: Mapping[str, str | tuple[str, ...]]
     folder: Path
     document: Mapping[str, Any]
+    path: Path | None = None
 
 
 def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
@@ -50,12 +52,18 @@ def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
     if not file.exists():
         remedy = "Check its name and folder, or start a study with: infoyield new FOLDER"
         raise refuse("there is no such file", remedy, str(file))
-    document = read_document(file)
-    try:
-        return _assemble(plain(document), file.parent, functions)
-    except InputError as error:
-        placed = (replace(m, place=f"{file}, {m.place}".removesuffix(", ")) for m in error.mistakes)
-        raise InputError(*placed) from None
+
+    def is_study() -> bool:
+        return not read_document(file).keys().isdisjoint(("hypotheses", "predict"))
+
+    with unquoted(file, file.parent, "a study file", is_study):
+        document = read_document(file)
+        try:
+            return replace(_assemble(plain(document), file.parent, functions), path=file)
+        except InputError as error:
+            found = error.mistakes
+            placed = (replace(m, place=f"{file}, {m.place}".removesuffix(", ")) for m in found)
+            raise InputError(*placed) from None
 
 
 def build_study(

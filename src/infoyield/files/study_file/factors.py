@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from infoyield.errors import InputError, Mistakes, refuse
+from infoyield.files.boundary import unquoted
 from infoyield.files.study_file.continuous import fine_levels
 from infoyield.files.study_file.levels import as_levels, settable, shortened
 from infoyield.files.study_file.names import check_column, check_name
 from infoyield.files.study_file.schema import FactorRange, StudyKeys
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, first_keys, key
 from infoyield.files.tables import read_experiments
+from infoyield.files.tables.recognition import holds_experiments
 from infoyield.model.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
 
@@ -53,7 +55,9 @@ def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
     """Without this table its columns are unknown, so no formula can be checked: stop there."""
     try:
         check_label(name, LONGEST_TEXT)
-        return read_experiments(folder / name)
+        path = folder / name
+        with unquoted(path, folder, "a table of experiments", lambda: holds_experiments(path)):
+            return read_experiments(path)
     except InputError as error:
         for found in error.mistakes:
             mistakes.add(found.problem, found.remedy, f"experiments: {found.place}".strip(": "))

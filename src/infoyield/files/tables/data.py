@@ -1,7 +1,8 @@
 """Tables of observations."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,16 +56,22 @@ class Data:
 
 
 def read_data(
-    sources: Sequence[Any], layout: Layout, *, folder: Path, known: Runs | None = None
+    sources: Sequence[Any],
+    layout: Layout,
+    *,
+    folder: Path,
+    known: Runs | None = None,
+    screen: Callable[[Any], AbstractContextManager[Any]] = nullcontext,
 ) -> Data:
     """Read paths, data frames, mappings of columns and lists of rows, in order, as one table.
 
-    The levels of groupings are spelt as they are in the `known` runs.
+    The levels of groupings are spelt as they are in the `known` runs. Each source is read within
+    its `screen`, which may withhold or forgive its mistakes.
     """
     reader, mistakes = _Reader(layout, Levels(known) if known else Levels()), Mistakes()
     for source in sources:
         if not isinstance(source, Sequence) or source:
-            with mistakes.at():
+            with mistakes.at(), screen(source):
                 reader.add(source, _name(source, folder))
     records = reader.records
     with mistakes.at():
