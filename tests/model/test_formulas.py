@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 from infoyield.errors import InputError
-from infoyield.model.formulas import NUMBER, Checker, Scope, Type, parse, reach, read_law
+from infoyield.model.formulas import NUMBER, Checker, Scope, Type, checked, parse, reach, read_law
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +110,9 @@ class TestOwnFunctions:
             x *= by
             return x
 
-        assert_array_equal(value("f(x, by=3) + x", functions={"f": scale}, x=[1.0, 2]), [4, 8])
+        assert_array_equal(
+            value("f(x, by=3) + x", functions=checked({"f": scale}), x=[1.0, 2]), [4, 8]
+        )
 
     @pytest.mark.parametrize("function", [math.exp, np.max, lambda x: np.ones(3)])
     def test_one_that_does_not_work_on_arrays_is_reported(self, function):

@@ -20,7 +20,7 @@ from infoyield.files.study_file.schema import StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, validate
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, show
 from infoyield.model.factors import Design
-from infoyield.model.formulas import NUMBER, Formula, Function, Type, parse
+from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked, parse
 from infoyield.model.model import Cost, Goal, Model
 from infoyield.model.space.feasibility import Rule
 
@@ -94,7 +94,7 @@ def _assemble(
     check_names(keys, factors, mistakes)
     examined = read_examined(keys, design, mistakes)
     groupings = [*read_groupings(keys, design, mistakes), *examined]
-    resolver = Resolver(factors, excused | faulty, functions)
+    resolver = Resolver(factors, excused | faulty, checked(functions))
     shared = resolver.entries(keys, (), mistakes)
     design, cost = _rule_and_cost(keys, design, resolver, shared[0], mistakes)
     rivals = Hypotheses(keys, design.columns, resolver, shared, mistakes)

@@ -3,6 +3,7 @@
 from infoyield.model.formulas.evaluation import Function, Scope, in_order, reach
 from infoyield.model.formulas.laws import Law, common_kind, read_law
 from infoyield.model.formulas.meaning import NUMBER, UNKNOWN, Checker, Type
+from infoyield.model.formulas.repeatability import checked
 from infoyield.model.formulas.syntax import NAME, WORDS, Formula, parse, with_operands
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Law",
     "Scope",
     "Type",
+    "checked",
     "common_kind",
     "in_order",
     "parse",

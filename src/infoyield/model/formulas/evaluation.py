@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array
-from infoyield.errors import refuse
+from infoyield.errors import InputError, refuse
 from infoyield.model.formulas.syntax import Formula
 
 Function = Callable[..., Any]
@@ -147,10 +147,11 @@ class Scope:
         if name not in self.functions:
             return UNARY[name](*arguments) if name in UNARY else reduce(REDUCING[name], arguments)
         given = [*arguments, *named.values()]
-        try:  # copies, since the function may write to what it is given
-            copies = {key: np.array(value) for key, value in named.items()}
-            result = np.asarray(self.functions[name](*map(np.array, arguments), **copies), float)
+        try:
+            result = np.asarray(self.functions[name](*arguments, **named), float)
             np.broadcast_shapes(result.shape, *(value.shape[-1:] for value in given))
+        except InputError:
+            raise
         except Exception as error:
             raise refuse(
                 f"your function {name} failed with {type(error).__name__}: {error}",
