@@ -159,3 +159,36 @@ def test_mistakes_are_named_and_nothing_is_written(allocate, old, new, options, 
     assert result.status == 2
     assert message in result.err
     assert [path.name for path in Path().iterdir()] == ["mice.csv"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "stored"),
+    [
+        (RULES[0], "bbcbcaaccacbaccbbaaa"),
+        (RULES[1], "acaacabcabccbcbbbacb"),
+        (RULES[2], "cabbbaccccabbbaaacba"),
+        (RULES[3], "aabbcabcabaccbcbbcaa"),
+    ],
+)
+def test_a_seed_gives_the_arms_that_it_gave_in_version_0_1(
+    allocate, run, monkeypatch, rule, stored
+):
+    other = np.random.Generator(np.random.MT19937(1))
+    monkeypatch.setattr(np.random, "default_rng", lambda _: other)
+    allocate(*rule, "--seed", "987654321012", "--out", "a.csv", arms="a,b,c")
+    assert "".join(row[5] for row in read("a.csv")[1:]) == stored
+    assert run("allocate", "a.csv", "--test", "weight").status == 0
+
+
+def test_text_like_markup_is_kept_in_a_workbook(allocate):
+    allocate(table="id,note\n1,<r>a & b</r>\n2,<r>\n")
+    with CalamineWorkbook.from_path("mice_allocated.xlsx") as book:
+        rows = book.get_sheet_by_name("subjects", load_merged_cells=False).to_python()
+    assert [row[1] for row in rows[1:]] == ["<r>a & b</r>", "<r>"]
+
+
+def test_text_too_long_for_a_workbook_is_refused_not_cut(allocate):
+    done = allocate(arms=f"{'a' * 20_000},{'b' * 20_000}")
+    assert done.status == 2
+    assert "cell H2" in done.err
+    assert not Path("mice_allocated.xlsx").exists()

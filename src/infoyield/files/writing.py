@@ -8,10 +8,11 @@ import re
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.files.boundary import check_stays_inside
-from infoyield.files.tables.grid import Cell, Row, as_text
+from infoyield.files.tables.grid import Cell, Row, as_text, column_letters, show
 from infoyield.files.tables.numbers import parse_number
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
@@ -79,7 +80,8 @@ def write_table(
     Outside a workbook, the text that `guard` picks is kept as text by a leading apostrophe.
     """
     delimiter = (DELIMITERS | {".csv": comma}).get(path.suffix.lower())
-    create_file(path, _delimited(rows, delimiter, guard) if delimiter else _workbook(rows, sheet))
+    contents = _delimited(rows, delimiter, guard) if delimiter else _workbook(path, rows, sheet)
+    create_file(path, contents)
 
 
 def _delimited(rows: Sequence[Row], delimiter: str, guard: Callable[[str], bool]) -> bytes:
@@ -98,7 +100,7 @@ def spelt(cell: Cell, guard: Callable[[str], bool]) -> str:
     return f"{text}0" if number and number.doubtful else text
 
 
-def _workbook(rows: Sequence[Row], name: str) -> bytes:
+def _workbook(path: Path, rows: Sequence[Row], name: str) -> bytes:
     import xlsxwriter
 
     file = io.BytesIO()
@@ -108,19 +110,30 @@ def _workbook(rows: Sequence[Row], name: str) -> bytes:
         text = book.add_format({"num_format": "@"})
         for line, row in enumerate(rows):
             for at, cell in enumerate(row):
-                # XlsxWriter keeps 16 digits, so a number that needs 17 is exact only as text.
-                if not isinstance(cell, str) and float(f"{cell:.16G}") == cell:
-                    sheet.write_number(line, at, cell)
-                elif cell != "":
-                    # It would also take text in <r> tags for its own markup.
-                    guard = "'" * as_text(cell).startswith("<r>")
-                    sheet.write_string(line, at, guard + as_text(cell), text if line else bold)
+                if cell != "" and _write_cell(sheet, line, at, cell, text if line else bold):
+                    raise refuse(
+                        f"{show(cell)} does not fit in a workbook, which takes 32,767 characters "
+                        "in a cell, 16,384 columns and 1,048,576 rows",
+                        "Shorten it, or write a .csv file.",
+                        f"{path}, cell {column_letters(at)}{line + 1}",
+                    )
         for at, column in enumerate(zip(*rows, strict=True)):
             longest = max(len(as_text(cell)) for cell in column)
             sheet.set_column(at, at, min(max(longest + 3, 12), 50))
         sheet.freeze_panes(1, 1)
         sheet.repeat_rows(0)
     return file.getvalue()
+
+
+def _write_cell(sheet: Any, line: int, at: int, cell: Cell, style: Any) -> int:
+    """XlsxWriter's code, which is 0 unless it left the cell out or cut it short."""
+    # It keeps 16 digits, so a number that needs 17 is exact only as text.
+    if not isinstance(cell, str) and float(f"{cell:.16G}") == cell:
+        return sheet.write_number(line, at, cell)
+    text = as_text(cell)
+    if text.startswith("<r>"):  # It would take this for its own markup, but not in pieces.
+        return sheet.write_rich_string(line, at, text[0], text[1], text[2:], style)
+    return sheet.write_string(line, at, text, style)
 
 
 def check_page(path: Path) -> None:

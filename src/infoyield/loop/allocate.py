@@ -16,7 +16,7 @@ from infoyield.files.writing import WORKBOOK, check_new
 from infoyield.loop.balance import Balance, balance
 from infoyield.randomness.allocation import Allocation, allocate
 from infoyield.randomness.randomisation import randomisation_test
-from infoyield.randomness.streams import stream
+from infoyield.randomness.streams import lasting_stream, stream
 from infoyield.results import Result
 
 SEEDS = 10**12
@@ -145,7 +145,7 @@ def _draw(subjects: Subjects, rule: Rule) -> Allocation:
         method=rule.method,
         strata=subjects.strata or None,
         covariates=subjects.covariates or None,
-        rng=stream(rule.seed, "allocation"),
+        rng=lasting_stream(rule.seed, "allocation"),
     )
 
 

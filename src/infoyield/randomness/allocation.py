@@ -11,7 +11,8 @@ import numpy as np
 from infoyield.arrays import Array, label_codes
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.randomness.covariates import is_blank, stratum_numbers, whitened
-from infoyield.randomness.schemes import Scheme
+from infoyield.randomness.pcg64 import PCG64
+from infoyield.randomness.schemes import Scheme, Uniforms
 
 METHODS = ("complete", "stratified", "blocked", "rerandomised")
 MOST_UNITS = 100_000
@@ -78,7 +79,7 @@ def allocate(
     """
     names, labels = _names(units, "unit", MOST_UNITS), _names(arms, "arm", MOST_ARMS)
     _check(method, len(names), len(labels), strata, covariates, threshold)
-    generator = np.random.default_rng(rng)
+    generator = rng if isinstance(rng, PCG64) else np.random.default_rng(rng)
     scheme = Scheme(len(labels), stratum_numbers(strata, len(names)), method == "blocked")
     if method == "rerandomised":
         scheme = replace(scheme, scores=whitened(covariates, len(names)))
@@ -133,7 +134,7 @@ def _check(
     mistakes.raise_any()
 
 
-def _selective(scheme: Scheme, threshold: float | None, rng: np.random.Generator) -> Scheme:
+def _selective(scheme: Scheme, threshold: float | None, rng: Uniforms) -> Scheme:
     """The scheme with its threshold, from trial draws that are then thrown away.
 
     A chi-square quantile would fail with strata, labels or few units: no allocation might meet it.

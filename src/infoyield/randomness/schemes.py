@@ -3,6 +3,9 @@
 Every method is one deal. Groups of units are shuffled and laid end to end, and the arms, in a
 random order, take turns along the line. So sizes differ by at most one in each group and overall.
 No step tells one arm from another, so each unit has the same chance of each arm.
+
+Stored allocations are checked by drawing them again, so which numbers a deal takes, and in what
+order, must not change.
 """
 
 from collections.abc import Iterator
@@ -10,7 +13,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import BLOCK, Array, blocks
+from infoyield.arrays import Array, blocks
+from infoyield.randomness.pcg64 import PCG64
+
+Uniforms = np.random.Generator | PCG64
+
+BATCH = 1 << 17
+"""Units dealt at once."""
 
 LONGEST_BLOCK = 3
 """A permuted block holds each arm once, twice, ... or this many times."""
@@ -33,9 +42,9 @@ class Scheme:
     threshold: float = np.inf
     acceptance: float = 1.0
 
-    def draws(self, count: int, rng: np.random.Generator) -> Iterator[Array]:
+    def draws(self, count: int, rng: Uniforms) -> Iterator[Array]:
         """`count` independent allocations in all, in batches of [draw, unit]."""
-        most = max(1, 4 * BLOCK // len(self.strata))
+        most = max(1, BATCH // len(self.strata))
         while count > 0:
             dealt = self._deal(min(most, int(np.ceil(count / self.acceptance))), rng)
             if self.scores is not None:
@@ -55,7 +64,7 @@ class Scheme:
             return np.zeros(len(dealt))
         return between_arms(dealt, self.arms, self.scores)
 
-    def _deal(self, count: int, rng: np.random.Generator) -> Array:
+    def _deal(self, count: int, rng: Uniforms) -> Array:
         units = len(self.strata)
         groups = self._blocks(count, rng) if self.blocked else self.strata[None]
         ranks = rng.random((count, groups.max() + 1)).argsort(axis=1)
@@ -65,7 +74,7 @@ class Scheme:
         np.put_along_axis(dealt, places.argsort(axis=1), turns[:, np.arange(units) % self.arms], 1)
         return dealt
 
-    def _blocks(self, count: int, rng: np.random.Generator) -> Array:
+    def _blocks(self, count: int, rng: Uniforms) -> Array:
         """Each unit's block, [draw, unit]. A stratum's last block takes the units that are left.
 
         Each stratum is cut, in order, into laps of one unit for each arm; a block is some laps.

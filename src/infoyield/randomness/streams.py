@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array
+from infoyield.randomness.pcg64 import PCG64
 
 Key = tuple[int | str, ...]
 """A seed, then words and indices that say what the numbers are for."""
@@ -22,8 +23,17 @@ MOST_DIMENSIONS = 21_201
 
 def stream(*key: int | str) -> np.random.Generator:
     """The generator for a seed and a purpose, as in `stream(seed, "sheet", 2)`."""
+    return np.random.default_rng(_seed(key))
+
+
+def lasting_stream(*key: int | str) -> PCG64:
+    """For what is stored and later drawn again: these numbers outlast any change in NumPy's."""
+    return PCG64(_seed(key))
+
+
+def _seed(key: Key) -> list[int]:
     words = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in key]
-    return np.random.default_rng([len(words), *(word % 2**64 for word in words)])
+    return [len(words), *(word % 2**64 for word in words)]
 
 
 def normal_scores(key: Key, dimensions: int, size: int) -> Array:
