@@ -1,8 +1,13 @@
+import io
 import json
 import math
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+import infoyield
 
 
 def bits(accuracy):
@@ -110,3 +115,31 @@ def test_a_broken_file_of_functions_is_named_with_its_line(run, signal, fault):
     done = run("plan", "--functions", "model.py")
     assert done.status == 2
     assert "model.py, line 2" in done.err
+
+
+def test_a_file_of_functions_imports_its_siblings(signal):
+    Path("own/parts").mkdir(parents=True)
+    Path("own/parts/first.py").write_text("def same(x): return x")
+    Path("own/late.py").write_text("ONE = 1")
+    Path("own/rich.py").write_text("raise SystemExit('this stood in for a library')")
+    Path("own/model.py").write_text(
+        "from parts.first import same\ndef f(x):\n    import late\n    return same(x) * late.ONE"
+    )
+    signal.write_text(signal.read_text().replace("(accuracy)", "(f(accuracy))"))
+    command = "simulate --campaigns 2 --max-runs 2 --jobs 2 --functions own/model.py"
+    done = subprocess.run(
+        [sys.executable, "-W", "error", "-m", "infoyield", *command.split()], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert not list(Path().rglob("__pycache__"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii", "utf-8"])
+def test_a_result_can_be_printed_to_a_pipe_in_any_code_page(signal, monkeypatch, encoding):
+    signal.write_text(f'title = "β"\n{signal.read_text()}', encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), encoding))
+    print(infoyield.load(".").status(), flush=True)
+    text = pipe.buffer.getvalue().decode(encoding)
+    assert all(
+        part in text for part in (["β", "───"] if encoding == "utf-8" else ["\\u03b2", "---"])
+    )

@@ -2,8 +2,11 @@
 
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 
 import cloudpickle
 
@@ -12,16 +15,18 @@ from infoyield.files.text import read_text
 from infoyield.model.formulas import Function
 
 MOST_BYTES = 1_000_000
+NAME = "infoyield_functions"
 
 
 def read_functions(path: Path) -> dict[str, Function]:
     """Run the file and return its callables, except those whose names start with `_`."""
     source = read_text(path, MOST_BYTES)
-    module = sys.modules["infoyield_functions"] = ModuleType("infoyield_functions")
+    module = sys.modules[NAME] = module_from_spec(ModuleSpec(NAME, None, origin=str(path)))
     module.__file__ = str(path)
     cloudpickle.register_pickle_by_value(module)  # workers cannot import it
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        with _importing_from(path.resolve().parent):
+            exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
@@ -35,3 +40,22 @@ def read_functions(path: Path) -> dict[str, Function]:
         for name, value in vars(module).items()
         if callable(value) and not name.startswith("_")
     }
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """The folder comes first, as a script's does. Afterwards it comes last, where it serves imports
+    inside functions but cannot stand in for a library that infoyield has yet to load."""
+    sys.dont_write_bytecode = True  # __pycache__ may be a link that leaves the study
+    before = set(sys.modules)
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.path.append(str(folder))
+    for name in sys.modules.keys() - before:
+        if "." not in name and (spec := getattr(sys.modules[name], "__spec__", None)):
+            places = {spec.origin, *(spec.submodule_search_locations or ())}
+            if places & {str(folder / name), str(folder / f"{name}.py")}:
+                cloudpickle.register_pickle_by_value(sys.modules[name])

@@ -1,6 +1,5 @@
 """`infoyield new`."""
 
-import shlex
 import textwrap
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import typer
 
 from infoyield.errors import refuse
 from infoyield.files.new_study import EXAMPLES, TEMPLATES, create_study, write_study
+from infoyield.files.shell import command_line
 from infoyield.report.wording import printable
 
 SCALES = "plain, log10, log2 or ln. Default: as its heading says."
@@ -67,7 +67,7 @@ def new(
         created = create_study(folder, "blank" if example is None else example)
         advice = [
             "Write your hypotheses in study.toml, and keep your results in the folder data,",
-            "one row for each run. The study also works as it stands:",
+            "one row for each run. The study also works as it stands.",
         ]
     else:
         if example is not None:
@@ -83,17 +83,20 @@ def new(
             "Check how your table was understood:",
             *(line for remark in draft.remarks for line in _indented(remark)),
             "",
-            "Add further results to the folder data. The study works as it stands:",
+            "Add further results to the folder data. The study works as it stands.",
         ]
-    here = shlex.quote(str(folder))
+    here = command_line([str(folder)])
     lines = [
         "Created:",
         *(f"  {path}" for path in created),
         "",
         *advice,
-        f"  infoyield status {here}           # what to believe now",
-        f"  infoyield plan {here}             # what to run next",
-        f"  infoyield plan {here} --runs 8    # a whole round",
+        "",
+        "What to believe now:",
+        f"  infoyield status {here}",
+        "What to run next, as one run or as a whole round:",
+        f"  infoyield plan {here}",
+        f"  infoyield plan {here} --runs 8",
     ]
     typer.echo("\n".join(map(printable, lines)))
 

@@ -1,6 +1,7 @@
 """Matplotlib in the project's one style. Importing this takes most of a second, so do it late."""
 
 import io
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,17 +32,19 @@ STYLE: Any = {
     "ytick.labelsize": 9,
 }
 _FOR_PAGES = {"figure.dpi": 72, "font.sans-serif": ["DejaVu Sans"], "savefig.format": "svg"}
+_TURN = threading.RLock()
+"""Matplotlib's settings and the filters of warnings belong to the process, not to a thread."""
 
 
 class StyledFigure(Figure):
     """A figure that keeps the style whenever it is drawn, and shows in a notebook unaided."""
 
     def draw(self, renderer: Any) -> None:
-        with matplotlib.rc_context(STYLE):
+        with _settings(STYLE):
             super().draw(renderer)
 
     def savefig(self, fname: Any, **options: Any) -> None:
-        with matplotlib.rc_context(STYLE):
+        with _settings(STYLE):
             super().savefig(fname, **options)
 
     def _repr_svg_(self) -> str:
@@ -57,7 +60,7 @@ def drawn(
     draw: Callable[[Figure], object], width: float, height: float, layout: Any = "constrained"
 ) -> StyledFigure:
     """`draw` is given an empty figure of this size, in inches."""
-    with matplotlib.rc_context(STYLE):
+    with _settings(STYLE):
         figure = StyledFigure(figsize=(width, height), layout=layout)
         draw(figure)
     return figure
@@ -68,7 +71,7 @@ def svg(draw: Callable[[Figure], object], width: float, height: float, simple: b
 
     A `simple` figure has one pair of axes at most, and is laid out in half the time.
     """
-    with matplotlib.rc_context(), _any_glyph():
+    with _settings(None), _any_glyph():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE | _FOR_PAGES)
         figure = drawn(draw, width, height, None if simple else "constrained")
@@ -78,7 +81,13 @@ def svg(draw: Callable[[Figure], object], width: float, height: float, simple: b
 
 
 @contextmanager
+def _settings(style: Any) -> Iterator[None]:
+    with _TURN, matplotlib.rc_context(style):
+        yield
+
+
+@contextmanager
 def _any_glyph() -> Iterator[None]:
-    with warnings.catch_warnings():
+    with _TURN, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

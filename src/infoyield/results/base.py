@@ -1,6 +1,15 @@
 """What every answer can do."""
 
+import sys
 from typing import Any
+
+
+def for_stdout(text: str) -> str:
+    """The text in letters that `print` can write. On Windows a pipe takes only a code page."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not "─".encode(encoding, "ignore"):
+        text = text.replace("─", "-")
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class Result:
@@ -15,7 +24,7 @@ class Result:
     def __str__(self) -> str:
         from infoyield.report.render import to_text
 
-        return to_text(self)
+        return for_stdout(to_text(self))
 
     def _repr_html_(self) -> str:
         from infoyield.report.render import to_html

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from infoyield.model.runs import Setting
-from infoyield.results.base import Result
+from infoyield.results.base import Result, for_stdout
 from infoyield.results.beliefs import Status
 from infoyield.results.plans import Plan
 
@@ -226,7 +226,7 @@ class Report(Result):
     def __str__(self) -> str:
         from infoyield.report.document import for_terminal
 
-        return for_terminal(self)
+        return for_stdout(for_terminal(self))
 
     def _repr_html_(self) -> str:
         from infoyield.report.document import for_notebook

@@ -4,7 +4,6 @@ Where the table could mean several things, one error names them all, with the op
 them, and ends with the command for the likeliest reading.
 """
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -13,6 +12,7 @@ from infoyield.errors import InputError, Mistake, refuse
 from infoyield.files.drafts.pool import Pool
 from infoyield.files.drafts.survey import Column, Survey
 from infoyield.files.drafts.template import Template
+from infoyield.files.shell import command_line
 from infoyield.files.tables.names import fold
 from infoyield.words import first_few
 
@@ -100,7 +100,7 @@ def assign_roles(
         }
         headings: dict[str, Any] = {role: c.heading for role, c in single.items() if c}
         likeliest = replace(choices, outcome=[c.heading for c in outcomes], **headings)
-        line = shlex.join([*command, *likeliest.arguments()])
+        line = command_line([*command, *likeliest.arguments()])
         raise InputError(*pool.doubts, Mistake("Nothing was written", f"{_LIKELIEST}\n  {line}"))
     batches += others
     remarks = [f"Setting: {setting}.", f"Outcome: {first_few(outcomes)}."]
