@@ -4,7 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec
 from pathlib import Path
 
@@ -21,7 +21,8 @@ NAME = "infoyield_functions"
 def read_functions(path: Path) -> dict[str, Function]:
     """Run the file and return its callables, except those whose names start with `_`."""
     source = read_text(path, MOST_BYTES)
-    module = sys.modules[NAME] = module_from_spec(ModuleSpec(NAME, None, origin=str(path)))
+    spec = ModuleSpec(NAME, SourceFileLoader(NAME, str(path)), origin=str(path))
+    module = sys.modules[NAME] = module_from_spec(spec)
     module.__file__ = str(path)
     cloudpickle.register_pickle_by_value(module)  # workers cannot import it
     try:
