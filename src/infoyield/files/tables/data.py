@@ -11,6 +11,7 @@ import numpy as np
 
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.files.tables.copies import settle_copies
+from infoyield.files.tables.duplicates import refuse_duplicates
 from infoyield.files.tables.grid import Grid, show
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.journals import read_journal, whole_rows
@@ -80,6 +81,8 @@ def read_data(
     _refuse_absent_groups(records, layout)
     joins = join_plates(reader.plates, records, layout)
     parts = [record.finish() for record in records]
+    tables = [(record.table, done) for record, (done, _) in zip(records, parts, strict=True)]
+    reader.notes += refuse_duplicates(tables, list(layout.outcomes.values()))
     return Data(
         runs=_joined([runs for done, _ in parts for runs in done], layout, layout.all_groups),
         pending=_joined([runs for _, pending in parts for runs in pending], layout, layout.groups),

@@ -9,6 +9,7 @@ from infoyield.errors import refuse
 from infoyield.files.tables.fields import Field
 from infoyield.files.tables.grid import Cell, as_text, show
 from infoyield.files.tables.names import split_unit
+from infoyield.files.tables.shown import read_as_shown
 from infoyield.files.tables.table import Table
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.runs import Runs
@@ -26,6 +27,8 @@ def read_experiments(path: Path) -> Runs:
             table.header_place,
         )
     _name_other_columns(table)
+    table.refuse_uncalculated()
+    read_as_shown(table)
     numeric = [n for n in table.positions if n != EXPERIMENT and _is_numeric(table.cells(n))]
     columns = table.read(Field(name) for name in numeric)
     table.check(columns.values(), np.ones(len(table), dtype=bool))

@@ -8,7 +8,7 @@ from typing import Literal
 
 from infoyield.errors import InputError, Mistake, suggest
 from infoyield.files.tables.censoring import Limits, split_bound, word_side
-from infoyield.files.tables.grid import Cell, as_text, show
+from infoyield.files.tables.grid import UNCALCULATED, Cell, as_text, show
 from infoyield.files.tables.names import Names, fold
 from infoyield.files.tables.numbers import Number, parse_number
 from infoyield.words import first_few
@@ -16,6 +16,11 @@ from infoyield.words import first_few
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
 TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 MOST_COUNT = 10**12
+NEVER_CALCULATED = (
+    "is a formula that was never calculated, so the file holds no value for it",
+    "Open the workbook in a spreadsheet, recalculate it (Ctrl+Shift+F9 in LibreOffice) and save "
+    "it, or have the script write values.",
+)
 
 _OVERFLOW = re.compile(r"ove?r(?:flo?w|range)?|#?sat(?:urated)?|outofrange|range\?|\*+|\?{2,}")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d+:\d\d|\d\d?[-. ]+[A-Z][a-zä]{2}\b|\d+ days?,")
@@ -67,6 +72,8 @@ class Field:
                 number = self.limits.inclusive(number, bound.side, strict=bound.strict)
             return self._possible(number)
         text = as_text(cell)
+        if text == UNCALCULATED:
+            raise CellError(*NEVER_CALCULATED)
         if self.kind == "label" and (position := self._position(text)) is not None:
             return position
         if (word := fold(text)) in MISSING:
@@ -74,7 +81,7 @@ class Field:
                 return math.nan
             raise CellError(
                 f"gives no value for {self.name}",
-                "Write the value in every row, with no merged cells, or delete a row of totals.",
+                "Write the value in every row, or delete a row of totals.",
             )
         if self.kind == "label":
             raise CellError(f"is not a known value of {self.name}")
@@ -99,9 +106,8 @@ class Field:
         return True
 
     def mistake(self, cell: Cell, error: CellError, place: str) -> Mistake:
-        subject = "a blank cell" if cell == "" else show(cell)
         remedy = error.remedy or suggest(as_text(cell)[:200], self.labels)
-        return Mistake(f"{subject} {error.fault}", remedy, place)
+        return Mistake(f"{subject(cell)} {error.fault}", remedy, place)
 
     def read_alone(self, text: str) -> float:
         """The value of a cell that has no column around it."""
@@ -163,6 +169,11 @@ class Field:
         return value
 
 
+def subject(cell: Cell) -> str:
+    """A cell as the start of a message."""
+    return {"": "a blank cell", UNCALCULATED: "this"}.get(as_text(cell)) or show(cell)
+
+
 def ambiguous(number: Number) -> CellError:
     return CellError(
         "is ambiguous: its mark could be a decimal mark or a thousands separator",
@@ -188,6 +199,10 @@ def _not_a_number(text: str, *, is_factor: bool) -> CellError:
     if text.endswith("%"):
         return CellError(
             "is a percentage", "Write a plain number on the study's scale: 5% as 5 or as 0.05."
+        )
+    if "±" in text or "+/-" in text:
+        return CellError(
+            "is a mean with its spread, not a reading", "Give each reading its own row."
         )
     if is_factor:
         return CellError(

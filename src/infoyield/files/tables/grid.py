@@ -1,9 +1,11 @@
 """`Grid`: raw cells from any source, their limits, and how a message points at them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from infoyield.errors import refuse
+from infoyield.words import first_few
 
 Cell = str | float
 """Text without its outer spaces, or a number that the source itself stores as one."""
@@ -16,6 +18,28 @@ MOST_CELLS = 10_000_000
 HEADER_ROWS = 500
 """The header is looked for in this many filled rows at the top."""
 
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a workbook's formula that has no value yet."""
+
+
+class Span(NamedTuple):
+    """Cells that are merged into one, whose value is in the first."""
+
+    lines: range
+    positions: range
+
+
+@dataclass(frozen=True)
+class Formatting:
+    """How a sheet shows its cells. `percents` has the lines of such cells, by position, and
+    `uncalculated` has lines and positions. If it `is_unknown`, only `merged` can be relied on."""
+
+    merged: list[Span] = field(default_factory=list)
+    hidden: list[range] = field(default_factory=list)
+    percents: dict[int, set[int]] = field(default_factory=dict)
+    uncalculated: list[tuple[int, int]] = field(default_factory=list)
+    is_unknown: bool = False
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -27,6 +51,7 @@ class Grid:
     delimiter: str = ""
     sheet: str = ""
     is_frame: bool = False
+    formatting: Formatting = field(default_factory=Formatting)
 
     @property
     def name(self) -> str:
@@ -38,6 +63,13 @@ class Grid:
 
     def place(self, line: int) -> str:
         return f"{self.name}, {self.line_word} {line}" if line else self.name
+
+    def hidden_notes(self, lines: Iterable[int]) -> list[str]:
+        """A note of those of the `lines` that are hidden or filtered out, if any are."""
+        spans = (range(s.start, min(s.stop, self.lines[-1] + 1)) for s in self.formatting.hidden)
+        if found := sorted({line for span in spans for line in span}.intersection(lines)):
+            return [f"{self.name}: hidden, but read like any other: row {first_few(found, 100)}."]
+        return []
 
     def address(self, line: int, position: int) -> str:
         """One cell as a spreadsheet names it."""

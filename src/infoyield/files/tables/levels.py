@@ -15,6 +15,7 @@ from infoyield.model.runs import NEW_LEVEL, Runs
 _WHOLE = re.compile(r"0*(\d+?)(?:[.,](?!000$)0*)?")
 _DECIMAL_COMMA = re.compile(r"^(\d+),(\d+)$")
 _IDLE_GAP = re.compile(r"(?<!\d) | (?!\d)")  # `1 11` and `11 1` are different levels.
+_SPELL_ALIKE = "Spell them alike if they are the same, and otherwise rename one."
 
 
 class Levels:
@@ -47,7 +48,7 @@ class Levels:
                     name,
                     np.array(own),
                     f"differs only in letter case from the {name} {show(level)}",
-                    "Spell them alike if they are the same, and otherwise rename one.",
+                    _SPELL_ALIKE,
                 )
             codes[own] = len(levels)
             levels.append(level)
@@ -56,7 +57,7 @@ class Levels:
                 name,
                 np.flatnonzero(needed & (codes == 0)),
                 f"does not say which {name} the run belongs to",
-                f"Name the {name} in every row, with no merged cells.",
+                f"Name the {name} in every row.",
             )
         return np.array(levels)[codes]
 
@@ -65,6 +66,19 @@ class Levels:
         key = _spaceless(text)
         level, first_key = self._seen.setdefault((name, key.casefold()), (text, key))
         return level, key == first_key
+
+
+def refuse_case_clashes(table: Table, name: str, texts: list[str], needed: Array) -> None:
+    """Names that are kept as they are written, but that differ in nothing but case or spacing."""
+    first: dict[str, str] = {}
+    for text in dict.fromkeys(np.array(texts, dtype=object)[needed].tolist()):
+        if (other := first.setdefault(_spaceless(text).casefold(), text)) != text:
+            table.fault(
+                name,
+                np.flatnonzero(needed & [own == text for own in texts]),
+                f"differs only in letter case or spacing from the {name} {show(other)}",
+                _SPELL_ALIKE,
+            )
 
 
 def _is_whole(text: str) -> re.Match[str] | None:

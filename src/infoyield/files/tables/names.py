@@ -43,6 +43,11 @@ def fold(text: str) -> str:
     return _squeeze(text).casefold()
 
 
+def words_of(heading: str) -> list[str]:
+    """`meanSignal_SD` as mean, signal and sd."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).casefold())
+
+
 def id_prefix(path: Path) -> str:
     """How the run ids of a sheet or journal start: the words of its name, as in `round_2`."""
     return "_".join(re.findall(r"[^\W_]+", path.stem))

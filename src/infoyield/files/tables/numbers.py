@@ -9,6 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from infoyield.arrays import Array
+
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])(?:\d{2,3}\1)*\d{3}(?:(?!\1)([.,])\d*)?")
@@ -80,3 +84,38 @@ def settle(
         return thousands if column.has_whole else None
     # Semicolons come from countries where 987 may well be followed by 1.234.
     return number.value if mark == "." and not (delimiter == ";" and column.has_whole) else None
+
+
+class Digits(NamedTuple):
+    """How finely a column is written: the most decimals, and the most significant figures."""
+
+    decimals: int
+    figures: int
+
+    @staticmethod
+    def of(values: Array) -> "Digits":
+        """Twelve figures at most are counted, since a spreadsheet may drop further ones."""
+        decimals, figures = 0, 1
+        for value in np.unique(values[np.isfinite(values) & (values != 0)]).tolist():
+            mantissa, _, exponent = f"{abs(value):.11e}".partition("e")
+            own = len(mantissa.replace(".", "").rstrip("0"))
+            decimals, figures = max(decimals, own - 1 - int(exponent)), max(figures, own)
+        return Digits(min(decimals, 300), figures)
+
+    def coarser(self, other: "Digits") -> "Digits":
+        return Digits(min(self.decimals, other.decimals), min(self.figures, other.figures))
+
+    def steps(self, values: Array) -> Array:
+        """The worth of the last digit of each value."""
+        with np.errstate(all="ignore"):
+            by_figures = 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - self.figures)
+        return np.fmax(10.0**-self.decimals, by_figures)
+
+    def round(self, values: Array) -> Array:
+        """Halves go away from 0, as in a spreadsheet. A blank becomes infinite, to equal itself."""
+        steps = self.steps(values)
+        rounded = np.sign(values) * np.floor(np.abs(values) / steps + 0.5 + 1e-6) * steps
+        distinct, codes = np.unique(
+            np.where(np.isnan(rounded), np.inf, rounded), return_inverse=True
+        )
+        return np.array([float(f"{value:.12g}") for value in distinct.tolist()])[codes]

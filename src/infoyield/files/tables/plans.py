@@ -7,13 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.arrays import label_codes, row_codes
 from infoyield.errors import refuse
 from infoyield.files.tables.data import OPTIONAL, Data
 from infoyield.files.tables.grid import show
 from infoyield.files.tables.layout import PLAN, REPLICATES, RUN, Layout
-from infoyield.files.tables.levels import Levels
+from infoyield.files.tables.levels import Levels, refuse_case_clashes
 from infoyield.files.tables.names import fold
-from infoyield.files.tables.settings import build_runs, shared_fields, take_excluded
+from infoyield.files.tables.numbering import refuse_numbered_replicates
+from infoyield.files.tables.settings import (
+    build_runs,
+    experiment_codes,
+    shared_fields,
+    take_excluded,
+)
+from infoyield.files.tables.shown import read_as_shown
 from infoyield.files.tables.table import Table
 from infoyield.model.runs import Runs
 
@@ -30,6 +38,7 @@ def read_plans(
     headings = {name: text for name, text in wanted.items() if name not in layout.owners}
     name = str(source) if isinstance(source, str | PathLike) else ""
     table = Table.open(source, name, headings, layout.setting_fields)
+    read_as_shown(table)
     ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
     kept = ~take_excluded(table, layout)
     columns = table.read(shared_fields(table, layout))
@@ -42,6 +51,11 @@ def read_plans(
         names = [" ".join(text.split()) for text in table.texts(plan)]
         blank = np.flatnonzero(kept & ~table.filled(plan))
         table.fault(plan, blank, "names no plan", "Write the plan's name in every row.")
+        refuse_case_clashes(table, plan, names, kept)
+    if counts in table:
+        apart = [label_codes(table.cells(name)) for name in (plan, *layout.own_groups)]
+        _, settings = row_codes([experiment_codes(table, layout, columns), *apart], len(table))
+        refuse_numbered_replicates(table, columns[counts], settings)
     levels = Levels(data.runs, data.pending) if data else Levels()
     runs = replace(build_runs(table, layout, columns, kept, levels, observed=False), ids=ids)
     rows: dict[str, list[int]] = {}

@@ -1,10 +1,12 @@
 """Finding a plate reader's grids: a row of column numbers, over a row for each letter."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from string import ascii_uppercase
+from typing import NamedTuple
 
-from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text
+from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, column_letters
 from infoyield.files.tables.numbers import parse_number
 
 SHAPES = {96: (8, 12), 384: (16, 24)}
@@ -15,13 +17,15 @@ _WELL = re.compile(r"([A-P])[\s:_-]?0?([1-9]\d?)")
 
 @dataclass(frozen=True)
 class Plate:
-    """`wells` has each filled well's cell and line. `titles` come nearest first.
+    """`wells` has each filled well's cell and line. `start` is the position of its column 1, and
+    `titles` come nearest first.
 
     `lacking` is the first row letter that is not where it should be, if any.
     """
 
     grid: Grid
     line: int
+    start: int
     titles: tuple[str, ...]
     wells: dict[str, tuple[Cell, int]]
     shape: tuple[int, int]
@@ -29,7 +33,8 @@ class Plate:
 
     @property
     def place(self) -> str:
-        return self.grid.place(self.line)
+        place = self.grid.place(self.line)
+        return place if self.start < 12 else f"{place}, column {column_letters(self.start)}"
 
 
 def well_names(shape: tuple[int, int]) -> list[str]:
@@ -44,16 +49,17 @@ def well_name(text: str) -> str:
 
 
 def find_plates(grid: Grid) -> list[Plate]:
-    """The grids in a sheet, of which the first must start where a header could."""
-    plates: list[Plate] = []
-    after = 0
+    """The grids in a sheet, above or beside one another. The first starts where a header could."""
+    blocks: list[_Block] = []
     for top in range(len(grid.rows) - 1):
-        if top >= HEADER_ROWS and not plates:
+        if top >= HEADER_ROWS and not blocks:
             break
-        if top >= after and (plate := _plate_at(grid, top, after)):
-            plates.append(plate)
-            after = top + 1 + (0 if plate.lacking else plate.shape[0])
-    return plates
+        for start, shape in _numberings(grid.rows[top]):
+            beside = [block for block in blocks if top in block.rows]
+            is_inside = any(start in block.columns for block in beside)
+            if not is_inside and (block := _block_at(grid, top, start, shape, beside)):
+                blocks.append(block)
+    return [_plate(grid, block, blocks) for block in blocks]
 
 
 def has_row_letters(grid: Grid) -> bool:
@@ -62,35 +68,73 @@ def has_row_letters(grid: Grid) -> bool:
     return " A B C D E F G H " in f" {' '.join(map(as_text, starts))} "
 
 
-def _plate_at(grid: Grid, top: int, after: int) -> Plate | None:
-    start, shape = _numbering(grid.rows[top])
-    left = max(start - 1, 0)  # Some programs write no cell in the corner.
-    if not shape or not well_name(_letter(grid.rows[top + 1], left) + "1"):
-        return None
-    wells, lacking = {}, ""
-    for at, letter in enumerate(ascii_uppercase[: shape[0]], top + 1):
-        if at == len(grid.rows) or _letter(grid.rows[at], left) != letter:
-            lacking = letter
+class _Block(NamedTuple):
+    """Where a grid is: its row of numbers and its lettered rows, and the columns of its wells.
+
+    Its row letters are at the position `letters`, and its numbers start at `corner`.
+    """
+
+    rows: range
+    columns: range
+    shape: tuple[int, int]
+    letters: int
+    corner: int
+
+
+def _block_at(
+    grid: Grid, top: int, start: int, shape: tuple[int, int], beside: list[_Block]
+) -> _Block | None:
+    letters = max(start - 1, 0)  # Some programs write no cell in the corner.
+    if beside and _letter(grid.rows[top + 1], start) == "A" != _letter(grid.rows[top + 1], letters):
+        letters = start
+    first = letters + 1
+    if not well_name(_letter(grid.rows[top + 1], letters) + "1"):
+        shared = [block.letters for block in beside if block.rows.start == top]
+        if not shared:
+            return None
+        letters = shared[-1]
+    end = top + 1
+    for letter, row in zip(ascii_uppercase[: shape[0]], grid.rows[end : end + 16], strict=False):
+        if _letter(row, letters) != letter:
             break
-        for number, cell in enumerate(grid.rows[at][left + 1 : left + 1 + shape[1]], 1):
-            if cell != "":
-                wells[f"{letter}{number}"] = cell, grid.lines[at]
-    beside = grid.rows[top + 1][left + 1 + shape[1] :]
-    around = [grid.rows[top][:start], beside, *reversed(grid.rows[after:top])]
-    titles = tuple(as_text(cell) for row in around for cell in row if cell != "")
-    return Plate(grid, grid.lines[top], titles, wells, shape, lacking)
+        end += 1
+    return _Block(range(top, end), range(first, first + shape[1]), shape, letters, start)
 
 
-def _numbering(row: Row) -> tuple[int, tuple[int, int] | None]:
-    """Where the numbers 1 to 12, or to 24, start in a row, and the shape of that plate."""
+def _plate(grid: Grid, block: _Block, blocks: list[_Block]) -> Plate:
+    top, height = block.rows.start, len(block.rows) - 1
+    wells = {
+        f"{letter}{number}": (cell, grid.lines[at])
+        for letter, at in zip(ascii_uppercase, block.rows[1:], strict=False)
+        for number, cell in enumerate(grid.rows[at][block.columns.start : block.columns.stop], 1)
+        if cell != ""
+    }
+    lacking = ascii_uppercase[height] if height < block.shape[0] else ""
+    titles = _titles(grid, block, blocks)
+    return Plate(grid, grid.lines[top], block.columns.start, titles, wells, block.shape, lacking)
+
+
+def _titles(grid: Grid, block: _Block, blocks: list[_Block]) -> tuple[str, ...]:
+    """What stands in its corner, at the end of its row A and above it, as far as other grids."""
+    top, own = block.rows.start, block.columns
+    level = [b.columns for b in blocks if b.rows.start < block.rows.stop and top < b.rows.stop]
+    left = max((other.stop for other in level if other.stop <= own.start), default=0)
+    right = min((other.start - 1 for other in level if other.start >= own.stop), default=None)
+    over = [b for b in blocks if b.columns.stop > left and (not right or b.columns.start < right)]
+    after = max((b.rows.stop for b in over if b.rows.stop <= top), default=0)
+    above = [row[left : own.stop if right else None] for row in reversed(grid.rows[after:top])]
+    around = [grid.rows[top][left : block.corner], grid.rows[top + 1][own.stop : right], *above]
+    return tuple(as_text(cell) for row in around for cell in row if cell != "")
+
+
+def _numberings(row: Row) -> Iterator[tuple[int, tuple[int, int]]]:
+    """Each place where the numbers 1 to 12, or to 24, start in a row, and that plate's shape."""
     values = [*map(_number, row)] if len(row) >= 12 else []
-    if 1 in values:
-        start = values.index(1)
+    for start in (at for at, value in enumerate(values) if value == 1):
         for shape in SHAPES.values():
-            rest = values[start:]
-            if rest[: shape[1]] == [*range(1, shape[1] + 1)] and shape[1] + 1 not in rest:
-                return start, shape
-    return 0, None
+            run = values[start : start + shape[1] + 1]
+            if run[: shape[1]] == [*range(1, shape[1] + 1)] and run[-1] != shape[1] + 1:
+                yield start, shape
 
 
 def _number(cell: Cell) -> float | None:

@@ -7,7 +7,9 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.files.tables.layout import RUN, WELL, Layout
 from infoyield.files.tables.levels import Levels
+from infoyield.files.tables.lookalikes import refuse_lookalikes
 from infoyield.files.tables.settings import build_runs, shared_fields, take_excluded
+from infoyield.files.tables.shown import read_as_shown
 from infoyield.files.tables.table import Table
 from infoyield.model.runs import Runs
 from infoyield.words import count, first_few
@@ -36,6 +38,7 @@ class Record:
 
     def __init__(self, table: Table, layout: Layout, levels: Levels) -> None:
         self.table, self._layout = table, layout
+        read_as_shown(table, layout.owners)
         ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
         self.has_wells = layout.extra(WELL) in table
         self.wells = table.texts(layout.extra(WELL))
@@ -58,6 +61,7 @@ class Record:
             self.readings[name] = Readings(column.values, column.sides, table.filled(name))
             given |= column.given
         self.needed = given | self.pending
+        refuse_lookalikes(table, layout, columns, ~self.excluded)
         runs = build_runs(table, layout, columns, self.needed, levels, observed=True)
         self.runs = replace(runs, ids=ids, lines=runs.lines.copy())
 

@@ -50,6 +50,12 @@ def shared_fields(table: Table, layout: Layout) -> list[Field]:
     return fields
 
 
+def experiment_codes(table: Table, layout: Layout, columns: Mapping[str, Column]) -> Array:
+    """A number for each row, which rows with the same settings share."""
+    settings = [columns[name].values for name in layout.setting_fields if name in columns]
+    return row_codes(settings, len(table))[1]
+
+
 def take_excluded(table: Table, layout: Layout) -> Array:
     """Which rows are excluded. They are listed with their reasons, and their cells are cleared."""
     reasons: dict[str, list[int]] = {}

@@ -1,5 +1,6 @@
 """`Table`: the rows under a header, read a column at a time, with its mistakes and notes."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.files.tables.columns import Column, read_columns
-from infoyield.files.tables.fields import Field
-from infoyield.files.tables.grid import Cell, Grid, as_text, column_letters, show
+from infoyield.files.tables.fields import NEVER_CALCULATED, Field, subject
+from infoyield.files.tables.grid import UNCALCULATED, Cell, Grid, as_text, column_letters, show
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.names import split_unit
 from infoyield.files.tables.rows import Body
@@ -33,7 +34,7 @@ class Table:
                 "Give it a row of headings with a row for each run below, or remove the file.",
                 self.grid.name,
             )
-        top = header.row(self.grid)
+        self.top = top = header.row(self.grid)
         self.wanted = header.headings
         self.header_place = self.grid.place(self.grid.lines[top])
         self.headings = [as_text(cell) for cell in self.grid.rows[top]]
@@ -47,7 +48,16 @@ class Table:
         if skipped:
             self.note(f"skipped titles and remarks: {self.grid.line_word} {first_few(skipped)}")
         self._rows = [self.grid.rows[row] for row in kept]
+        self._written = list(self._rows)
         self.lines = np.array([self.grid.lines[row] for row in kept], dtype=np.int64)
+        self.repeated_headers = [
+            line
+            for line in skipped
+            if line > self.grid.lines[top]
+            and self.grid.rows[bisect_left(self.grid.lines, line)] == self.grid.rows[top]
+        ]
+        self.notes += self.grid.hidden_notes(self.lines.tolist())
+        self.refuse_uncalculated()
 
     @staticmethod
     def open(
@@ -82,6 +92,28 @@ class Table:
         for row in np.flatnonzero(rows).tolist():
             self._rows[row] = []
 
+    def written(self, at: int) -> list[Cell]:
+        """The cells at a position, those of cleared rows too."""
+        return [row[at] if at < len(row) else "" for row in self._written]
+
+    def cell(self, row: int, at: int) -> Cell:
+        return self._written[row][at] if at < len(self._written[row]) else ""
+
+    def rewrite(self, row: int, at: int, cell: Cell) -> None:
+        """Read one cell of a workbook as `cell` from now on."""
+        cells = self._written[row]
+        self._rows[row] = self._written[row] = [*cells[:at], cell, *cells[at + 1 :]]
+
+    def refuse_uncalculated(self) -> None:
+        """At once, since such a cell could pass for a level, an id or a reason to exclude."""
+        found = False
+        for at in self.positions.values() if self.grid.formatting.uncalculated else ():
+            rows = np.flatnonzero([cell == UNCALCULATED for cell in self._cells(at)])
+            self.fault_at(at, rows, *NEVER_CALCULATED)
+            found |= bool(len(rows))
+        if found:
+            self.mistakes.raise_any()
+
     def list_lines(self, rows: Array) -> str:
         return f"{self.grid.line_word} {first_few(self.lines[rows].tolist())}"
 
@@ -92,11 +124,10 @@ class Table:
     def filled(self, name: str) -> Array:
         return np.array([cell != "" for cell in self.cells(name)], dtype=bool)
 
-    def place(self, name: str, row: int) -> str:
+    def place(self, at: int | None, row: int) -> str:
         line = int(self.lines[row])
-        if name not in self:
+        if at is None:
             return self.grid.place(line)
-        at = self.positions[name]
         letters = "" if self.grid.is_frame else f"{column_letters(at)} "
         return f"{self.grid.place(line)}, column {letters}{show(self.headings[at])}"
 
@@ -126,10 +157,13 @@ class Table:
 
     def fault(self, name: str, rows: Array, problem: str, remedy: str) -> None:
         """Report one fault that some `rows` share. `problem` follows the first one's value."""
+        self.fault_at(self.positions.get(name), rows, problem, remedy)
+
+    def fault_at(self, at: int | None, rows: Array, problem: str, remedy: str) -> None:
+        """The same for the column at a position, which need not have a name."""
         if len(rows):
-            cell = self.cells(name)[rows[0]]
-            subject = "a blank cell" if cell == "" else show(cell)
-            self.mistakes.add(f"{subject} {problem}", remedy, self._places(name, rows))
+            cell = "" if at is None else self.cell(rows[0], at)
+            self.mistakes.add(f"{subject(cell)} {problem}", remedy, self._places(at, rows))
 
     def read(self, fields: Iterable[Field]) -> dict[str, Column]:
         """The columns of `fields`, read together since they settle each other's decimal mark."""
@@ -145,7 +179,7 @@ class Table:
                     break
                 code = column.codes[left[0]]
                 same = column.codes[left] == code
-                place = self._places(name, left[same])
+                place = self._places(self.positions[name], left[same])
                 mistake = column.field.mistake(column.cells[code], column.errors[code], place)
                 self.mistakes.add(mistake.problem, mistake.remedy, place)
                 left = left[~same]
@@ -154,7 +188,7 @@ class Table:
     def _cells(self, at: int) -> list[Cell]:
         return [row[at] if at < len(row) else "" for row in self._rows]
 
-    def _places(self, name: str, rows: Array) -> str:
+    def _places(self, at: int | None, rows: Array) -> str:
         others = first_few(self.lines[rows[1:]].tolist(), 5)
         also = f" (also {self.grid.line_word} {others})" if others else ""
-        return self.place(name, rows[0]) + also
+        return self.place(at, rows[0]) + also

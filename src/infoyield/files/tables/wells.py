@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from infoyield.errors import Mistakes, refuse
 from infoyield.files.tables.columns import read_columns
-from infoyield.files.tables.grid import show
+from infoyield.files.tables.grid import Cell, show
 from infoyield.files.tables.layout import Layout
 from infoyield.files.tables.pairing import blank_outcomes, label_of, sheets_of
 from infoyield.files.tables.plates import Plate, well_name, well_names
 from infoyield.files.tables.records import Readings, Record
+from infoyield.files.tables.shown import scale_percents
 from infoyield.words import count, first_few
 
 Wells = dict[str, tuple[Record, int]]
@@ -49,6 +50,7 @@ def join_plates(plates: Sequence[Plate], records: Sequence[Record], layout: Layo
         else:
             done = _join(plate, outcome, wells, sheet, layout, mistakes)
             notes += [f"{plate.place}: {note}." for note in done]
+            notes += plate.grid.hidden_notes(line for _, line in plate.wells.values())
     mistakes.raise_any()
     return notes
 
@@ -116,7 +118,7 @@ def _join(
 ) -> list[str]:
     """Copy one grid's readings into the blank cells of its runs, and give notes."""
     field = layout.outcome_fields[outcome]
-    cells = [cell for cell, _ in plate.wells.values()]
+    cells, percent_note = _as_shown(plate, outcome, wells)
     column = read_columns([(field, cells)], plate.grid.delimiter)[outcome]
     joined, spare, typed = 0, [], []
     for at, (well, (cell, line)) in enumerate(plate.wells.items()):
@@ -149,4 +151,18 @@ def _join(
     return [
         f"joined {count(joined, 'reading')} of {outcome} to {sheet} by well",
         *(f"{text}: {first_few(own)}" for text, own in lists.items() if own),
+        *filter(None, [percent_note]),
     ]
+
+
+def _as_shown(plate: Plate, outcome: str, wells: Wells) -> tuple[list[Cell], str]:
+    """The grid's heading is its nearest title, or that of its outcome in the run sheet."""
+    percents = plate.grid.formatting.percents
+    are_shown = [
+        line in percents.get(plate.start + int(well[1:]) - 1, ())
+        for well, (_, line) in plate.wells.items()
+    ]
+    tables = dict.fromkeys(record.table for record, _ in wells.values())
+    own = [table.headings[table.positions[outcome]] for table in tables if outcome in table]
+    cells = [cell for cell, _ in plate.wells.values()]
+    return scale_percents(plate.grid, cells, are_shown, [outcome, *plate.titles[:1], *own])

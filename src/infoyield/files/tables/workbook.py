@@ -12,9 +12,26 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
-from infoyield.errors import refuse
-from infoyield.files.tables.grid import MOST_BYTES, Cell, Grid, check_size, is_filled
+from infoyield.errors import InputError, refuse
+from infoyield.files.tables.formatting import (
+    OPEN_TAG,
+    column_number,
+    excel_formatting,
+    open_document_formatting,
+    times,
+)
+from infoyield.files.tables.grid import (
+    MOST_BYTES,
+    UNCALCULATED,
+    Cell,
+    Formatting,
+    Grid,
+    Span,
+    check_size,
+    is_filled,
+)
 from infoyield.files.text import read_bytes
 
 MOST_UNPACKED = 200_000_000
@@ -23,8 +40,7 @@ _ARCHIVE = b"PK\x03\x04"
 _COMPOUND = b"\xd0\xcf\x11\xe0"
 _SAVE_AGAIN = "Open it in a spreadsheet and save it as .xlsx or CSV, with no password."
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
-_OPEN_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
-_REPEATED = re.compile(rb"""-repeated=["'](\d{1,18})""")
+_ELAPSED = re.compile(rb"\[(h+|m+|s+)\]", re.IGNORECASE)
 
 
 def is_workbook(path: Path) -> bool:
@@ -32,19 +48,27 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_sheets(path: Path, name: str) -> list[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+    from python_calamine import CalamineError
 
     data = read_bytes(path, MOST_BYTES)
+    damage = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, EOFError, RuntimeError)
     try:
-        if data.startswith(_ARCHIVE):
-            _check_archive(data, name)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            return [
-                _grid(book.get_sheet_by_name(sheet.name, load_merged_cells=False), name)
-                for sheet in book.sheets_metadata
-                if sheet.typ == SheetTypeEnum.WorkSheet
-            ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError):
+        if not data.startswith(_ARCHIVE):
+            return _sheets(data, name)
+        _check_archive(data, name)
+        try:
+            return _sheets(data, name)
+        except OverflowError:
+            return _sheets(_without_durations(data), name)
+    except OverflowError:
+        raise refuse(
+            "a cell is formatted as a duration, and holds one of millions of years",
+            "Format that cell as a number, or save the workbook as .xlsx.",
+            name,
+        ) from None
+    except InputError:
+        raise
+    except (*damage, OSError, ValueError):
         raise refuse(
             "it cannot be opened as a workbook: it is damaged, locked or another kind of file",
             _SAVE_AGAIN,
@@ -52,13 +76,62 @@ def read_sheets(path: Path, name: str) -> list[Grid]:
         ) from None
 
 
-def _grid(sheet: Any, name: str) -> Grid:
+def _sheets(data: bytes, name: str) -> list[Grid]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
+
+    with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+        formats, is_open_document = _formats(data, book.sheet_names)
+        grids = []
+        for title in (s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet):
+            sheet = book.get_sheet_by_name(title, load_merged_cells=not is_open_document)
+            formatting = formats.get(title, Formatting())
+            if not is_open_document:
+                formatting.merged.extend(
+                    Span(range(top + 1, bottom + 2), range(left, right + 1))
+                    for (top, left), (bottom, right) in sheet.merged_cell_ranges
+                )
+            grids.append(_grid(sheet, name, formatting))
+        return grids
+
+
+def _formats(data: bytes, titles: list[str]) -> tuple[dict[str, Formatting], bool]:
+    """The formatting of the sheets, and whether they are those of an .ods file."""
+    if not data.startswith(_ARCHIVE):
+        return {title: Formatting(is_unknown=True) for title in titles}, False
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "content.xml" not in archive.namelist():
+            return excel_formatting(archive), False
+        sheets = open_document_formatting(archive.read("content.xml"))
+        return dict(zip(titles, sheets, strict=False)), True
+
+
+def _without_durations(data: bytes) -> bytes:
+    """The workbook with its durations formatted as times of day. Python cannot hold a duration of
+    a billion days, while calamine gives such a time as the number that it is."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(copy, "w") as new:
+        for name in dict.fromkeys(old.namelist()):
+            part = old.read(name)
+            if name.endswith("styles.xml"):
+                part = _ELAPSED.sub(rb"\1", part).replace(b'numFmtId="46"', b'numFmtId="21"')
+            new.writestr(name, part)
+    return copy.getvalue()
+
+
+def _grid(sheet: Any, name: str, formatting: Formatting) -> Grid:
     last_row, last_column = sheet.end or (0, 0)
-    check_size(name, last_row + 1, (last_row + 1) * (last_column + 1))
+    height = max([last_row + 1, *(line for line, _ in formatting.uncalculated)])
+    width = max([last_column, *(at for _, at in formatting.uncalculated)]) + 1
+    check_size(name, height, height * width)
     stored = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [[_cell(value) for value in row] for row in stored]
+    if formatting.uncalculated:  # With no value, they may lie beyond the last cell that has one.
+        rows = [row + [""] * (width - len(row)) for row in rows + [[]] * (height - len(rows))]
+        for line, at in formatting.uncalculated:
+            rows[line - 1][at] = UNCALCULATED
     lines = [line for line, row in enumerate(rows, 1) if is_filled(row)]
-    return Grid(name, [rows[line - 1] for line in lines], lines, sheet=sheet.name)
+    filled = [rows[line - 1] for line in lines]
+    return Grid(name, filled, lines, sheet=sheet.name, formatting=formatting)
 
 
 def _cell(value: Any) -> Cell:
@@ -91,21 +164,19 @@ def _check_archive(data: bytes, name: str) -> None:
 
 def _excel_extents(part: bytes) -> Iterator[tuple[int, int]]:
     """The rows and columns up to the last filled cell, in one part of an .xlsx file."""
-    rows, columns = 0, 0
+    rows = 0
     letters = set()
     for cell in _FILLED_CELL.finditer(part):
         letters.add(cell[1])
         rows = max(rows, int(cell[2]))
-    for letter in max(letters, key=lambda word: (len(word), word), default=b""):
-        columns = 26 * columns + letter - ord("A") + 1
-    yield rows, columns
+    yield rows, max((column_number(word.decode()) for word in letters), default=0)
 
 
 def _open_document_extents(part: bytes) -> Iterator[tuple[int, int]]:
     """The same for each sheet of an .ods file, where one tag may stand for many rows or cells."""
     row = column = rows = columns = 0
-    for tag in _OPEN_TAG.finditer(part):
-        count = int(repeated[1]) if (repeated := _REPEATED.search(tag[2])) else 1
+    for tag in OPEN_TAG.finditer(part):
+        count = times(tag[2], b"repeated")
         if tag[1] == b"table":
             yield rows, columns
             row = rows = columns = 0

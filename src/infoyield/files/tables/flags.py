@@ -1,0 +1,91 @@
+"""Columns that flag a reading as censored, so that the number beside them is only a stand-in."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.files.tables.censoring import Limits, word_side
+from infoyield.files.tables.columns import Column
+from infoyield.files.tables.fields import MISSING
+from infoyield.files.tables.grid import Cell, as_text
+from infoyield.files.tables.names import fold, split_unit, words_of
+from infoyield.files.tables.numbers import parse_number
+from infoyield.files.tables.table import Table
+
+_ABBREVIATIONS = {"blq", "bql", "bloq", "blloq", "bdl", "blod", "alq", "aloq", "cens"}
+_WORDS = {"censor", "censored", "censoring", "cnsr", "nondetect", "nondetects"}
+_LIMITS = {"lloq", "loq", "lod", "llod"}
+_OF_FLAGS = _ABBREVIATIONS | _WORDS | _LIMITS
+_FILLERS = {"is", "flag", "flagged", "fl", "fn", "left", "right", "below", "above", "status"}
+_QUALIFIERS = {"qualifier", "qual", "remark", "code", "result"}
+"""Under these headings ND means not detected. Elsewhere it may be a place, or someone's name."""
+_SIGN = re.compile(r"[<>]=?|[≤≥]|(?:left|right)?-?censored")
+_YES = {"1", "-1", "yes", "y", "true", "t", "x", "*", "left", "right", "censored", "below", "above"}
+_NO = {"0", "no", "n", "false", "f"}
+MOST_FLAGS = 100
+
+
+def refuse_flagged(table: Table, readings: list[Column], own: Collection[int], kept: Array) -> None:
+    """Flagged rows in which no reading is censored. Columns at the positions `own` are the study's,
+    and only an abbreviation such as BLQ makes one of those a flag."""
+    amounts = [column for column in readings if column.field.limits]
+    if not amounts:
+        return
+    outcomes = {table.positions[column.field.name] for column in readings}
+    subject = {word for at in outcomes for word in words_of(table.headings[at])}
+    plain = kept & ~np.any([_is_censored(column) for column in amounts], axis=0)
+    headings = [set(words_of(split_unit(text)[0])) - subject - _FILLERS for text in table.headings]
+    for at, words in enumerate(headings):
+        if at in outcomes or (at in own and not words & _ABBREVIATIONS):
+            continue
+        if any(other and other < words and other.isdisjoint(_OF_FLAGS) for other in headings):
+            continue  # As `glucose BLQ` beside `glucose`, it speaks of another column.
+        cells = table.written(at)
+        flagged = _flagged(cells, words)
+        if words and words <= _LIMITS and not flagged.any():
+            flagged = _stand_ins(cells, amounts)
+        table.fault_at(
+            at,
+            np.flatnonzero(flagged & plain),
+            "says that this row's reading is censored, but it is not written as such",
+            "Write the limit in the reading's own cell, as in <0.5 or >60. To take a stand-in as "
+            "measured, or to leave the row out, would bias the result.",
+        )
+
+
+def _is_censored(column: Column) -> Array:
+    """As it is written, or by the study's limits."""
+    limits = column.field.limits or Limits()
+    return (column.sides != 0) | (column.values <= limits.low) | (column.values >= limits.high)
+
+
+def _flagged(cells: list[Cell], heading: set[str]) -> Array:
+    """By a yes under a flag's heading, or by a sign or word such as < or BLQ under any. Among
+    numbers, such a word is a reading of something else."""
+    is_named = bool(heading & (_ABBREVIATIONS | _WORDS))
+    texts = {cell: fold(as_text(cell)).strip("'") for cell in _few_distinct(cells)}
+    are_flags = set(texts.values()) <= _YES | _NO | MISSING | {"."}
+    marks = set()
+    if is_named or (are_flags and heading and heading <= _LIMITS):
+        marks |= _YES
+    elif are_flags and heading == {"detected"}:
+        marks |= _NO
+    if is_named or not any(map(parse_number, texts.values())):
+        marks |= {text for text in texts.values() if _SIGN.fullmatch(text) or word_side(text)}
+        marks -= set() if is_named or heading <= _QUALIFIERS else {"nd", "n.d.", "n.d"}
+    flags = {cell for cell, text in texts.items() if text.removesuffix(".0") in marks}
+    return np.array([cell in flags for cell in cells] if flags else [False] * len(cells), bool)
+
+
+def _few_distinct(cells: list[Cell]) -> set[Cell]:
+    """A column with many different cells holds no flags."""
+    return distinct if len(distinct := set(cells)) <= MOST_FLAGS else set()
+
+
+def _stand_ins(cells: list[Cell], amounts: list[Column]) -> Array:
+    """The rows whose reading is 0, or just half or all of their own limit."""
+    limits = np.array([n.value if (n := parse_number(as_text(c))) else np.nan for c in cells])
+    shares = [np.isclose(c.values, s * limits, atol=0) for c in amounts for s in (0, 0.5, 1)]
+    return np.any(shares, axis=0)
