@@ -21,8 +21,8 @@ from resume import Progress
 from timing import time_once
 
 from infoyield import Study
-from infoyield.checking.bettors import ALARM, bets, evidence
-from infoyield.checking.residuals import residuals
+from infoyield.checking.bettors import ALARM
+from infoyield.checking.evidence import evidence
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.proposal import Standard
@@ -68,7 +68,7 @@ def ever_alarms(kind, seed):
         posterior = Posterior(hypothesis, positions, seen)
         sample = posterior.sample(Standard(), size if prior.coordinates else 8, (seed, "looks"))
         belief = Belief(model, seen, (Stratum(posterior, Standard(), sample),))
-        if evidence(bets(belief, residuals(belief))) >= ALARM:
+        if evidence(belief).value >= ALARM:
             return True
     return False
 

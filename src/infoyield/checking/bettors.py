@@ -8,6 +8,7 @@ the bettors' weighted mean, the evidence: so a true study reaches 20 at most one
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Literal
 
@@ -16,15 +17,19 @@ import numpy as np
 from infoyield.arrays import Array, log_sum, row_codes
 from infoyield.checking import wagers
 from infoyield.checking.residuals import Drawn, Residuals
+from infoyield.checking.truncation import truncated_mean
+from infoyield.checking.wagers import Scores
 from infoyield.inference import Belief
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.runs import Runs
-from infoyield.words import natural_order
 
 ALARM = float(np.log(20))
 """The log evidence at which the verdict is a misfit."""
 Kind = Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
-MOST_FACTORS = 12
+MOST_CROSSED = 12
+"""So many factors are taken in pairs too."""
+ONE_PLACE = 0.1
+"""The share of a stake on offsets that goes on just one place being off."""
 WAVES = 8
 """The cosines along a numeric factor from which a missed curve is built."""
 NUISANCE_STAKE = 0.3
@@ -36,9 +41,9 @@ _Wager = tuple[Kind, str | None, Array | None, Array]
 
 @dataclass(frozen=True)
 class Bet:
-    """One wager and what it won. `stake` is its share of the evidence. It looked at `rows` of the
-    runs. If it compared them, `places` says by what: their values of `column`, their experiments or
-    their order."""
+    """One wager and its log `payouts` at each draw. `stake` is its share of the evidence. It looked
+    at `rows` of the runs. If it compared them, `places` says by what: their values of `column`,
+    their experiments or their order."""
 
     outcome: str
     kind: Kind
@@ -46,63 +51,66 @@ class Bet:
     rows: Array
     places: Array | None
     stake: float
-    log_wealth: float
+    payouts: Array
+
+    @property
+    def name(self) -> tuple[str, Kind, str | None]:
+        return self.outcome, self.kind, self.column
+
+    @cached_property
+    def log_wealth(self) -> float:
+        return truncated_mean(self.payouts)
 
 
-def evidence(bets: list[Bet]) -> float:
-    """The log of the bettors' wealth, weighted by their stakes. A stake that found nothing to bet
-    on keeps its value."""
+def pooled(bets: list[Bet]) -> Array:
+    """The log of the payouts at each draw, weighted by their stakes. A stake that found nothing to
+    bet on keeps its value."""
     idle = max(1 - sum(bet.stake for bet in bets), 1e-300)
-    return float(log_sum(np.array([np.log(idle), *(np.log(b.stake) + b.log_wealth for b in bets)])))
+    paid = log_sum(np.array([np.log(bet.stake) + bet.payouts for bet in bets]), axis=0)
+    return np.asarray(np.logaddexp(np.log(idle), paid))
 
 
 def bets(belief: Belief, found: Residuals) -> list[Bet]:
     """Every bet that these runs allow: on each outcome, each nuisance and the priors."""
-    placed, order = [], _run_order(found.runs)
+    placed, order = [], found.rows.order
     stakes = {name: 1 if name in found.fits else NUISANCE_STAKE for name in found.scores}
-    for outcome, scores in found.scores.items():
-        if len(rows := np.flatnonzero(~np.isnan(scores[:, 0]))):
-            odds = found.odds[outcome][rows]
-            for stake, family in _families(scores[rows], odds, found.runs[rows], order[rows]):
+    for outcome, values in found.scores.items():
+        if len(rows := np.flatnonzero(~np.isnan(values[:, 0]))):
+            counts = found.counts(outcome)[rows]
+            scores, odds = Scores(values[rows], counts), Scores(found.odds[outcome][rows], counts)
+            for stake, family in _families(scores, odds, found.runs[rows], order[rows]):
                 share = stake / max(len(family), 1) * stakes[outcome] / sum(stakes.values())
                 placed += [
-                    Bet(outcome, kind, column, rows, places, share, _wealth(payouts))
+                    Bet(outcome, kind, column, rows, places, share, payouts)
                     for kind, column, places, payouts in family
                 ]
     if belief.judging.total == belief.runs.total:  # else earlier runs have shaped the priors
         payouts = np.hstack([_wider_priors(drawn) for drawn in found.drawn])
-        placed.append(Bet("", "prior", None, order[:0], None, 0.03, _wealth(payouts)))
+        placed.append(Bet("", "prior", None, order[:0], None, 0.03, payouts))
     return placed
 
 
-def _wealth(payouts: Array) -> float:
-    """The log of the mean payout, from the log payout at each draw."""
-    return float(log_sum(payouts) - np.log(len(payouts)))
-
-
 def _families(
-    scores: Array, odds: Array, runs: Runs, order: Array
+    scores: Scores, odds: Scores, runs: Runs, order: Array
 ) -> Iterator[tuple[float, list[_Wager]]]:
     """Each family of wagers on one outcome, with a stake that they share evenly."""
     yield 0.2, [("shift", None, None, wagers.shift(scores))]
     yield 0.08, [("spread", None, None, wagers.spread(scores))]
-    wild = [wagers.outliers(scores), *([wagers.strays(odds)] if odds.any() else [])]
-    yield 0.1, [("outliers", None, None, payouts) for payouts in wild]
+    wild = wagers.outliers(scores)
+    wild = _mixed(wild, wagers.strays(odds), 0.5) if odds.values.any() else wild
+    yield 0.1, [("outliers", None, None, wild)]
     yield 0.06, [("shape", None, None, wagers.shape(scores))]
     first, codes = runs.experiments()
-    if 1 < len(first) < len(runs):
-        yield 0.2, [("group", None, codes, wagers.by_group(scores, codes))]
+    if 1 < len(first) < scores.total:
+        yield 0.2, [("group", None, codes, _groups(scores, codes))]
     varied = {n: c for n, c in runs.settings.items() if n != EXPERIMENT and (c != c[0]).any()}
-    varied = dict(list(varied.items())[:MOST_FACTORS])
     waves = {name: _waves(column) for name, column in varied.items()}
-    curves: list[_Wager] = [
-        ("curve", n, varied[n], wagers.smooth(scores, w)) for n, w in waves.items()
-    ]
+    curves: list[_Wager] = [("curve", n, c, _curve(scores, c, waves[n])) for n, c in varied.items()]
     if len(waves) > 1:
         curves.append(("curve", None, codes, wagers.smooth(scores, _crossed(list(waves.values())))))
     yield 0.13, curves
     groups = {n: c for n, c in runs.groups.items() if (c != c[0]).any()}
-    yield 0.1, [("group", n, c, wagers.by_group(scores, _codes(c))) for n, c in groups.items()]
+    yield 0.1, [("group", n, c, _groups(scores, _codes(c))) for n, c in groups.items()]
     yield (
         0.06,
         [
@@ -112,6 +120,24 @@ def _families(
     )
     if np.ptp(order):
         yield 0.04, [("drift", None, order, wagers.smooth(scores, _waves(order)[:, :4]))]
+
+
+def _groups(scores: Scores, codes: Array) -> Array:
+    return _mixed(wagers.by_group(scores, codes), wagers.one_group(scores, codes), ONE_PLACE)
+
+
+def _curve(scores: Scores, column: Array, waves: Array) -> Array:
+    """Where a factor has more levels than its waves can tell apart, a few may be off alone."""
+    payouts, codes = wagers.smooth(scores, waves), _codes(column)
+    if codes.max() < waves.shape[1]:
+        return payouts
+    alone = wagers.one_group(scores, codes, ordered=column.dtype.kind != "U")
+    return _mixed(payouts, alone, ONE_PLACE)
+
+
+def _mixed(payouts: Array, others: Array, share: float) -> Array:
+    """The log payouts, with a `share` of the stake moved to another wager."""
+    return np.asarray(np.logaddexp(np.log1p(-share) + payouts, np.log(share) + others))
 
 
 def _codes(column: Array) -> Array:
@@ -138,25 +164,10 @@ def _crossed(waves: list[Array]) -> Array:
     few = 3 if len(waves) <= 4 else 2
     products = [
         (one[:, 1:few, None] * other[:, None, 1:few]).reshape(len(one), -1)
-        for one, other in combinations(waves, 2)
+        for one, other in combinations(waves[:MOST_CROSSED], 2)
     ]
     columns = [waves[0][:, :1], *(own[:, 1:5] for own in waves), *products]
     return np.hstack(columns) / np.sqrt(len(waves))
-
-
-def _run_order(runs: Runs) -> Array:
-    """Known between files, and from run ids. The order of lines says nothing, as tables get
-    sorted; so runs without an id share the middle place of their file."""
-    order = np.zeros(len(runs))
-    if len(runs.files):
-        starts = np.flatnonzero(np.append(True, runs.files[1:] != runs.files[:-1]))
-        for start, stop in zip(starts, [*starts[1:], len(runs)], strict=True):
-            order[start:stop] = (start + stop - 1) / 2
-            ids = runs.ids[start:stop].tolist()
-            if ids and all(ids):
-                ranks = {own: rank for rank, own in enumerate(sorted(set(ids), key=natural_order))}
-                order[start:stop] = [start + ranks[own] for own in ids]
-    return order
 
 
 def _wider_priors(drawn: Drawn) -> Array:

@@ -65,9 +65,10 @@ def _text(bet: Bet, found: Residuals, model: Model) -> str:
         return _shares(bet, found, model.outcomes[name].labels or ("no", "yes"))
     means, squares = scores.mean(axis=1), (scores**2).mean(axis=1)
     if _is_plain(bet):
-        scatter = np.sqrt(squares.mean() - means.mean() ** 2)
+        mean, square = np.average([means, squares], axis=1, weights=runs.counts)
+        scatter = np.sqrt(square - mean**2)
         return (
-            f"{name} lies {_side(means.mean())} its predictions on average, "
+            f"{name} lies {_side(mean)} its predictions on average, "
             f"and scatters {scatter:.2g} times as much as predicted."
         )
     if bet.kind == "outliers":
@@ -77,17 +78,14 @@ def _text(bet: Bet, found: Residuals, model: Model) -> str:
             f"The scatter of {name} has another shape than predicted, such as a skew or two peaks."
         )
     if bet.kind == "drift":
-        thirds = bins(bet.places, 3)
-        early, late = means[thirds == 0].mean(), means[thirds == thirds.max()].mean()
+        early, *_, late = _by_place(means, runs, bins(bet.places, 3))[0]
         return (
             f"{name} changes with the order of the runs: the early ones lie {_side(early)} their "
             f"predictions, and the late ones {_side(late)}."
         )
-    codes = bet.places if bet.column is None else bins(bet.places, 3 if bet.kind == "spread" else 5)
-    codes = np.unique(codes, return_inverse=True)[1]
-    counts = np.bincount(codes)
     if bet.kind == "spread":
-        ratios = np.sqrt(np.bincount(codes, squares) / counts)
+        variances, _, codes = _by_place(squares, runs, bins(bet.places, 3))
+        ratios = np.sqrt(variances)
         low, high = (
             _where(bet, runs, codes == code) for code in (ratios.argmin(), ratios.argmax())
         )
@@ -95,7 +93,8 @@ def _text(bet: Bet, found: Residuals, model: Model) -> str:
             f"The noise of {name} changes with {bet.column}: it is {ratios.min():.2g} times the "
             f"predicted {low}, and {ratios.max():.2g} times {high}."
         )
-    offsets = np.bincount(codes, means) / counts
+    codes = bet.places if bet.column is None else _telling_bins(means, runs, bet.places)
+    offsets, counts, codes = _by_place(means, runs, codes)
     sizes = np.abs(offsets) * np.sqrt(counts)
     worst = [code for code in np.argsort(-sizes)[:MOST_PLACES] if sizes[code] >= sizes.max() / 2]
     places = "; ".join(f"{_side(offsets[c])} {_where(bet, runs, codes == c)}" for c in worst)
@@ -104,20 +103,40 @@ def _text(bet: Bet, found: Residuals, model: Model) -> str:
     return f"{name} changes with {bet.column} in a way that is not predicted: {places}."
 
 
+def _by_place(values: Array, runs: Runs, places: Array) -> tuple[Array, Array, Array]:
+    """The mean value and the number of runs in each distinct place, and each row's place."""
+    codes = np.unique(places, return_inverse=True)[1]
+    counts = np.bincount(codes, runs.counts)
+    return np.bincount(codes, values * runs.counts) / counts, counts, codes
+
+
+def _telling_bins(means: Array, runs: Runs, column: Array) -> Array:
+    """Five bins, unless finer ones show far more than their number would by chance."""
+
+    def shown(codes: Array) -> float:
+        offsets, counts, _ = _by_place(means, runs, codes)
+        return float((offsets**2 * counts).max() - 2.5 * np.log(len(counts)))
+
+    wide, *finer = (
+        bins(column, 5 * 4**power) for power in range(len(column).bit_length() // 2 + 1)
+    )
+    best = max(finer, key=shown, default=wide)
+    return best if shown(best) > 2 * max(shown(wide), ALARM) else wide
+
+
 def _shares(bet: Bet, found: Residuals, labels: tuple[str, ...]) -> str:
     """The label that is furthest from its expected count."""
-    seen = np.bincount(
-        found.runs.outcomes[bet.outcome][bet.rows].astype(int), minlength=len(labels)
-    )
+    runs = found.runs[bet.rows]
+    seen = np.bincount(runs.outcomes[bet.outcome].astype(int), runs.counts, minlength=len(labels))
     expected = np.zeros(len(labels))
     for drawn, label in product(found.drawn, range(len(labels))):
         chances = np.exp(drawn.laws[bet.outcome].log_density(np.asarray(float(label))))
         chances = np.broadcast_to(chances, (len(found.runs), len(drawn.sample)))
-        expected[label] += chances[bet.rows].sum()
-    expected *= len(bet.rows) / expected.sum()
+        expected[label] += runs.counts @ chances[bet.rows].sum(axis=1)
+    expected *= runs.total / expected.sum()
     worst = int(((seen - expected) / np.sqrt(expected + 1e-9)).argmax())
     return (
-        f"{bet.outcome} was {labels[worst]} in {seen[worst]:,} of {len(bet.rows):,} runs, "
+        f"{bet.outcome} was {labels[worst]} in {seen[worst]:,.0f} of {runs.total:,} runs, "
         f"where about {expected[worst]:,.{0 if expected[worst] > 10 else 1}f} were expected."
     )
 

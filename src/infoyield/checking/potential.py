@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
+from infoyield.checking.rows import thinned
 from infoyield.measures.entropies import entropy_terms
 from infoyield.measures.terms import Means, Terms, bounds
 from infoyield.model.model import Model
@@ -20,7 +21,7 @@ MOST_LEVELS = 10
 def measures(model: Model, runs: Runs, held_out: Mapping[str, Array]) -> tuple[Measures, ...]:
     """For each outcome: over all runs, then by the levels of each grouping.
 
-    `runs` has a row for each run. `held_out` has each reading's natural-log density given the
+    `held_out` has each reading's natural-log density given the
     other runs: NaN where it is missing, and -inf where it is forbidden.
 
     Entropy is estimated among repeats. Those share their settings, and their level of each
@@ -34,7 +35,12 @@ def measures(model: Model, runs: Runs, held_out: Mapping[str, Array]) -> tuple[M
             continue
         censored = runs.sides.get(name, np.zeros(len(runs)))[read] != 0
         readings = _Readings(
-            outcome, runs.outcomes[name][read], held_out[name][read], censored, alike[read]
+            outcome,
+            runs.outcomes[name][read],
+            held_out[name][read],
+            censored,
+            alike[read],
+            runs.counts[read],
         )
         found += _by_level(readings, None, np.zeros(read.sum()), model.groups)
         for group in dict.fromkeys((*model.examined, *model.groups)):
@@ -50,13 +56,22 @@ class _Readings:
     log_densities: Array
     censored: Array
     alike: Array
+    counts: Array
+
+    def __getitem__(self, rows: Array) -> "_Readings":
+        columns = self.values, self.log_densities, self.censored, self.alike, self.counts
+        return _Readings(self.outcome, *(column[rows] for column in columns))
 
 
 def _by_level(
     readings: _Readings, group: str | None, column: Array, shared: tuple[str, ...]
 ) -> Iterator[Measures]:
-    """A level's three figures are over the same runs: those with an entropy, if it has any."""
+    """A level's three figures are over the same runs: those with an entropy, if it has any. Of very
+    many replicates they take an even share."""
     names, levels = np.unique(column, return_inverse=True)
+    totals = np.bincount(levels, readings.counts)
+    rows = np.repeat(np.arange(len(levels)), thinned(readings.counts, levels))
+    readings, levels = readings[rows], levels[rows]
     _, cells = row_codes([readings.alike, levels], len(levels))
     few = np.bincount(cells)[cells] < LEAST_REPEATS
     cut = ~few & (np.bincount(cells, readings.censored)[cells] > 0)
@@ -75,6 +90,8 @@ def _by_level(
     for level in order[:MOST_LEVELS]:
         own, size = levels == level, int(likelihood.sizes[level])
         why = _why([cause for cause, rows in causes.items() if rows[own].any()], left_out[own])
+        if own.sum() < totals[level]:
+            why.append(f"These figures are from an even share of the {totals[level]:,.0f} runs.")
         if len(order) > MOST_LEVELS:
             why.append(f"Only the {MOST_LEVELS} worst explained of {len(order):,} are listed.")
         left = _figure(potential, level)

@@ -5,33 +5,29 @@ normal, whatever the family. A count or a censored reading covers a range of sco
 from that range at random.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, invert, log_sum, power_of_two
+from infoyield.arrays import Array, invert, log_sum
+from infoyield.checking.rows import Rows
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.posterior import Sample
 from infoyield.model.distributions import Distribution, Mixture, Normal
 from infoyield.model.distributions.censored import Censored, log_reading
 from infoyield.model.distributions.continuous import StudentT
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import stream
+from infoyield.randomness.streams import Key, stream
 
-WORK = 1 << 20
-"""Runs times draws: a longer table gets fewer draws."""
-MOST_DRAWS = 512
 STANDARD = Normal(np.zeros(()), np.ones(()))
-MOST_RUNS = 200_000
-"""Of more runs than this, counting replicates, a random share is checked."""
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """Equally weighted draws of one stratum, and what they predict for each run."""
+    """Equally weighted draws of one stratum, and what they predict for each row."""
 
     stratum: Stratum
     sample: Sample
@@ -40,17 +36,25 @@ class Drawn:
 
 @dataclass(frozen=True)
 class Residuals:
-    """`runs` has a row for each run. Arrays are [run, draw], and NaN where there is no value.
+    """Arrays are [row, draw], and NaN where there is no value.
 
     `fits` are the log likelihoods of each outcome. `scores` has the outcomes and then the
     nuisances, and so has `odds`: the log of how much likelier a flat guess makes a value.
     """
 
-    runs: Runs
+    rows: Rows
     drawn: list[Drawn]
     scores: Mapping[str, Array]
     odds: Mapping[str, Array]
     fits: Mapping[str, Array]
+
+    @property
+    def runs(self) -> Runs:
+        return self.rows.runs
+
+    def counts(self, name: str) -> Array:
+        """How many values each row's score stands for. A level has one value of a nuisance."""
+        return self.runs.counts if name in self.fits else np.ones(len(self.runs))
 
     @cached_property
     def held_out(self) -> dict[str, Array]:
@@ -60,15 +64,9 @@ class Residuals:
             return {n: np.log(fits.shape[1]) - log_sum(-fits) for n, fits in self.fits.items()}
 
 
-def residuals(belief: Belief) -> Residuals:
-    """Of the runs that judge every hypothesis."""
-    rng, runs = stream(belief.model.seed, "residuals"), belief.judging
-    if runs.total > MOST_RUNS and runs.total > len(runs):
-        runs = replace(runs, counts=rng.binomial(runs.counts, MOST_RUNS / runs.total))
-    runs = runs.one_by_one()
-    alive = [s for s, weight in zip(belief.strata, belief.weights, strict=True) if weight > 1e-3]
-    work = max([len(runs), *(s.hypothesis.predictive.work(runs) for s in alive[:8])])
-    count = power_of_two(WORK / work, 8, MOST_DRAWS)
+def residuals(belief: Belief, rows: Rows, count: int, key: Key) -> Residuals:
+    """At `count` draws."""
+    rng, runs = stream(*key), rows.runs
     owners = invert(belief.weights, (np.arange(count) + rng.random()) / count)
     drawn, hidden = [], []
     for index, size in zip(*np.unique(owners, return_counts=True), strict=True):
@@ -79,10 +77,19 @@ def residuals(belief: Belief) -> Residuals:
         laws, own = stratum.hypothesis.predictive.in_hindsight(sample.draws, runs, int(size), rng)
         drawn.append(Drawn(stratum, sample, laws))
         hidden.append({f"the nuisance {h.name} (per {h.per})": h for h in own})
+
+    def within(size: int) -> Array:
+        return rows.starts[:, None] + rows.widths[:, None] * rng.random((len(runs), size))
+
+    def anywhere(size: int) -> Array:
+        return rng.random((len(runs), size))
+
     scores, odds, fits = {}, {}, {}
     for name, values in runs.outcomes.items():
         sides = runs.sides.get(name, np.zeros(len(runs)))[:, None]
-        found = [_scores(d.laws[name], values[:, None], sides, len(d.sample), rng) for d in drawn]
+        found = [
+            _scores(d.laws[name], values[:, None], sides, len(d.sample), within) for d in drawn
+        ]
         scores[name], odds[name], fits[name] = map(np.hstack, zip(*found, strict=True))
     nuisances = {name: one for own in hidden for name, one in own.items()}
     for name, one in nuisances.items():
@@ -92,16 +99,17 @@ def residuals(belief: Belief) -> Residuals:
                 law, values = own[name].prior, own[name].values
             else:  # Noise stands in, on which nothing can be won. It is NaN in the same runs.
                 law, values = STANDARD, 0 * one.values[:, :1] + rng.normal(size=(len(runs), draws))
-            found.append(_scores(law, values, np.zeros(1), draws, rng))
+            found.append(_scores(law, values, np.zeros(1), draws, anywhere))
         scores[name], odds[name], _ = map(np.hstack, zip(*found, strict=True))
-    return Residuals(runs, drawn, scores, odds, fits)
+    return Residuals(rows, drawn, scores, odds, fits)
 
 
 def _scores(
-    law: Distribution, x: Array, sides: Array, size: int, rng: np.random.Generator
+    law: Distribution, x: Array, sides: Array, size: int, shares: Callable[[int], Array]
 ) -> tuple[Array, Array, Array]:
     """For the readings `x`, at `size` draws of their `law`: the scores, odds and fits that
-    `Residuals` describes. `sides` marks the censored ones."""
+    `Residuals` describes. `sides` marks the censored ones. `shares` draws the place of each score
+    within its range, if it has one."""
     shape, missing = (len(x), size), np.isnan(x)
     if isinstance(law, Censored):
         sides = np.where(sides != 0, sides, (x >= law.most) * 1.0 - (x <= law.least))
@@ -112,7 +120,7 @@ def _scores(
         below, above = law.cdf(x), law.tail(x)
         if law.kind != "real" or sides.any():
             mass = np.exp(fits) * ((sides != 0) | (law.kind != "real"))
-            part = mass * rng.random(shape)
+            part = mass * shares(size)
             below = np.where(sides > 0, 1, np.where(sides < 0, mass, below)) - part
             above = np.where(sides > 0, 0, np.where(sides < 0, 1 - mass, above)) + part
         nearer = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from infoyield.checking.bettors import ALARM, bets, evidence
+from infoyield.checking.bettors import ALARM
+from infoyield.checking.evidence import evidence
 from infoyield.checking.findings import findings
-from infoyield.checking.residuals import Residuals, residuals
+from infoyield.checking.residuals import Residuals
 from infoyield.checking.surprises import forbidden, surprises
 from infoyield.inference import Belief, weigh
 from infoyield.inference.diagnostics import at_edges
@@ -33,22 +34,28 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
     if not belief.judging.total:
         since = " since the newest hypothesis entered" if belief.runs.total else ""
         return Fit("no_data", f"There are no results to check{since}."), None
-    found = residuals(belief)
-    placed, runs = bets(belief, found), len(found.runs)
-    against, ranked = evidence(placed), surprises(found)
+    against = evidence(belief)
+    found = against.residuals
+    runs, ranked = found.runs.total, surprises(found)
     lone = _lone(ranked, runs)
+    reason = f"No sign of misfit in {count(runs, 'run')}."
+    if not against.is_clear:
+        reason = (
+            f"No misfit is shown in {count(runs, 'run')}, but the evidence of one is within its "
+            "numerical error of an alarm."
+        )
     fit = Fit(
         verdict="ok",
-        reason=f"No sign of misfit in {count(runs, 'run')}.",
+        reason=reason,
         runs=runs,
-        evidence_bits=against / np.log(2),
+        evidence_bits=against.value / np.log(2),
         surprises=ranked,
         repeat=lone.settings if lone else None,
     )
-    if against < ALARM:
+    if against.value < ALARM:
         return fit, found
     fit = replace(
-        fit, verdict="misfit", findings=findings(placed, found, belief.model), repeat=None
+        fit, verdict="misfit", findings=findings(against.bets, found, belief.model), repeat=None
     )
     if lone and _passes(_without(belief, lone)):
         reason = (
@@ -71,7 +78,7 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
 
 
 def _passes(belief: Belief) -> bool:
-    return not belief.is_refuted and evidence(bets(belief, residuals(belief))) < ALARM
+    return not belief.is_refuted and evidence(belief).value < ALARM
 
 
 def _without(belief: Belief, reading: Surprise) -> Belief:

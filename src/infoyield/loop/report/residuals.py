@@ -38,10 +38,11 @@ def residuals(state: State) -> tuple[Residuals, ...]:
     if checked is None:
         return ()
     runs, found = checked.runs, []
+    as_read = np.argsort(checked.rows.positions, kind="stable")
     blamed = [finding.outcome for finding in fit.findings]
     for name in sorted(runs.outcomes, key=lambda name: name not in blamed):
         scores = checked.scores[name].mean(axis=1)
-        if len(read := np.flatnonzero(~np.isnan(scores))):
+        if len(read := as_read[~np.isnan(scores[as_read])]):
             is_label = state.belief.model.outcomes[name].kind in ("binary", "label")
             found.append((_pooled if is_label else _single)(state, name, runs[read], scores[read]))
     return tuple(found[:MOST_OUTCOMES])
@@ -63,7 +64,7 @@ def _pooled(state: State, name: str, runs: Runs, scores: Array) -> Residuals:
     """The sum of n normal scores, over the root of n, is a normal score too."""
     axis, x = _along(state, runs, name)
     first, codes = row_codes([x, *runs.settings.values()], len(runs))
-    pooled = np.bincount(codes, scores) / np.sqrt(np.bincount(codes))
+    pooled = np.bincount(codes, scores * runs.counts) / np.sqrt(np.bincount(codes, runs.counts))
     if axis is None:
         axis, x = Axis("", "labels", ("all runs",)), np.zeros(len(runs))
     rows = _shown(pooled, np.zeros(0))

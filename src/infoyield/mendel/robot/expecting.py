@@ -124,7 +124,7 @@ def misfits(beliefs: Beliefs, records: Records, rng: np.random.Generator) -> lis
         below = (chances * (chances < own[:, None])).sum(axis=1)
         rows = np.repeat(np.arange(len(own)), tally.counts.astype(int))
         shares = below[rows, None] + own[rows, None] * rng.random((len(rows), 16))
-        scores = special.ndtri(shares.clip(1e-300, 1 - 1e-9))
+        scores = wagers.Scores(special.ndtri(shares.clip(1e-300, 1 - 1e-9)), np.ones(len(rows)))
         codes = np.array([tally.crosses.index(cross) for cross in tally.crosses])[rows]
         paid = np.hstack(
             [wagers.outliers(scores), wagers.by_group(scores, codes), wagers.shape(scores)]
