@@ -116,6 +116,7 @@ def _check(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs, who
         f"{f'with {shown} ' if shown else ''}they get no further than "
         f"{equations.along} = {times[row, which]:.4g}",
         "Such values may be the true ones, so they cannot be left out. Narrow the priors, shorten "
-        f"the range of {equations.along}, or replace a rapid oscillation or switch by its average.",
+        f"the range of {equations.along}, replace a rapid oscillation or switch by its average, or "
+        f"widen a pulse that lasts under a billionth of its {equations.along}.",
         f"hypotheses.{hypothesis.name}",
     )

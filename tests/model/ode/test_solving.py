@@ -4,17 +4,16 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import linalg, special, stats
 from scipy.integrate import solve_ivp
+from time_courses import lets_of, scope_of, solved
 
-from infoyield.model.formulas import Scope, parse, read_law
+from infoyield.model.formulas import parse
 from infoyield.model.ode import (
-    Equations,
     courses,
     failure,
     given_up,
     linear,
     solving,
     system,
-    with_states,
 )
 
 PRECISE = 1e-5
@@ -25,27 +24,6 @@ def either_way(request, monkeypatch):
     """Linear equations, by their own method and by the general ones."""
     if request.param == "steps":
         monkeypatch.setattr(linear, "MOST_STATES", 0)
-
-
-def lets_of(start, rates, end, law="normal(0, 1)", functions=None, lets=None):
-    start, rates, lets = (
-        {name: parse(text) for name, text in table.items()} for table in (start, rates, lets or {})
-    )
-    equations = Equations("t", end, start, rates)
-    return with_states(lets, equations, [read_law(parse(law).tree)], functions or {})
-
-
-def scope_of(lets, times, functions=None, **draws):
-    values = {name: np.asarray(column) for name, column in draws.items()}
-    return Scope({"t": np.array(times, dtype=float)[:, None], **values}, lets, functions or {})
-
-
-def solved(start, rates, times, law="normal(0, 1)", functions=None, lets=None, **draws):
-    """[state, time, draw]."""
-    lets = lets_of(start, rates, float(max(times)), law, functions, lets)
-    scope = scope_of(lets, times, functions, **draws)
-    with np.errstate(all="ignore"):
-        return np.array([scope[state] for state in rates])
 
 
 def spread(count, *ranges):

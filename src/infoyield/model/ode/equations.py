@@ -10,6 +10,7 @@ from infoyield.arrays import Array
 from infoyield.model.formulas import Formula, Function, Law, Scope, in_order, reach, with_operands
 from infoyield.model.formulas.evaluation import State
 from infoyield.model.ode.linear import is_linear
+from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Rates
 from infoyield.model.ode.switches import find_switches
 from infoyield.model.ode.system import System
@@ -109,6 +110,11 @@ def without_states(lets: Mapping[str, Formula]) -> tuple[dict[str, Formula], Equ
 def is_one_leap(lets: Mapping[str, Formula]) -> bool:
     """Whether the equations are linear and have no switch, and so are quick to solve."""
     return bool((found := _solution(lets)) and found[0].rates.is_one_leap)
+
+
+def functions_in_rates(lets: Mapping[str, Formula]) -> list[str]:
+    """The user's functions that a rate calls with the time or a state."""
+    return hidden_functions(found[0].rates) if (found := _solution(lets)) else []
 
 
 def failure(scope: Scope) -> str:

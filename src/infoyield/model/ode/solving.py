@@ -15,6 +15,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.model.ode.courses import METHODS, Courses, Knots, Log
 from infoyield.model.ode.linear import exponential
+from infoyield.model.ode.pulses import Pulses
 from infoyield.model.ode.rates import SLACK, SMALLEST, Constants, Rates
 from infoyield.model.ode.steps import Method, Step, explicit, implicit
 
@@ -29,8 +30,6 @@ FIRST_TRIES, FURTHER_TRIES = 4000, 30_000
 take many steps, and yet one that would never end is given up early."""
 CROSSING = 20
 """The tries that crossing a threshold counts for, so that endless switching ends soon."""
-LONGEST_CURVED = 0.01
-"""Of a step, as a share of the course, if the rates are curved in time."""
 SHORTEST = 1e-10
 """A share of the time. Only so short a step may cross a threshold. It is held only to the peaks of
 the states, since no step is precise relative to a state that a jump takes away from 0."""
@@ -38,8 +37,8 @@ the states, since no step is precise relative to a state that a jump takes away 
 
 @dataclass
 class _Front:
-    """The cases still on their way. `stop` is the next switch, and `pace` the time that the states
-    would take to change wholly at their first rates."""
+    """The cases still on their way. `stop` is the next switch or pulse, and `pace` the time that
+    the states would take to change wholly at their first rates."""
 
     cases: Array
     time: Array
@@ -72,10 +71,12 @@ def solve(
     time, tries = np.zeros(count), np.zeros(count, dtype=int)
     slopes = rates.at(np.full(count, 1e-30 * end), start, constants)
     pace = np.fmin.reduce(np.where(start == 0, end, np.abs(start / slopes)), initial=end)
-    stop = rates.next_switch(time, end, constants)
-    front = _Front(np.arange(count), time, stop, pace, pace / 4, start, np.abs(start), tries)
-    front = front.only(np.isfinite(start + slopes).all(axis=0))
-    march = _March(rates, constants, end, horizon, log, np.zeros(count), np.zeros(count, bool))
+    cases, pulses = np.arange(count), Pulses(rates, constants, count, end)
+    is_spent = pulses.stops.is_lost.copy()
+    march = _March(rates, constants, pulses, end, horizon, log, np.zeros(count), is_spent)
+    stop = march.next_stop(cases, time, constants)
+    front = _Front(cases, time, stop, pace, pace / 4, start, np.abs(start), tries)
+    front = front.only(np.isfinite(start + slopes).all(axis=0) & ~is_spent)
     if rates.is_linear:
         front = march.spell(front, exponential, FIRST_TRIES + FURTHER_TRIES)
     while len(front.cases):
@@ -89,6 +90,7 @@ def solve(
 class _March:
     rates: Rates
     constants: Constants
+    pulses: Pulses
     end: float
     horizon: float
     log: Log
@@ -111,6 +113,10 @@ class _March:
                 front = front.only(~(is_over | wants_other))
         return _Front.join([*waiting, front])
 
+    def next_stop(self, cases: Array, time: Array, constants: Constants) -> Array:
+        switch = self.rates.next_switch(time, self.end, constants)
+        return np.asarray(np.minimum(switch, self.pulses.stops.after(cases, time)))
+
     def _leap(self, front: _Front) -> Array:
         """Take each case to its next switch. Returns which cases need another method."""
         step = self._step(front, front.stop)
@@ -122,7 +128,7 @@ class _March:
     def _try(self, front: _Front, method: Method) -> Array:
         """Try one step for each case, keep it if it is precise enough, and choose the next.
         Returns which cases would do better by the other method."""
-        longest = self.end * (LONGEST_CURVED if self.rates.switches.is_curved else 1)
+        longest = self.pulses.longest_step
         wanted = np.minimum(front.length, longest)
         arrives = front.time + 1.01 * wanted >= front.stop
         until = np.where(arrives, front.stop, front.time + wanted)
@@ -133,16 +139,31 @@ class _March:
             crosses, most = _crossings(step, after, front.shortest)
             kept, growth = kept & (most >= 1), np.minimum(growth, most)
             front.tries = front.tries + CROSSING * (kept & crosses)
+        if self.pulses.may_follow_states:
+            most = self._clear_of_pulses(front, step, after, kept)
+            kept, growth = kept & (most >= 1), np.minimum(growth, most)
         self._advance(front, step, method, kept, until, after)
         front.length = np.maximum(growth * step.length, np.where(kept & arrives, wanted, 0))
         if method is explicit:
             return np.asarray((excess > 1) & (front.length <= front.shortest))
         return np.asarray(kept & ~_is_stiff(step, np.minimum(front.length, longest)))
 
+    def _clear_of_pulses(self, front: _Front, step: Step, after: Array, kept: Array) -> Array:
+        """The share of each step that would end it on the first pulse it passed; or infinite."""
+        asked, shares = (
+            np.flatnonzero(kept & (step.length > front.shortest)),
+            np.full(len(kept), np.inf),
+        )
+        times, states = _ends(step, after)
+        shares[asked] = self.pulses.first_passed(
+            front.cases[asked], times[:, asked], states[..., asked]
+        )
+        return np.where(shares < 1, shares.clip(front.shortest / 2 / step.length, 0.9), np.inf)
+
     def _step(self, front: _Front, until: Array) -> Step:
         constants = {name: values[front.cases] for name, values in self.constants.items()}
-        length = until - front.time
-        return Step(self.rates, constants, front.time, length, front.states, front.peaks)
+        length, marks = until - front.time, self.pulses.marks[:, front.cases]
+        return Step(self.rates, constants, front.time, length, front.states, front.peaks, *marks)
 
     def _advance(
         self, front: _Front, step: Step, method: Method, kept: Array, until: Array, after: Array
@@ -155,9 +176,12 @@ class _March:
         front.states = np.where(kept, after, front.states)
         front.peaks = np.maximum(front.peaks, np.abs(front.states))
         front.tries = front.tries + 1
-        if self.rates.switches.turns and (arrived := front.time >= front.stop).any():
-            following = self.rates.next_switch(front.time, self.end, step.constants)
+        if (arrived := (front.time >= front.stop) & (front.time < self.end)).any():
+            following = self.next_stop(front.cases, front.time, step.constants)
             front.stop = np.where(arrived, following, front.stop)
+            if np.any(arrived & step.has_pulse):
+                is_lost = self.pulses.is_too_sharp(front.time, front.states, step.constants)
+                front.tries[arrived & step.has_pulse & is_lost] = FIRST_TRIES + FURTHER_TRIES
 
 
 def _is_stiff(step: Step, length: Array) -> Array:
@@ -180,10 +204,14 @@ def _judged(step: Step, method: Method, shortest: Array) -> tuple[Array, Array]:
     return np.where(is_gone, 0, after), excess
 
 
+def _ends(step: Step, after: Array) -> tuple[Array, Array]:
+    """The times, [end, case], and the states, [state, end, case]."""
+    return step.moment(np.array([[0], [1]])), np.stack([step.states, after], axis=1)
+
+
 def _crossings(step: Step, after: Array, shortest: Array) -> tuple[Array, Array]:
     """Which steps cross a threshold, and the share of its length that would bring each that is too
     long close to it. The share is infinite for the others."""
-    times, states = step.moment(np.array([[0], [1]])), np.stack([step.states, after], axis=1)
-    share = step.rates.first_crossing(times, states, step.held)
+    share = step.rates.first_crossing(*_ends(step, after), step.held)
     near = np.maximum(np.where(share > 0.9, 0.5, 0.99 * share), shortest / 2 / step.length)
     return share <= 1, np.where((share <= 1) & (step.length > shortest), near, np.inf)

@@ -18,6 +18,8 @@ SUBSTEPS = np.arange(1, 9)
 CAUTION = 5e-5
 """The explicit method's own estimate of its error can vanish by chance, and among thousands of
 cases it does. So the error counts as at least this share of that of a method of order 3."""
+PULSE_CAUTION = 1e-3
+"""The same where a step may hold the whole flank of a pulse."""
 NUDGE = 1e-8
 """The relative change in a state that gives the slopes of the rates."""
 ROUNDING = 1e-12
@@ -28,7 +30,8 @@ MOST_NOISE = 1e-13
 
 @dataclass(frozen=True)
 class Step:
-    """`states` and `peaks`, the greatest sizes so far, are [state, case]."""
+    """`states` and `peaks`, the greatest sizes so far, are [state, case]. Two masks mark the cases
+    whose rates have a narrow pulse in time, and those that may have any."""
 
     rates: Rates
     constants: Constants
@@ -36,6 +39,8 @@ class Step:
     length: Array
     states: Array
     peaks: Array
+    has_pulse: Array | bool = False
+    may_pulse: Array | bool = False
 
     def moment(self, share: Array | float) -> Array:
         """The time at a share of the way."""
@@ -96,7 +101,8 @@ def explicit(step: Step) -> tuple[Array, Array]:
     sums = np.stack([DOP853.B, DOP853.E5[:count], DOP853.E3[:count]]) @ stages
     change, fifth, third = sums.reshape(3, *shape)
     error = np.abs(fifth) / np.sqrt(1 + 0.01 * np.square(third / (np.abs(fifth) + 1e-305)))
-    return step.states + change, np.maximum(error, CAUTION * np.abs(third))
+    caution = np.where(step.has_pulse, PULSE_CAUTION, CAUTION)
+    return step.states + change, np.maximum(error, caution * np.abs(third))
 
 
 def implicit(step: Step) -> tuple[Array, Array]:
@@ -113,8 +119,19 @@ def implicit(step: Step) -> tuple[Array, Array]:
         changes[:, going] += np.einsum("ijkc,jkc->ikc", inverses[:, :, going], slopes)
     change, error = (_extrapolation() @ changes).swapaxes(0, 1)
     error = np.abs(error) + np.abs(np.einsum("ijc,jc->ic", inverses[:, :, -1], missed))
+    if np.any(step.may_pulse):
+        late = np.einsum("ijc,jc->ic", inverses[:, :, -1], _late_rise(step, change))
+        error = np.where(step.may_pulse, error + np.abs(late), error)
     noise = ROUNDING * np.einsum("ijc,jc->ic", np.abs(inverses[:, :, 0]), step.terms)
     return step.states + change, np.maximum(error - np.fmin(noise, MOST_NOISE * step.peaks), 0)
+
+
+def _late_rise(step: Step, change: Array) -> Array:
+    """How far the rates at the end are from where they were heading. Extrapolation would take a
+    rise within the last substep for that substep's error, and remove it."""
+    shares = np.r_[1, 1 - 1 / SUBSTEPS[1:]][:, None]
+    slopes = step.slopes(shares, step.states[:, None] + shares * change[:, None])
+    return np.asarray((_extrapolation()[0] - _extrapolation()[1]) @ (slopes - slopes[:, :1]))
 
 
 def _inverted(matrices: Array) -> Array:

@@ -56,7 +56,7 @@ class System:
         if time <= (reached := courses.reached[case]):
             return ""
         cause = (
-            "they need too many steps, as if a rate kept switching or swinging"
+            "they need too many steps, as if a rate kept switching or had too narrow a pulse"
             if courses.is_spent[case]
             else "a state or a rate becomes infinite or undefined there"
         )

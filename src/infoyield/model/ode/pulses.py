@@ -1,0 +1,202 @@
+"""Narrow pulses in the rates, found by interval bounds on their formulas, for any method of steps.
+
+A pulse in time is found once for a whole course, and becomes `Stops` at which steps must end. One
+that comes when a state passes some value cannot be foreseen, so each step is searched for it, but
+only in equations that fail the monotonicity test.
+"""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from infoyield.arrays import Array, row_codes
+from infoyield.model.formulas import Scope
+from infoyield.model.formulas.intervals import Graph
+from infoyield.model.formulas.monotonicity import crosses_front, is_switch, may_peak
+from infoyield.model.formulas.subdivision import curved, subdivide
+from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
+
+LONGEST, LONGEST_BLIND = 1 / 40, 1 / 100
+"""Of a step, as a share of the course, if the rates are curved in time; and if they call a user's
+function as well, whose pulses only sampling can find."""
+NARROW = LONGEST / 5
+"""Such steps sample anything wider."""
+NARROW_IN_STEP = 1 / 16
+"""A step samples what is wider than this share of it, or reaches one of its ends."""
+SLIGHT_IN_STEP = 0.3
+MOST_PIECES = 1 << 14
+"""A course with more features than this would run out of steps too."""
+MOST_SWITCHES = 256
+SHARPEST = 1e-9
+"""Of the time, the width of the narrowest pulse that can be solved."""
+HELD = 0.618
+"""Any value will do for the states, which only scale a pulse in time."""
+LARGE = 1e30
+
+
+@dataclass(frozen=True)
+class Stops:
+    """Cases of one of the `kinds` have the same stops. `places` are kind + 1j * time, in order.
+    `is_lost` marks the cases with too many pulses to find."""
+
+    kinds: Array
+    places: Array
+    is_lost: Array
+
+    def after(self, cases: Array, times: Array) -> Array:
+        """Infinite if there is none."""
+        kinds = self.kinds[cases]
+        following = self.places[np.searchsorted(self.places, kinds + 1j * times, side="right")]
+        return np.where(following.real == kinds, following.imag, np.inf)
+
+
+@dataclass(frozen=True)
+class Pulses:
+    """Those of `count` cases, in a course that runs to `end`."""
+
+    rates: Rates
+    constants: Constants
+    count: int
+    end: float
+
+    @cached_property
+    def stops(self) -> Stops:
+        graph, last = _in_time(self.rates), np.array([np.inf + 0j])
+        if not graph.operations:
+            return Stops(np.zeros(self.count), last, np.zeros(self.count, dtype=bool))
+        constants = self._evaluated(graph)
+        first, kinds = row_codes([a for a in constants.values() if a.ndim], self.count)
+        found = subdivide(
+            graph,
+            curved(graph),
+            _picked(constants, first),
+            lambda _, times: {self.rates.along: times},
+            self._between_switches(first),
+            MOST_PIECES,
+        )
+        places = (found.cases + 1j * found.places)[found.widths < NARROW * self.end]
+        return Stops(kinds, np.r_[np.sort(places), last], found.is_lost[kinds])
+
+    @cached_property
+    def longest_step(self) -> float:
+        if not self.rates.switches.is_curved:
+            return self.end
+        return self.end * (LONGEST_BLIND if hidden_functions(self.rates) else LONGEST)
+
+    def _between_switches(self, cases: Array) -> Array:
+        """[end, piece, case]. Halving would find the switches too, but slowly."""
+        edges, constants = [np.zeros(len(cases))], _picked(self.constants, cases)
+        while len(edges) < MOST_SWITCHES and (edges[-1] < self.end).any():
+            edges.append(self.rates.next_switch(edges[-1], self.end, constants))
+        lows, highs = np.array(edges), np.array([*edges[1:], np.full(len(cases), self.end)])
+        return np.array([np.minimum(lows * (1 + INSIDE), highs), highs * (1 - INSIDE)])
+
+    def is_too_sharp(self, time: Array, states: Array, constants: Constants) -> Array:
+        """Whether a rate stands on a spike too narrow for the digits of the time."""
+        times = time * (1 + SHARPEST * np.array([[0], [-1], [1]]))
+        thrice, held = np.stack([states] * 3, axis=1), self.rates.held(time, states, constants)
+        here, *beside = np.abs(self.rates.at(times, thrice, held)).swapaxes(0, 1)
+        matters = here * time * SHARPEST > SLACK * np.abs(states)
+        return np.asarray(((here > 100 * np.maximum(*beside)) & matters).any(axis=0))
+
+    def first_passed(self, cases: Array, times: Array, states: Array) -> Array:
+        """At what share of the way a step passed over a pulse; infinite if it did not. `times` are
+        [end, case], and `states` [state, end, case] are taken to move straight between them."""
+        shares, suspect = np.full(len(cases), np.inf), self._may_peak_above_zero[:, cases]
+        if (is_signed := (states < 0).any(axis=(0, 1))).any():
+            suspect = np.where(is_signed, self._may_peak_anywhere[:, cases], suspect)
+        graph, ends = _in_states(self.rates), np.concatenate([times[None], states])
+        has_tip, has_fronts = suspect
+        if has_fronts.any():
+            moving = dict(zip(graph.moving, ends, strict=True))
+            has_fronts &= crosses_front(graph, {**_picked(self._fixed, cases), **moving})
+        if not len(chosen := np.flatnonzero(has_tip | has_fronts)):
+            return shares
+        ends = ends[..., chosen]
+
+        def path(own: Array, at: Array) -> Mapping[str, Array]:
+            values = ends[:, :1, own] * (1 - at) + ends[:, 1:, own] * at
+            return dict(zip(graph.moving, values, strict=True))
+
+        watched = [name for name in curved(graph) if graph.sources[name] != {self.rates.along}]
+        constants, whole = _picked(self._fixed, cases[chosen]), np.tile([[[0]], [[1]]], len(chosen))
+        found = subdivide(graph, watched, constants, path, whole, 256, SLIGHT_IN_STEP)
+        inside = np.minimum(found.places, 1 - found.places)
+        passed = found.widths < np.minimum(NARROW_IN_STEP, 1.5 * inside)
+        shares[chosen[found.is_lost]] = NARROW_IN_STEP
+        np.minimum.at(shares, chosen[found.cases[passed]], found.places[passed])
+        return shares
+
+    @cached_property
+    def marks(self) -> Array:
+        """[2, case]: which have stops, and which may have a pulse of any kind."""
+        has_stops = self.stops.after(np.arange(self.count), np.zeros(self.count)) < np.inf
+        unforeseen = self._may_peak_anywhere.any(axis=0) | bool(hidden_functions(self.rates))
+        return np.array([has_stops, has_stops | unforeseen])
+
+    @cached_property
+    def may_follow_states(self) -> bool:
+        return bool(self._may_peak_anywhere.any())
+
+    @cached_property
+    def _may_peak_above_zero(self) -> Array:
+        return self._may_peak(0)
+
+    @cached_property
+    def _may_peak_anywhere(self) -> Array:
+        return self._may_peak(-LARGE)
+
+    def _may_peak(self, least: float) -> Array:
+        graph, along = _in_states(self.rates), self.rates.along
+        ranges = dict.fromkeys(self.rates.states, np.array([[least], [LARGE]]))
+        given = {**self._fixed, **ranges, along: np.array([[0], [self.end]])}
+        return np.broadcast_to(may_peak(graph, given, foreseen=along), (2, self.count))
+
+    @cached_property
+    def _fixed(self) -> Constants:
+        return self._evaluated(_in_states(self.rates))
+
+    def _evaluated(self, graph: Graph) -> Constants:
+        held = dict.fromkeys(self.rates.states, np.asarray(HELD))
+        scope = Scope({**self.constants, **held}, self.rates.lets, self.rates.functions)
+        return graph.evaluate_constants(scope)
+
+
+def hidden_functions(rates: Rates) -> list[str]:
+    """The user's functions that take the time or a state. No bound reaches inside them."""
+    graph = _whole(rates)
+    calls = (node for name, node in graph.operations.items() if graph.is_opaque(name))
+    return sorted({ast.unparse(call.func) for call in calls if isinstance(call, ast.Call)})
+
+
+def _picked(constants: Constants, cases: Array) -> Constants:
+    return {name: a[cases] if a.ndim else a for name, a in constants.items()}
+
+
+@lru_cache(maxsize=256)
+def _in_time(rates: Rates) -> Graph:
+    """The parts of the rates that are curved in time. Plain switches are foreseen exactly."""
+    graph = Graph(rates.trees, rates.lets, rates.functions, [rates.along])
+    watched, smooth = curved(graph) if rates.switches.is_curved else [], set[str]()
+    for name, node in graph.operations.items():
+        is_own = (name in watched or isinstance(node, ast.Call)) and not is_switch(node)
+        if is_own or not smooth.isdisjoint(graph.operands[name]):
+            smooth.add(name)
+    return graph.only(smooth.intersection(watched))
+
+
+@lru_cache(maxsize=256)
+def _whole(rates: Rates) -> Graph:
+    return Graph(rates.trees, rates.lets, rates.functions, [rates.along, *rates.states])
+
+
+@lru_cache(maxsize=256)
+def _in_states(rates: Rates) -> Graph:
+    """Nothing, where the rates only add and multiply."""
+    graph = _whole(rates)
+    nodes = (graph.operations[name] for name in curved(graph))
+    is_polynomial = all(isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult) for n in nodes)
+    return graph.only([]) if is_polynomial else graph
