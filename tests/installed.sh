@@ -1,32 +1,55 @@
 #!/usr/bin/env bash
-# Installs the last commit outside the checkout, from a wheel and from a git URL, and uses each.
+# Installs the last commit outside the checkout, and uses it: from a wheel, with the lowest versions
+# that pyproject.toml allows, and from a git URL, with the newest.
+# The lowest versions have no wheels for the newest Pythons, so set PYTHON to 3.11 or 3.12.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=${PYTHON:-python3}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 git clone --quiet "$checkout" clone
-"${PYTHON:-python3}" -m pip wheel --quiet --disable-pip-version-check --no-deps -w wheels ./clone
+"$python" -m pip wheel --quiet --disable-pip-version-check --no-deps -w wheels ./clone
+"$python" >lowest.txt <<'PYTHON'
+import tomllib
+with open("clone/pyproject.toml", "rb") as file:
+    for requirement in tomllib.load(file)["project"]["dependencies"]:
+        name, lowest = requirement.split(">=")
+        print(f"{name}=={lowest}")
+PYTHON
 rm -rf clone
 
-for source in "$work"/wheels/*.whl "git+file://$checkout"; do
+# Takes the arguments of pip install.
+install_and_use() {
     cd "$(mktemp -d -p "$work")"
-    "${PYTHON:-python3}" -m venv venv
-    venv/bin/pip install --quiet --disable-pip-version-check "$source"
+    "$python" -m venv venv
+    venv/bin/pip install --quiet --disable-pip-version-check "$@"
+    printf 'id,weight\n001,19.5\n002,21\n003,18\n004,23\n' >mice.csv
     while read -r -a command; do
         venv/bin/infoyield "${command[@]}" >output.txt
         test -s output.txt
     done <<'COMMANDS'
+--help
+schema
 new cells --example puromycin
-plan cells
+plan cells --runs 2 --sheet cells/data/round.xlsx
 report cells
 new drafted --from cells/data/results.csv --template enzyme-kinetics
+new vision --example threshold
+record vision contrast=4 correct=yes
+simulate vision --campaigns 2 --max-runs 2 --jobs 2
+allocate mice.csv --arms control,drug --balance weight
+allocate mice_allocated.xlsx --test weight
 mendel --notebook notebook.html
 reproduce --out papers
 COMMANDS
     for page in cells/report.html notebook.html papers/harper-lee.html papers/stern.html; do
         grep -q "<svg" "$page"
     done
-    echo "Works when installed from $source"
-done
+}
+
+install_and_use "$work"/wheels/*.whl --constraint "$work/lowest.txt"
+echo "Works when installed from a wheel, with the lowest versions"
+install_and_use "git+file://$checkout"
+echo "Works when installed from a git URL, with the newest versions"
