@@ -1,7 +1,10 @@
 """Tables with the spare columns that laboratories keep. All the numbers are made up."""
 
+import io
+
 import numpy as np
 import pytest
+import xlsxwriter
 
 from infoyield import InputError
 
@@ -77,3 +80,36 @@ def test_a_control_written_as_0_among_logarithms_is_not_read_as_one_molar(draft)
     with pytest.raises(InputError, match="A control has no logarithm"):
         draft(text({"log dose": [0, -9, -8, -7, -6], "y": Y[::4]}), "dose")
     assert len(draft(text({"log dose": [0, -1, -2, -3, -4], "y": Y[::4]}), "dose").runs) == 5
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"Dose": X, "Mean": Y, "SD": PH, "N": TEN}, "seems to be a mean"),
+        ({"Dose": X, "Signal": Y, "BLQ": HALVES - 1}, "is censored"),
+        ({"Dose": X, "Signal": Y, "": Y + 1}, "seems to span replicates"),
+    ],
+)
+def test_a_draft_refuses_what_a_study_would(draft, columns, words):
+    with pytest.raises(InputError, match=words):
+        draft(text(columns), "dose")
+
+
+def test_a_draft_sees_a_workbook_as_it_is_shown(draft):
+    def book(readings):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as opened:
+            sheet = opened.add_worksheet()
+            sheet.write_row("A1", ["Plate", "Dose", "Raw", "Response (%)"])
+            sheet.merge_range("A2:A11", "P1")
+            sheet.merge_range("A12:A21", "P2")
+            sheet.write_column("B2", X)
+            sheet.write_column("C2", 37 * Y)
+            sheet.write_column("D2", readings, opened.add_format({"num_format": "0%"}))
+        return file.getvalue()
+
+    runs = draft(book(Y / 100), "dose", "t.xlsx", outcome=["Response"]).runs
+    assert runs.outcomes["Response"] == pytest.approx(Y)
+    assert runs.groups["Plate"].tolist() == ["P1"] * 10 + ["P2"] * 10
+    with pytest.raises(InputError, match="cell D2 is a formula that was never calculated"):
+        draft(book(["=1/2"] * 20), "dose", "t.xlsx")

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from infoyield.errors import refuse
 from infoyield.files.tables.censoring import Limits
-from infoyield.files.tables.fields import MISSING, TRUTH, Field
+from infoyield.files.tables.fields import MISSING, NEVER_CALCULATED, TRUTH, Field
 from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, show
 from infoyield.files.tables.header import open_sheets
 from infoyield.files.tables.layout import EXCLUDE
 from infoyield.files.tables.names import Names, fold, split_unit
 from infoyield.files.tables.settings import KEEP
+from infoyield.files.tables.shown import with_merged_filled
 
 MOST_COLUMNS = 400
 ROWS_TRIED = 12
@@ -114,6 +115,9 @@ def survey(path: Path) -> Survey:
     sheets = open_sheets(path, str(path), lambda grid: _header(grid)[0])
     grid = max(sheets, key=lambda sheet: min(_header(sheet)[0][0], 2))
     (over_numbers, *_), top = _header(grid)
+    for line, at in grid.formatting.uncalculated[:1]:  # Its column would pass for one of remarks.
+        problem, remedy = NEVER_CALCULATED
+        raise refuse(f"cell {grid.address(line, at)} {problem}", remedy, grid.name)
     if not over_numbers:
         raise refuse(
             "there is no row of headings with numbers under it",
@@ -128,7 +132,8 @@ def survey(path: Path) -> Survey:
             "Delete those that the study does not need.",
             grid.name,
         )
-    rows = [row for row in grid.rows[top + 1 :] if row != header and any(map(_is_number, row))]
+    below = with_merged_filled(grid).rows[top + 1 :]
+    rows = [row for row in below if row != header and any(map(_is_number, row))]
     headings = [" ".join(as_text(cell).split()) for cell in header]
     if excluding := [at for at, text in enumerate(headings) if Names([EXCLUDE]).matches(text)]:
         rows = [row for row in rows if _is_kept(_cell(row, excluding[0]))]

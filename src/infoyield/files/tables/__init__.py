@@ -9,6 +9,9 @@ From values to runs: `data`, `plans` and `experiments` assemble the three kinds 
 two through `settings`. Each table of data is a `Record`, and `copies` settles which of the rows
 with one run id counts. `plates` finds a plate reader's grids, `pairing` their run sheets, and
 `wells` joins the two.
+
+Against misreading: `formatting` finds how a workbook shows its cells, and `shown` reads them so.
+`lookalikes` refuses tables whose rows are not runs, and `duplicates` a table that was saved twice.
 """
 
 from infoyield.files.tables.data import Data, read_data

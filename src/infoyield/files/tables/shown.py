@@ -2,13 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.files.tables.fields import MISSING
-from infoyield.files.tables.grid import Cell, Grid, as_text, show
+from infoyield.files.tables.grid import Cell, Grid, Span, as_text, show
 from infoyield.files.tables.names import fold
 from infoyield.files.tables.table import Table
 
@@ -25,6 +26,16 @@ def read_as_shown(table: Table, readings: Iterable[str] = ()) -> None:
             if at in positions and (at not in single or fold(as_text(value)) in MISSING):
                 for row in rows:
                     table.rewrite(row, at, value)
+
+
+def with_merged_filled(grid: Grid) -> Grid:
+    """For a first look at a sheet: what is merged down a column stands in each of its rows."""
+    rows = list(grid.rows)
+    for span in grid.formatting.merged:
+        at, own = span.positions.start, _rows_of(span, grid.lines)
+        for row in own[1:] if own and at < len(rows[own[0]]) else ():
+            rows[row] = [*rows[row][:at], rows[own[0]][at], *rows[row][at + 1 :]]
+    return replace(grid, rows=rows)
 
 
 def refuse_merged_readings(table: Table, readings: Mapping[str, Array], settings: Array) -> None:
@@ -100,6 +111,11 @@ def _merged(table: Table) -> Iterator[tuple[range, range]]:
     spans = table.grid.formatting.merged
     lines = table.lines.tolist() if spans else []
     for span in spans:
-        rows = range(bisect_left(lines, span.lines.start), bisect_left(lines, span.lines.stop))
-        if rows and lines[rows[0]] == span.lines.start:
+        if rows := _rows_of(span, lines):
             yield rows, span.positions
+
+
+def _rows_of(span: Span, lines: Sequence[int]) -> range:
+    """Which of the `lines` it covers. None, if it starts in another."""
+    rows = range(bisect_left(lines, span.lines.start), bisect_left(lines, span.lines.stop))
+    return rows if rows and lines[rows[0]] == span.lines.start else range(0)
