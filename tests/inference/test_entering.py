@@ -1,5 +1,8 @@
 """Hypotheses that enter late, against the closed forms of coins and of a normal mean."""
 
+import base64
+import hashlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +12,9 @@ from scipy import special, stats
 from infoyield import InputError, Study
 from infoyield.inference import weighing
 from infoyield.inference.diagnostics import diagnose
-from infoyield.inference.entering import counts_by_file
+from infoyield.inference.entering import counts_by_file, fingerprints_by_file
+from infoyield.inference.fingerprints import fingerprint, recognise
+from infoyield.model.runs import Runs
 
 
 def coin(p, after=None, probability=0.5, **more):
@@ -177,3 +182,60 @@ def test_a_name_that_two_files_share_needs_its_folder(rounds, tmp_path):
     (tmp_path / "data/more/round2.csv").write_text("y\n1\n")
     with pytest.raises(InputError, match="with its folder"):
         believe("data/**/*.csv", old=coin(0.5), new=coin(0.8, {"round2.csv": 1}))
+
+
+TOSSES = [1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 0, 1, 0, 0, 1, 0]
+
+
+def judged_tosses(data, after=10, **more):
+    bent = {"parameters": {"p": "uniform(0, 1)"}, "enters": {"after": after, **more}}
+    return believe(data, fair=coin(0.5), bent=bent).judging
+
+
+@pytest.mark.parametrize("after", [10, {"data frame": 10}])
+def test_runs_with_ids_are_counted_in_their_natural_order(after):
+    rows = [{"run": f"r{n}", "y": y} for n, y in enumerate(TOSSES, 1)]
+    rows.sort(key=lambda row: row["run"], reverse=True)
+    judging = judged_tosses({name: [row[name] for row in rows] for name in rows[0]}, after)
+    assert set(judging.ids) == {f"r{n}" for n in range(11, 17)}
+
+
+def fingerprints(data):
+    found = Study(parameters={"p": 0.5}, predict={"y": "bernoulli(p)"}, data=data).data
+    return fingerprints_by_file(found.runs, found.pending)
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.permutations(TOSSES))
+def test_fingerprints_find_runs_without_ids_in_any_order(tosses):
+    judging = judged_tosses(tosses, fingerprints=fingerprints({"y": TOSSES[:10]}))
+    assert sorted(judging.outcomes["y"]) == sorted(TOSSES[10:])
+
+
+def test_a_run_that_was_pending_at_the_entry_judges():
+    ids = ["r1", "r2", "r3"]
+    assert fingerprints({"run": ids, "y": [1, 0, 1]}) == {}
+    early = fingerprints({"run": ids, "y": [1, None, 1]})
+    judging = judged_tosses({"run": ids, "y": [1, 0, 1]}, 2, fingerprints=early)
+    assert judging.ids.tolist() == ["r2"]
+
+
+def test_runs_that_were_changed_since_their_fingerprints_are_refused():
+    early = fingerprints({"y": [1, 1, 1]})
+    with pytest.raises(InputError, match="only 2 of the 3 runs"):
+        judged_tosses([1, 0, 0, 1], 3, fingerprints=early)
+    assert judged_tosses([1, 0, 0, 1], 2, fingerprints=early).outcomes["y"].tolist() == [0, 0]
+    with pytest.raises(InputError, match="is not a run's code"):
+        judged_tosses([1, 0], 1, fingerprints={"data frame": "what?"})
+
+
+def test_the_codes_never_change_and_a_long_table_gets_a_checksum():
+    runs = Runs(np.array([2]), {"dose": np.array([1 / 3])}, {"y": np.array([5.0])})
+    digest = hashlib.sha256(b"dose=0.333333;y=5;").digest()
+    assert fingerprint(runs) == base64.b32encode(digest).decode().lower()[:5] + "*2"
+    long = Runs(np.ones(400, dtype=int), {}, {"y": np.arange(400.0)})
+    text = fingerprint(long[:300][::-1])
+    assert len(text) < 20
+    assert recognise(text, long, 300).tolist() == [1] * 300 + [0] * 100
+    with pytest.raises(InputError, match="no longer those that suggested"):
+        recognise(text, long[::-1], 300)

@@ -164,3 +164,14 @@ def test_too_few_runs_give_a_reason(count):
 def test_top_must_be_a_count():
     with pytest.raises(InputError, match="not a count"):
         line().propose(top=0)
+
+
+def test_a_proposal_is_judged_alike_after_its_table_has_grown_and_been_sorted():
+    keys = {"factors": {"x": [-2, -1, 0, 1, 3]}, "predict": {"y": "normal(x, 0.5)"}}
+    y = XS + 2 + 0.5 * noise()
+    entry = tomllib.loads(
+        Study(**keys, data=rows(x=XS[:30], y=y[:30])).propose(top=1).proposals[0].toml
+    )
+    order = np.argsort(y)
+    judging = Study(**keys, **entry, data=rows(x=XS[order], y=y[order])).belief.judging
+    assert sorted(judging.outcomes["y"]) == sorted(y[30:])

@@ -1,8 +1,9 @@
 """A proposed hypothesis as TOML that can be appended to its study file."""
 
+import textwrap
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from infoyield.errors import InputError
@@ -16,10 +17,12 @@ _DEFINITIONS = ("parameters", "nuisance", "let", "ode.start", "ode.rates")
 
 @dataclass(frozen=True)
 class ProposalWriter:
-    """`after` counts the runs of each file that the proposals were drawn from."""
+    """`after` counts the runs of each file that the proposals were drawn from, and
+    `fingerprints` tell them from later ones."""
 
     file: StudyFile
     after: Mapping[str, int]
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def names_the_incumbent(self) -> bool:
@@ -38,10 +41,9 @@ class ProposalWriter:
         It starts with a line break, since the file may lack its last one.
         """
         own = self.file.document.get("hypotheses", {}).get(based_on, {})
-        after = sum(self.after.values()) if "" in self.after else self.after
         lines = ["", f"[hypotheses.{LONE_NAME}]"] if self.names_the_incumbent else []
         lines += ["", f"[hypotheses.{toml_key(name)}]"]
-        lines.append(f"enters = {toml_value({'after': after, 'probability': PROBABILITY})}")
+        lines += self._entry()
         if "relevance" in own:
             lines.append(f"relevance = {toml_value(own['relevance'])}")
         if "along" in (ode := own.get("ode", {})):
@@ -52,6 +54,16 @@ class ProposalWriter:
                 if table == "predict" or entry in used:
                     lines.append(f"{table}.{toml_key(entry)} = {toml_value(value)}")
         return "\n".join(lines) + "\n"
+
+    def _entry(self) -> list[str]:
+        after = sum(self.after.values()) if "" in self.after else self.after
+        if not self.fingerprints:
+            return [f"enters = {toml_value({'after': after, 'probability': PROBABILITY})}"]
+        lines = [f"enters.after = {toml_value(after)}", f"enters.probability = {PROBABILITY}"]
+        for file, text in self.fingerprints.items():
+            codes = "\n".join(textwrap.wrap(text, 72))
+            lines.append(f'enters.fingerprints.{toml_key(file)} = """\n{codes}"""')
+        return lines
 
     def is_accepted(self, text: str) -> bool:
         """Whether the study can be read with this appended. Its goal may need a parameter that

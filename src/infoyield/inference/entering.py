@@ -8,9 +8,10 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.inference.fingerprints import fingerprint, first_runs, recognise
 from infoyield.model.model import After, Hypothesis, Model, runs_before
 from infoyield.model.runs import Runs
-from infoyield.words import count
+from infoyield.words import count, natural_order
 
 _SHRINKS = "Runs that are excluded or have no result do not count"
 
@@ -36,6 +37,17 @@ def counts_by_file(runs: Runs) -> dict[str, int]:
     return counts
 
 
+def fingerprints_by_file(runs: Runs, pending: Runs) -> dict[str, str]:
+    """For the files whose present runs a count would not pick out later: those without ids, which
+    may be sorted, and those with runs still to come between them."""
+    unfinished = set(pending.files.tolist())
+    return {
+        file: fingerprint(runs[rows])
+        for file, rows in _rows_by_file(runs).items()
+        if file and (file in unfinished or not _have_ids(runs, rows))
+    }
+
+
 def splits(model: Model, runs: Runs) -> list[Split]:
     """The points of entry, earliest first. Each one's first runs include those of the last."""
     late = [(h, h.after) for h in model.hypotheses if h.after is not None]
@@ -45,7 +57,7 @@ def splits(model: Model, runs: Runs) -> list[Split]:
     taken: list[tuple[Hypothesis, Array]] = []
     for hypothesis, after in sorted(late, key=lambda pair: runs_before(pair[1])):
         with mistakes.at(_place(hypothesis)):
-            taken.append((hypothesis, table.take(after)))
+            taken.append((hypothesis, table.take(hypothesis, after)))
     mistakes.raise_any()
     for (older, fewer), (newer, more) in pairwise(taken):
         if len(rows := np.flatnonzero(fewer > more)):
@@ -69,33 +81,38 @@ def splits(model: Model, runs: Runs) -> list[Split]:
 
 
 class _Table:
-    """Runs in the order that `after` counts them: file by file, and line by line in each."""
+    """Runs in the order that `after` counts them: file by file, and in each by their ids if all
+    have one, or else line by line."""
 
     def __init__(self, runs: Runs) -> None:
-        self._counts, self._sizes = runs.counts, counts_by_file(runs)
-        number = {file: position for position, file in enumerate(self._sizes)}
-        self._files = np.array([number[file] for file in _files(runs)], dtype=np.int64)
-        lines = runs.lines if len(runs.lines) else np.arange(len(runs))
-        order = np.lexsort((lines, self._files))
-        self._earlier = np.empty_like(runs.counts)
-        self._earlier[order] = np.cumsum(runs.counts[order]) - runs.counts[order]
+        self._runs, self._sizes = runs, counts_by_file(runs)
+        self._rows = {file: _in_order(runs, rows) for file, rows in _rows_by_file(runs).items()}
 
-    def take(self, after: After) -> Array:
+    def take(self, hypothesis: Hypothesis, after: After) -> Array:
         """How many of each row's runs come first."""
-        sizes = np.array(list(self._sizes.values()), dtype=np.int64)
-        if isinstance(after, int):
-            _check_count(after, int(sizes.sum()), "the data have")
-            return np.clip(after - self._earlier, 0, self._counts)
+        counts, taken = self._runs.counts, np.zeros_like(self._runs.counts)
         mistakes, wanted = Mistakes(), dict[str, int]()
-        for name, amount in after.items():
-            with mistakes.at():
-                if (file := self._find(name)) in wanted:
-                    raise refuse(f"{file!r} is named twice", "Give each file one count.")
-                wanted[file] = amount
-                _check_count(amount, self._sizes[file], f"{file!r} has")
+        if isinstance(after, int):
+            _check_count(after, self._runs.total, "the data have")
+            sizes = np.array(list(self._sizes.values()), dtype=np.int64)
+            wanted = dict(zip(self._sizes, first_runs(sizes, after).tolist(), strict=True))
+        else:
+            for name, amount in after.items():
+                with mistakes.at():
+                    if (file := self._find(name)) in wanted:
+                        raise refuse(f"{file!r} is named twice", "Give each file one count.")
+                    wanted[file] = amount
+                    _check_count(amount, self._sizes[file], f"{file!r} has")
         mistakes.raise_any()
-        ends = np.cumsum(sizes) - sizes + [wanted.get(file, 0) for file in self._sizes]
-        return np.clip(ends[self._files] - self._earlier, 0, self._counts).astype(np.int64)
+        for file, amount in wanted.items():
+            taken[self._rows[file]] = first_runs(counts[self._rows[file]], amount)
+        for name, text in hypothesis.fingerprints.items():
+            with mistakes.at(f"hypotheses.{hypothesis.name}.enters.fingerprints, {name!r}"):
+                if (amount := wanted.get(file := self._find(name), 0)) < self._sizes[file]:
+                    rows = self._rows[file]
+                    taken[rows] = recognise(text, self._runs[rows], amount)
+        mistakes.raise_any()
+        return taken
 
     def _find(self, name: str) -> str:
         path = PurePosixPath(name.replace("\\", "/"))
@@ -121,6 +138,23 @@ def _check_count(wanted: int, found: int, owner: str) -> None:
             f"it enters after {count(wanted, 'run')}, but {owner} {found:,}",
             f"{_SHRINKS}. Lower the number by any that you excluded since, or restore the data.",
         )
+
+
+def _rows_by_file(runs: Runs) -> dict[str, Array]:
+    rows: dict[str, list[int]] = {}
+    for row, file in enumerate(_files(runs)):
+        rows.setdefault(file, []).append(row)
+    return {file: np.array(own) for file, own in rows.items()}
+
+
+def _have_ids(runs: Runs, rows: Array) -> bool:
+    return bool(len(runs.ids) and (runs.ids[rows] != "").all())
+
+
+def _in_order(runs: Runs, rows: Array) -> Array:
+    if _have_ids(runs, rows):
+        return np.array(sorted(rows.tolist(), key=lambda row: natural_order(str(runs.ids[row]))))
+    return rows[np.argsort(runs.lines[rows], kind="stable")] if len(runs.lines) else rows
 
 
 def _files(runs: Runs) -> list[str]:

@@ -7,7 +7,7 @@ from infoyield.checking.proposals import FEWEST_RUNS, Edit, search
 from infoyield.checking.proposals.draft import numbered
 from infoyield.files.proposal_text import ProposalWriter
 from infoyield.files.study_file import StudyFile
-from infoyield.inference.entering import counts_by_file
+from infoyield.inference.entering import counts_by_file, fingerprints_by_file
 from infoyield.loop.state import State
 from infoyield.results import Proposal, Proposals, Verdict
 
@@ -21,7 +21,7 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
     if runs.total < FEWEST_RUNS:
         reason = f"An edit is judged on runs held out from its fit, so it takes {FEWEST_RUNS} runs."
         return Proposals(model.title, verdict, reason, 0, (), state.all_notes)
-    writer = ProposalWriter(file, counts_by_file(runs))
+    writer = ProposalWriter(file, counts_by_file(runs), fingerprints_by_file(runs, state.pending))
     taken = {hypothesis.name for hypothesis in model.hypotheses}
 
     def name_of(edit: Edit) -> str:

@@ -1,7 +1,7 @@
 """`Model`: a whole study, validated and frozen. Nothing below the study file sees raw input."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -36,7 +36,8 @@ class Hypothesis:
     its parameters, multiplies its own term of a yield; None is 1.
 
     One that enters late is only trained by the runs that it comes `after`. It then takes the share
-    that its weight is of the weights of all that have entered.
+    that its weight is of the weights of all that have entered. `fingerprints` say which runs
+    of a file those are, where their order cannot.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Hypothesis:
     predictive: Predictive
     relevance: Formula | None = None
     after: After | None = None
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     def evaluate(self, formula: Formula, values: Mapping[str, Array]) -> Array:
         """A formula of draws and settings, which may use this hypothesis's lets."""

@@ -150,6 +150,7 @@ class Hypotheses:
                 if meaning.parameter and meaning.entry.table == "nuisance"
             )
             after = written.enters.after if written.enters else None
+            codes = written.enters.fingerprints if written.enters else {}
             relevance = None if written.relevance is None else parse(written.relevance)
             with self._mistakes.at(
                 key("hypotheses", name) if self._keys.hypotheses else "nuisance"
@@ -161,7 +162,7 @@ class Hypotheses:
                 ):
                     prior = with_jeffreys(prior, predictive, experiments)
                 hypotheses.append(
-                    Hypothesis(name, weights[name], prior, predictive, relevance, after)
+                    Hypothesis(name, weights[name], prior, predictive, relevance, after, codes)
                 )
         return tuple(hypotheses), outcomes
 

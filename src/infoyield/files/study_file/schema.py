@@ -160,6 +160,9 @@ class EntryKeys(Keys):
 
     after: FirstRuns = Field(description="So many runs in all, or so many of each named file.")
     probability: float = Field(default=0.5, gt=0, lt=1, description="What it takes on entering.")
+    fingerprints: dict[str, str] = Field(
+        default={}, description="Written by propose, to know each file's runs after it is sorted."
+    )
 
 
 class HypothesisKeys(Statements):
