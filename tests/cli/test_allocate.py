@@ -1,9 +1,11 @@
 import csv
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 HEADER = "id,sex,weight,born,label"
@@ -192,3 +194,46 @@ def test_text_too_long_for_a_workbook_is_refused_not_cut(allocate):
     assert done.status == 2
     assert "cell H2" in done.err
     assert not Path("mice_allocated.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("000", ["001", "020", "1234"]),
+        ('"M"-000', ["M-001", "M-020", "M-1234"]),
+        (r"00\-00", ["00-01", "00-20", "12-34"]),
+        ("0.00", ["1", "20", "1234"]),
+        ("General", ["1", "20", "1234"]),
+    ],
+)
+def test_a_workbooks_cells_are_copied_as_they_are_shown(run, code, shown):
+    with xlsxwriter.Workbook("mice.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["id", "fat (%)", "cage", "weight"])
+        sheet.write_column(1, 0, [1, 20, 1234], book.add_format({"num_format": code}))
+        sheet.write_column(1, 1, [0.07, 0.1, 0.2], book.add_format({"num_format": "0%"}))
+        sheet.merge_range(1, 2, 3, 2, "top")
+        sheet.write_column(1, 3, [9, 20, 31], book.add_format({"num_format": '00" g"'}))
+    done = run("allocate", "mice.xlsx", "--arms=a,b", "--balance=weight", "--out=a.csv")
+    columns = [list(column) for column in zip(*read("a.csv")[1:], strict=True)]
+    assert columns[:4] == [shown, ["7", "10", "20"], ["top"] * 3, ["9", "20", "31"]]
+    assert ("leading zeros" in done.out) == (code == "000")
+    assert run("allocate", "a.csv", "--test", "weight").status == 0
+
+
+def test_and_so_are_an_open_documents(run):
+    cell = '<table:table-row><table:table-cell office:value-type="{}" office:value="{}">'
+    end = "</text:p></table:table-cell></table:table-row>"
+    cells = [("string", "", "id"), ("float", 1, "001"), ("float", 20, "M020")]
+    rows = "".join(f"{cell.format(kind, value)}<text:p>{text}{end}" for kind, value, text in cells)
+    with zipfile.ZipFile("mice.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml",
+            '<office:document-content><office:body><office:spreadsheet><table:table table:name="S">'
+            + rows.replace(' office:value=""', "")
+            + "</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    run("allocate", "mice.ods", "--arms=a,b", "--out=a.csv")
+    assert [row[0] for row in read("a.csv")] == ["id", "001", "M020"]

@@ -58,6 +58,11 @@ def write_allocated(path: Path, table: Table, assignment: Sequence[str], rule: R
             f"{path}: text that a spreadsheet would run as a formula has an apostrophe before "
             "it. A .xlsx file needs none."
         )
+    if not in_workbook and any(re.fullmatch(r"0\d+", as_text(c)) for row in rows for c in row):
+        table.notes.append(
+            f"{path}: leading zeros are kept, but a spreadsheet drops them as it opens such a "
+            "file. For a spreadsheet, write a .xlsx file."
+        )
 
 
 def read_allocated(path: Path, outcome: str) -> tuple[Subjects, Rule, list[str], Array]:

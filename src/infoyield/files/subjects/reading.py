@@ -11,6 +11,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.files.subjects.opening import ID_HEADING, open_table
+from infoyield.files.subjects.shown import keep_as_shown
 from infoyield.files.tables.fields import MISSING, Field
 from infoyield.files.tables.grid import show
 from infoyield.files.tables.names import fold
@@ -44,6 +45,7 @@ def read_subjects(
                 "remove that column.",
                 table.header_place,
             )
+    keep_as_shown(table, balance)
     _check_ids(table, id_column or _choose_id(table))
     return describe(table, strata, balance, np.arange(len(table)))
 

@@ -18,6 +18,8 @@ OPEN_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/
 _BUILT_IN_PERCENT = {"9": "0%", "10": "0.00%"}
 _LITERAL = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].')
 """In a number format. A % in one of these is only text, and multiplies nothing."""
+_PADDED = re.compile(r'(?=.*00)(?:"[^"]*"|\\.|[0 ()/-])*+')
+_SHOWN_PADDED = re.compile(rb"\s*<text:p>([^\d<&.,]*)(0\d+)</text:p>")
 _NOTABLE = re.compile(rb"""[<:]f[\s/>]|\shidden=["'][1t]|\sht=["']0["']""")
 _TRUE = ("1", "true")
 
@@ -32,7 +34,7 @@ def excel_formatting(archive: zipfile.ZipFile) -> dict[str, Formatting]:
     book = ElementTree.fromstring(read("xl/workbook.xml"))
     links = ElementTree.fromstring(read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
-    percent_styles = _percent_styles(ElementTree.fromstring(read("xl/styles.xml")))
+    styles = _notable_styles(ElementTree.fromstring(read("xl/styles.xml")))
     awaits_calculation = any(
         setting.get("fullCalcOnLoad") in _TRUE or setting.get("calcMode") == "manual"
         for setting in book.iterfind("{*}calcPr")
@@ -41,22 +43,24 @@ def excel_formatting(archive: zipfile.ZipFile) -> dict[str, Formatting]:
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
         part = read(posixpath.normpath(posixpath.join("/xl", targets.get(link, ""))).lstrip("/"))
-        if percent_styles or _NOTABLE.search(part):
-            found[sheet.get("name", "")] = _excel_sheet(part, percent_styles, awaits_calculation)
+        if styles or _NOTABLE.search(part):
+            found[sheet.get("name", "")] = _excel_sheet(part, styles, awaits_calculation)
     return found
 
 
-def _percent_styles(styles: ElementTree.Element) -> set[str]:
+def _notable_styles(styles: ElementTree.Element) -> dict[str, str]:
+    """The number formats that show a percentage or leading zeros, by the number of the style."""
     own = styles.iterfind("{*}numFmts/{*}numFmt")
     codes = _BUILT_IN_PERCENT | {one.get("numFmtId", ""): one.get("formatCode", "") for one in own}
     return {
-        str(number)
+        str(number): code
         for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        if "%" in _LITERAL.sub("", codes.get(style.get("numFmtId", ""), ""))
+        if (code := codes.get(style.get("numFmtId", ""), ""))
+        and ("%" in _LITERAL.sub("", code) or _PADDED.fullmatch(code))
     }
 
 
-def _excel_sheet(part: bytes, percent_styles: set[str], awaits_calculation: bool) -> Formatting:
+def _excel_sheet(part: bytes, styles: dict[str, str], awaits_calculation: bool) -> Formatting:
     """A script saves a formula with no value, or else with 0 and a request to calculate it. It may
     also supply the values, so zeros are stand-ins only where a column's formulas have no other."""
     found, line = Formatting(), 0
@@ -68,7 +72,9 @@ def _excel_sheet(part: bytes, percent_styles: set[str], awaits_calculation: bool
         if row.get("hidden") in _TRUE or row.get("ht") == "0":
             found.hidden.append(range(line, line + 1))
         for at, cell in _excel_cells(row):
-            if cell.get("s", "0") in percent_styles:
+            if (code := styles.get(cell.get("s", "0"), "")) and _PADDED.fullmatch(code):
+                found.padded.setdefault(at, {})[line] = code
+            elif code:
                 found.percents.setdefault(at, set()).add(line)
             if cell.find(f"{space}f") is None or cell.get("t") == "inlineStr":
                 continue
@@ -125,6 +131,10 @@ def open_document_formatting(content: bytes) -> list[Formatting]:
             if re.search(rb"""value-type=["']percentage""", attributes):
                 for at in positions:
                     found.percents.setdefault(at, set()).update(lines)
+            elif shown := _SHOWN_PADDED.match(content, tag.end()):
+                code = f'"{shown[1].decode()}"{"0" * len(shown[2])}'
+                for at in positions:
+                    found.padded.setdefault(at, {}).update(dict.fromkeys(lines, code))
             elif b":formula=" in attributes and b"value" not in attributes:
                 is_bare = attributes.endswith(b"/") or content.startswith(b"</", tag.end())
                 found.uncalculated.extend((n, at) for n in lines for at in positions if is_bare)

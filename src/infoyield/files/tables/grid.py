@@ -39,6 +39,8 @@ class Formatting:
     percents: dict[int, set[int]] = field(default_factory=dict)
     uncalculated: list[tuple[int, int]] = field(default_factory=list)
     is_unknown: bool = False
+    padded: dict[int, dict[int, str]] = field(default_factory=dict)
+    """By position and line, the number formats that add leading zeros, as to an id."""
 
 
 @dataclass(frozen=True)
