@@ -3,6 +3,7 @@
 `care` scales the work: 1 gives a figure to report, and less one good enough to screen by.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from infoyield.arrays import Array, power_of_two
 from infoyield.measures.estimate import Estimate
 from infoyield.model.pairs import by_product
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators import laplace, spacings, tables
+from infoyield.planning.estimators import laplace, reweighting, spacings, tables
 from infoyield.planning.estimators.cloud import Cloud, Yields
 from infoyield.planning.estimators.convolution import by_convolution
 from infoyield.planning.estimators.evidences import Effort
@@ -34,6 +35,10 @@ FEW_VALUES = 256
 """A table of one run that is no longer than this is quick."""
 MISSED = 1e-4
 """A table that misses more probability than this is widened, or given up."""
+FEW_RESULTS = 64
+"""The most results of one run that each reweigh a pool; more are simulated."""
+KERNELS = 0.012
+"""Bits of error that a density estimate of named quantities seldom gets under."""
 
 
 def tolerance(bits: Array | float) -> Array:
@@ -50,9 +55,11 @@ def each(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
         if len(rows):
             places = rows.tolist()
             found = {places[i]: e for i, e in _single_runs(question, runs[rows], care).items()}
+    rough = _reweighed_runs(question, runs, care) if _has_densities(question) else {}
+    found |= {row: own for row, own in rough.items() if _beats_kernels(own, care)}
     for row in steps("Scoring experiments", [r for r in range(len(runs)) if r not in found]):
         found[row] = _summed_up(question, runs[[row]], care) or _simulated(
-            question, runs[[row]], 0, care
+            question, runs[[row]], 0, care, rough.get(row)
         )
     return [found[row] for row in range(len(runs))]
 
@@ -82,10 +89,17 @@ def is_quick(question: Question, runs: Runs) -> bool:
 
 
 def _needs_no_simulation(question: Question) -> bool:
-    if "real" not in (kinds := _kinds(question)):
-        return Cloud.suits(question)
+    return ("real" not in _kinds(question) or _is_one_reading(question)) and Cloud.suits(question)
+
+
+def _is_one_reading(question: Question) -> bool:
     plain = all(predictive.is_plain for predictive in question.predictives)
-    return len(kinds) == 1 and plain and Cloud.suits(question)
+    return plain and _kinds(question) == ["real"]
+
+
+def _has_densities(question: Question) -> bool:
+    """Whether the goal names a continuous quantity."""
+    return bool(question.quantities and not question.quantities.cells)
 
 
 def _kinds(question: Question) -> list[str]:
@@ -151,6 +165,46 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
     return found
 
 
+def _reweighed_runs(question: Question, runs: Runs, care: float) -> dict[int, Estimate]:
+    """Those of the rows whose results can be listed or binned."""
+    slow = any(predictive.is_slow for predictive in question.predictives)
+    size, rows = (4096 if slow else 16384) * min(care, 1) ** 0.5, np.flatnonzero(runs.counts == 1)
+    if is_reading := _is_one_reading(question):
+        if runs.total > len(runs) and can_average(question, runs):
+            rows = np.arange(len(runs))
+    elif "real" in _kinds(question):
+        return {}
+    else:
+        lows, spans = tables.value_ranges(question, runs)
+        rows = rows[spans[:, rows].prod(axis=0) <= FEW_RESULTS]
+
+    def scored(rows: Array, size: float) -> dict[int, Nested]:
+        found: Iterable[Nested | None] = (
+            reweighting.by_bins(question, runs[rows], size, 32 if care >= 0.25 else 12)
+            if is_reading
+            else (
+                reweighting.by_values(question, runs[[row]], lows[:, row], spans[:, row], size)
+                for row in rows
+            )
+        )
+        pairs = zip(steps("Scoring experiments", rows.tolist()), found, strict=True)
+        return {row: own for row, own in pairs if own}
+
+    found = scored(rows, size)
+    again = [row for row, own in found.items() if care >= 1 and _wants_draws(own)]
+    found |= scored(np.array(again), 4 * size) if again else {}
+    method = "binned reading" if is_reading else "table over draws"
+    return {row: Estimate(own.bits, own.error, method) for row, own in found.items()}
+
+
+def _wants_draws(found: Nested) -> bool:
+    return bool(tolerance(found.bits) < found.error < 4 * KERNELS and found.bias > found.noise / 2)
+
+
+def _beats_kernels(found: Estimate, care: float) -> bool:
+    return found.error <= max(KERNELS, float(tolerance(found.value))) / min(care, 1) ** 0.5
+
+
 def _summed_up(question: Question, plan: Runs, care: float) -> Estimate | None:
     """By a table of all the plan's results, if they are few enough."""
     if "real" in _kinds(question) or not Cloud.suits(question):
@@ -170,19 +224,28 @@ def _summed_up(question: Question, plan: Runs, care: float) -> Estimate | None:
     return found if missed[0] < MISSED else None
 
 
-def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estimate:
+def _simulated(
+    question: Question, plan: Runs, known: int, care: float, other: Estimate | None = None
+) -> Estimate:
+    """`other` is a figure by another method, which stands unless simulation does better."""
     if not known and laplace.suits(question, plan) and (quick := _by_laplace(question, plan, care)):
         return Estimate(quick.bits, quick.error, "simulated")
     runs, rows = stand_ins(question, plan)
     known = int((rows < known).sum())
     work = _work(question, runs)
     effort = _first_effort(question, work, known, care)
+    if _has_densities(question) and (pooled := _reweighed(question, runs, known, effort, care)):
+        if not other or pooled.error < other.error:
+            other = Estimate(pooled.bits, pooled.error, "simulated")
+        if _beats_kernels(other, care):
+            return other
     best = nested(question, runs, known, effort)
-    other = None
     if best.bias + best.doubt > RIDGE and spacings.suits(question, runs):
         other = spacings.by_spacings(question, runs, known, care)
-        if other.error < best.error / 3:
-            return other
+    if other and (
+        other.error < min(best.error, other.value) / 3 or _is_below(best, other, question)
+    ):
+        return other
     for _ in range(3 if care >= 1 else 0):
         more = _more_effort(question, effort, best)
         if not more or _price(question, work, len(runs), more) > MOST_PRICE * care:
@@ -191,6 +254,26 @@ def _simulated(question: Question, plan: Runs, known: int, care: float) -> Estim
     if other and other.error < best.error:
         return other
     return Estimate(best.bits, best.error, "simulated")
+
+
+def _is_below(found: Nested, bound: Estimate, question: Question) -> bool:
+    """Reweighting gives a lower bound, so kernels that give less have missed some fine detail."""
+    return _has_densities(question) and found.bits + 2 * found.error < bound.value - bound.error
+
+
+def _reweighed(
+    question: Question, runs: Runs, known: int, effort: Effort, care: float
+) -> Nested | None:
+    """None if the results tell too much for one pool of draws. Where the error is small but the
+    yield is too, the samples grow once."""
+    data_sets, size = max(effort.data_sets / 2, 64), 2 * effort.pool
+    most_bias = 4 * KERNELS / min(care, 1) ** 0.5
+    found = reweighting.by_simulation(question, runs, known, data_sets, size, most_bias)
+    if found and care >= 1 and tolerance(found.bits) < found.error < 2 * KERNELS:
+        more = (4, 1) if found.noise > found.bias + found.doubt else (1, 4)
+        data_sets, size = more[0] * data_sets, more[1] * size
+        return reweighting.by_simulation(question, runs, known, data_sets, size, np.inf)
+    return found
 
 
 def _by_laplace(question: Question, plan: Runs, care: float) -> Nested | None:

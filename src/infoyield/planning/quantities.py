@@ -139,18 +139,16 @@ class Quantities:
             codes = codes * len(levels) + np.searchsorted(levels[:-1], own)
         return codes
 
-    def _evaluate(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
+    def at(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
         return np.nan_to_num([evaluate(f, hypothesis, draws, shape) for f in self.formulas])
 
     def cell(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
-        codes = self._codes(self._evaluate(hypothesis, draws, shape))
+        codes = self._codes(self.at(hypothesis, draws, shape))
         return np.searchsorted(self._known[:-1], codes)
 
     def scores(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
         """[quantity, *shape]. Quantities that are certain are left out."""
-        triples = zip(
-            self._evaluate(hypothesis, draws, shape), self._scales, self._levels, strict=True
-        )
+        triples = zip(self.at(hypothesis, draws, shape), self._scales, self._levels, strict=True)
         kept = [scale.scores(own) for own, scale, levels in triples if len(levels) > 1]
         return np.array(kept).reshape(-1, *shape)
 

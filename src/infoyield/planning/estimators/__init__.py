@@ -7,4 +7,6 @@ Averages over `simulated` data sets: `nested` weighs each by its `evidences`, fr
 or a `local` sample. `targeted` turns those into yields about named quantities, by `densities`.
 `spacings` serves thin curved ridges. `laplace`, on `tangents`, is the fast path for posteriors that
 are nearly normal.
+
+Continuous named quantities try `reweighting` first, which rests on `donsker_varadhan`.
 """

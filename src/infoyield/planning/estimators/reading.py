@@ -56,7 +56,7 @@ def _rounds(cloud: Cloud) -> int:
     return MOST_ROUNDS * (8 if sum(map(len, cloud.parts)) <= FEW_DRAWS else 1)
 
 
-def _averaged(law: Distribution, counts: Array) -> Distribution:
+def averaged(law: Distribution, counts: Array) -> Distribution:
     root = np.sqrt(counts)[:, None]
     if isinstance(law, LogNormal):
         return LogNormal(law.mean_log, law.sd_log / root)
@@ -76,7 +76,7 @@ class _Bins:
         for part in cloud.parts:
             law = part.predictive.distributions(part.draws, runs)[name]
             if (runs.counts > 1).any():
-                law = _averaged(law, runs.counts)
+                law = averaged(law, runs.counts)
             self.laws.append(law.map(lambda a: np.atleast_2d(a)[:, None, :]))
             self.valid.append(np.broadcast_to(self.laws[-1].valid(), (len(runs), 1, len(part))))
         self.is_positive = all(np.all(np.asarray(law.support()[0]) == 0) for law in self.laws)

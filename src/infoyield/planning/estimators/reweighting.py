@@ -1,0 +1,208 @@
+"""The yield about continuous named quantities, where one pool of draws can follow every result.
+
+    I(quantities; result) = E KL(belief after the result || belief before it)
+
+Each result reweighs the pool, and `donsker_varadhan` gives its divergence. Those of one run are
+listed, or cut into bins; those of any other plan are simulated.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, blocks, grid_positions, log
+from infoyield.inference.posterior import Sample
+from infoyield.model.distributions import Distribution
+from infoyield.model.pairs import Pairs
+from infoyield.model.runs import Runs
+from infoyield.planning.estimators.donsker_varadhan import (
+    BOUND,
+    LEVELS,
+    REMAINDER,
+    WITHIN,
+    Divergences,
+    Partition,
+)
+from infoyield.planning.estimators.nested import Nested
+from infoyield.planning.estimators.reading import averaged
+from infoyield.planning.estimators.simulated import simulate
+from infoyield.planning.question import Question
+from infoyield.randomness.streams import SETS, error_of_sum
+
+UNSEEN = 0.03
+"""The error allowed for, as a share of the yield that rests on normal shapes within cells."""
+PILOT = 24
+"""Data sets that show whether the pool can follow a plan's results."""
+TABLE = 1 << 18
+"""Weights worked on at a time."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Draws from each stratum, side by side. `relevance` is None where it is all 1."""
+
+    samples: list[Sample]
+    weights: Array
+    relevance: Array | None
+    partition: Partition
+
+    @staticmethod
+    def of(question: Question, size: float) -> "Pool":
+        """About `size` draws, which all plans share."""
+        sizes = question.sizes(size, 128, 1 << 16)
+        if (key := ("pool", question.goal, question.key, *sizes)) not in question.memory:
+            question.memory[key] = Pool._drawn(question, sizes)
+        pool: Pool = question.memory[key]
+        relevance = np.repeat(question.relevance, [len(sample) for sample in pool.samples])
+        return pool if (relevance == 1).all() else replace(pool, relevance=relevance.astype("f4"))
+
+    @staticmethod
+    def _drawn(question: Question, sizes: list[int]) -> "Pool":
+        assert question.quantities
+        samples, values, weights = [], [], []
+        for stratum, weight, size in zip(question.strata, question.weights, sizes, strict=True):
+            samples.append(sample := stratum.reaching.draw(size, question.key))
+            values.append(question.quantities.at(stratum.hypothesis, sample.draws, (len(sample),)))
+            weights.append(weight * sample.weights)
+        joined = np.hstack(weights)
+        first_half = np.arange(len(joined)) % 2 == 0
+        return Pool(samples, joined, None, Partition(np.hstack(values), joined, first_half))
+
+    def divergences(self, after: Array, before: Array, shares: Array, level: int) -> Divergences:
+        return self.partition.divergences(after, before, shares, self.relevance, level)
+
+    def summed(self, found: Divergences, shares: Array) -> tuple[Nested, int]:
+        """The mean over the results, and the level of cells at which its error is least. Small
+        cells add noise; large ones miss what the smaller find beyond their noise (Lepski's rule).
+        The pool's own sampling error counts as bias, since more draws shrink both."""
+        figures, biases = (found.figures - found.biases) @ shares, found.biases @ shares
+        # The correction for bias is less sure with few cells, and as it grows. It fails at log 2,
+        # where each result rests on single draws.
+        sizes = np.abs(biases[BOUND])
+        noises = sizes * (np.linspace(0.1, 0.5, LEVELS) + 1.5 * np.sqrt(sizes))
+        noises /= np.maximum(1 - sizes / np.log(2), 0.01)
+        missed = np.maximum.accumulate(figures[BOUND] - noises) - figures[BOUND]
+        doubts = np.hypot(figures[REMAINDER], UNSEEN * figures[WITHIN]) + np.maximum(missed, 0)
+        level = int(np.argmin(noises + doubts))
+        quarters = np.hstack([np.arange(len(own)) * 4 // len(own) for own in self.samples])
+        offsets = found.influences - self.weights * found.influences.sum()
+        spread = error_of_sum(offsets, np.arange(len(quarters)) % SETS, quarters)
+        nats = (max(figures[BOUND, level], 0), 0, np.hypot(spread, noises[level]), doubts[level])
+        return Nested(*(float(own / np.log(2)) for own in nats)), level
+
+
+def by_values(
+    question: Question, run: Runs, lows: Array, spans: Array, size: float
+) -> Nested | None:
+    """One run with discrete outcomes, which take `spans` values from `lows` on. None if those
+    miss some of its results, or a hypothesis is undefined there."""
+    pool = Pool.of(question, size)
+    values = lows[:, None, None] + grid_positions(spans.tolist())[:, None]
+    listed = replace(run, outcomes=dict(zip(question.outcomes, values, strict=True)))
+    logs = []
+    for predictive, sample in zip(question.predictives, pool.samples, strict=True):
+        across = {name: own[..., None, :] for name, own in sample.draws.items()}
+        logs.append(predictive.row_terms(across, listed, (values.shape[2], len(sample)))[0])
+    if any(np.isnan(own).any(axis=0).all() for own in logs):
+        return None
+    table = np.exp(np.hstack(logs))
+    if pool.weights @ np.nan_to_num(1 - table.sum(axis=0)) > 1e-4:
+        return None
+    level = pool.summed(*_of_table(pool, table, LEVELS - 1))[1]
+    return pool.summed(*_of_table(pool, table, level))[0]
+
+
+def by_bins(question: Question, runs: Runs, size: float, bins: int) -> Iterator[Nested | None]:
+    """Each row alone: one continuous reading, or the mean of normal ones. What the bins hide falls
+    as the square of their width, and is extrapolated away. None if a hypothesis is undefined."""
+    pool, (name,) = Pool.of(question, size), question.outcomes
+    for rows in blocks(len(runs), len(pool.weights), TABLE):
+        laws, counts = [], runs.counts[rows]
+        for predictive, sample in zip(question.predictives, pool.samples, strict=True):
+            law = predictive.distributions(sample.draws, runs[rows])[name]
+            law = averaged(law, counts) if (counts > 1).any() else law
+            shape = (len(counts), len(sample))
+            laws.append(law.map(lambda a, shape=shape: np.broadcast_to(a, shape)))  # type: ignore[misc]
+        for row in range(len(counts)):
+            own = [law.map(lambda a, row=row: a[row]) for law in laws]  # type: ignore[misc]
+            yield _binned(pool, own, bins) if all(law.valid().any() for law in own) else None
+
+
+def _binned(pool: Pool, laws: list[Distribution], bins: int) -> Nested:
+    valid, readings = np.hstack([law.valid() for law in laws]), []
+    with np.errstate(all="ignore"):
+        for law, sample in zip(laws, pool.samples, strict=True):
+            readings.append(law.quantile(sample.further_scores(1)[0]))
+        reach = 3.4 * (1 - 2 / bins)
+        edges = np.quantile(
+            np.hstack(readings)[valid],
+            special.ndtr(np.linspace(-reach, reach, bins - 1)),
+            weights=pool.weights[valid],
+            method="inverted_cdf",
+        )
+        below = np.hstack([law.cdf(edges[:, None]) for law in laws])
+    table = np.where(valid, np.diff(below, axis=0, prepend=0, append=1), np.nan)
+    coarse, doubled = _of_table(pool, table[::2] + table[1::2], LEVELS - 1)
+    found, shares = _of_table(pool, table, pool.summed(coarse, doubled)[1])
+    summed, level = pool.summed(found, shares)
+    rest = (found.unbiased(level) @ shares - coarse.unbiased(level) @ doubled) / 3 / np.log(2)
+    return replace(summed, bits=max(summed.bits + float(rest), 0), noise=abs(float(rest)))
+
+
+def _of_table(pool: Pool, table: Array, level: int) -> tuple[Divergences, Array]:
+    """From each draw's probability of each result, which is NaN where the draw is undefined: the
+    divergences, and the results' own probabilities."""
+    joint = np.fmax(table * pool.weights, 1e-20).astype("f4")
+    totals = joint.sum(axis=1, dtype=float)
+    shares, before = totals / totals.sum(), joint.sum(axis=0) / np.float32(totals.sum())
+    after = joint / totals.astype("f4")[:, None]
+    found = pool.divergences(after, before[None], shares, level)
+    # The draws also set how probable each result is.
+    offsets = shares * (found.unbiased(level) - found.unbiased(level) @ shares)
+    return replace(found, influences=found.influences + offsets.astype("f4") @ after), shares
+
+
+def by_simulation(
+    question: Question, runs: Runs, known: int, data_sets: float, size: float, most_bias: float
+) -> Nested | None:
+    """What the rows after the first `known` add to those. `runs` are stand-ins. None if a few
+    data sets show an error of over `most_bias` bits that more of them would not shrink."""
+    pool, simulated = Pool.of(question, size), simulate(question, runs, data_sets)
+    after = _likelihoods(question, pool, simulated.runs)
+    before = _likelihoods(question, pool, simulated.runs[:known]) if known else None
+
+    def weighed(which: Array, shares: Array, level: int) -> Divergences:
+        parts = []
+        for part in blocks(len(which), len(pool.weights), TABLE):
+            start = _weights(before, which[part]) if before else pool.weights[None].astype("f4")
+            parts.append(pool.divergences(_weights(after, which[part]), start, shares[part], level))
+        return Divergences(
+            np.dstack([own.figures for own in parts]),
+            np.dstack([own.biases for own in parts]),
+            np.sum([own.influences for own in parts], axis=0),
+        )
+
+    tried = np.linspace(0, len(simulated) - 1, min(PILOT, len(simulated) // 8)).astype(int)
+    shares = simulated.weights[tried] / simulated.weights[tried].sum()
+    pilot, level = pool.summed(weighed(tried, shares, LEVELS - 1), shares)
+    if not pilot.bias / 2 + pilot.doubt <= most_bias:
+        return None
+    found = weighed(np.arange(len(simulated)), simulated.weights, level)
+    summed, level = pool.summed(found, simulated.weights)
+    bits, noise = simulated.mean(found.unbiased(level) / np.log(2))
+    return replace(summed, bits=max(bits, 0), noise=noise)
+
+
+def _likelihoods(question: Question, pool: Pool, data: Runs) -> list[Pairs]:
+    triples = zip(question.predictives, pool.samples, question.weights, strict=True)
+    return [p.against(s.draws, log(weight * s.weights), data) for p, s, weight in triples]
+
+
+def _weights(likelihoods: list[Pairs], which: Array) -> Array:
+    """The pool's weights after each of some data sets: [data set, draw]."""
+    logs = np.hstack([pairs(which) for pairs in likelihoods])
+    logs -= np.maximum(logs.max(axis=1, keepdims=True), -1e30)
+    weights = np.exp(np.maximum(logs, -30).astype("f4", copy=False))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
