@@ -88,11 +88,19 @@ def test_a_control_written_as_0_among_logarithms_is_not_read_as_one_molar(draft)
         ({"Dose": X, "Mean": Y, "SD": PH, "N": TEN}, "seems to be a mean"),
         ({"Dose": X, "Signal": Y, "BLQ": HALVES - 1}, "is censored"),
         ({"Dose": X, "Signal": Y, "": Y + 1}, "seems to span replicates"),
+        ({"Dose": X, "Signal": Y, "Flag": np.where(HALVES > 1, "<", "=")}, "is censored"),
+        ({"Kind": np.where(HALVES > 1, "Mean", "raw"), "Dose": X, "Signal": Y}, "a summary"),
+        ({"Dose": X, "Mean": COUNTS, "SD": PH, "N": TEN}, "seems to be a mean"),
     ],
 )
 def test_a_draft_refuses_what_a_study_would(draft, columns, words):
     with pytest.raises(InputError, match=words):
         draft(text(columns), "dose")
+
+
+def test_a_setting_headed_above_the_other_columns_is_not_passed_over(draft):
+    with pytest.raises(InputError, match="the headings are on two rows"):
+        draft("Dose,WT,,KO,\n" + text({"": X, "a": Y, "b": Y, "c": Y, "d": Y}), "dose")
 
 
 def test_a_draft_sees_a_workbook_as_it_is_shown(draft):

@@ -35,6 +35,10 @@ CENSORED = "says that this row's reading is censored"
             "e,3,31 / f,3,38 / ,3,34.5",
             SUMMARY,
         ),
+        ("name,conc,rate / a,1,2 / b,1,2 / Average:,1,2", SUMMARY),
+        ("name,conc,rate / a,1,74 / b,1,75 / ab mean,1,74.5", SUMMARY),
+        ("conc,rate,Qualifier / 1,9, / 2,1,U", CENSORED),
+        ("conc,rate,note / 1,9, / 2,1,below the detection limit", CENSORED),
         ("conc,Replicates,rate / 1,1,5 / 1,2,6 / 1,3,7", NUMBERING),
         ("conc,replicates,rate / 1,2,5 / 2,1,6 / 2,2,7 / 1,1,8", NUMBERING),
         ("conc,replicates,rate / 1,0,5 / 1,1,6 / 1,2,4 / 2,0,7 / 2,1,8 / 2,2,9", NUMBERING),
@@ -109,6 +113,18 @@ def test_the_remedies_work(bench):
     assert bench.read(table("conc,rate,BLQ / 1,1,1")).runs.sides["rate"].tolist() == [-1]
 
 
+def test_a_mean_is_not_so_many_identical_readings(bench):
+    bench.study(columns={"rate": "Mean"})
+    assert "identical readings of the mean" in bench.refusal(table("conc,Mean,replicates / 1,5,6"))
+
+
+def test_a_time_whose_event_was_not_seen_is_censored(bench):
+    bench.study(outcomes=[Outcome("days", "real")])
+    assert CENSORED in bench.refusal(table("conc,days,event / 1,12,1 / 2,60,0"))
+    assert CENSORED in bench.refusal(table("conc,days,status / 1,12,2 / 2,60,1"))
+    assert bench.read(table("conc,days,event / 1,12,1 / 2,>60,0")).runs.total == 2
+
+
 def test_an_amount_in_the_doses_row_alone_is_no_setting(bench):
     bench.study({"AMT": (1.0,)}, [Outcome("DV", "real")])
     assert "in the doses' rows alone" in bench.refusal(table("AMT,DV / 100,NA / 0,5 / 0,4"))
@@ -129,6 +145,8 @@ def test_data_frames_are_held_to_the_same(bench):
         ("Strain,WT,WT,KO,KO", True),
         (",WT,,,KO / ,(s),(s),(s),(s)", True),
         (",0,,10,", True),
+        ("Strain:,WT,,,KO", True),
+        ("A title,,,draft,", False),
         (",Rate,,,", False),
         ("Date,3 May,By,AB,", False),
         (",Run 1,,Run 2,", False),

@@ -84,6 +84,8 @@ def read_observed(table: Path, roles: Roles, template: Template, choices: Choice
     factors: dict[str, Any] = {name: [1] for name in (setting, total, inhibitor) if name}
     if condition and roles.condition:
         factors[condition] = [0] if roles.condition.is_numeric else _labels(roles.condition)
+    if condition or total:
+        _read_pooled(table, keys, setting, outcome)
     law = f"binomial({total}, 0.5)" if total else "normal(0, 1)"
     runs = _read(table, {**keys, "factors": factors, "predict": {outcome: law}})
     remarks: list[str] = []
@@ -156,6 +158,14 @@ def _read(table: Path, keys: dict[str, Any]) -> Runs:
             for m in error.mistakes
         )
         raise InputError(*reworded) from None
+
+
+def _read_pooled(table: Path, keys: dict[str, Any], setting: str, outcome: str) -> None:
+    """A column that marks means or censored readings, or counts the readings in a mean, may pass
+    for a condition or a total. Reading the table with no role for it refuses it as what it is."""
+    columns = {name: keys["columns"][name] for name in (setting, outcome, *keys["groups"])}
+    plain = {"columns": columns, "factors": {setting: [1]}, "predict": {outcome: "normal(0, 1)"}}
+    _read(table, keys | plain)
 
 
 def _labels(column: Column) -> list[str]:

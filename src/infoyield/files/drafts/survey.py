@@ -13,7 +13,7 @@ from pathlib import Path
 from infoyield.errors import refuse
 from infoyield.files.tables.censoring import Limits
 from infoyield.files.tables.fields import MISSING, NEVER_CALCULATED, TRUTH, Field
-from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, show
+from infoyield.files.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
 from infoyield.files.tables.header import open_sheets
 from infoyield.files.tables.layout import EXCLUDE
 from infoyield.files.tables.names import Names, fold, split_unit
@@ -142,6 +142,14 @@ def survey(path: Path) -> Survey:
         for at, text in enumerate(headings)
         if at not in excluding
     ]
+    above: Row = grid.rows[top - 1] if top else [""]
+    if above[0] != "" and is_filled(above[1:]) and not headings[0] and columns[0].is_numeric:
+        raise refuse(
+            f"the headings are on two rows, with {show(above[0])} above the others",
+            "Put them on one row. To compare conditions, put their rows one below another, with a "
+            "column that names each row's condition.",
+            grid.place(grid.lines[top]),
+        )
     unheaded = any(column.levels and not column.heading for column in columns)
     return Survey(grid.place(grid.lines[top]), [c for c in columns if c.heading], unheaded)
 

@@ -20,8 +20,14 @@ _LIMITS = {"lloq", "loq", "lod", "llod"}
 _OF_FLAGS = _ABBREVIATIONS | _WORDS | _LIMITS
 _FILLERS = {"is", "flag", "flagged", "fl", "fn", "left", "right", "below", "above", "status"}
 _QUALIFIERS = {"qualifier", "qual", "remark", "code", "result"}
-"""Under these headings ND means not detected. Elsewhere it may be a place, or someone's name."""
-_SIGN = re.compile(r"[<>]=?|[≤≥]|(?:left|right)?-?censored")
+_CODES = {"nd", "n.d.", "n.d", "u", "over"}
+"""Flags under those headings alone. Elsewhere ND may be a place, or someone's name."""
+_SIGN = re.compile(
+    r"[<>]=?|[≤≥]|(?:left|right)?-?censored|ovrflw|overflow"
+    r"|(?:below|above)(?:the)?(?:limitof)?(?:detection|quanti\w+)(?:limit)?"
+)
+_DURATIONS = {"time", "days", "weeks", "months", "hours", "survival", "lifespan", "latency"}
+_EVENTS = {"event", "status", "died", "death", "observed"}
 _YES = {"1", "-1", "yes", "y", "true", "t", "x", "*", "left", "right", "censored", "below", "above"}
 _NO = {"0", "no", "n", "false", "f"}
 MOST_FLAGS = 100
@@ -44,6 +50,8 @@ def refuse_flagged(table: Table, readings: list[Column], own: Collection[int], k
             continue  # As `glucose BLQ` beside `glucose`, it speaks of another column.
         cells = table.written(at)
         flagged = _flagged(cells, words)
+        if subject & _DURATIONS and fold(table.headings[at]) in _EVENTS:
+            flagged |= _without_event(cells)
         if words and words <= _LIMITS and not flagged.any():
             flagged = _stand_ins(cells, amounts)
         table.fault_at(
@@ -74,9 +82,18 @@ def _flagged(cells: list[Cell], heading: set[str]) -> Array:
         marks |= _NO
     if is_named or not any(map(parse_number, texts.values())):
         marks |= {text for text in texts.values() if _SIGN.fullmatch(text) or word_side(text)}
-        marks -= set() if is_named or heading <= _QUALIFIERS else {"nd", "n.d.", "n.d"}
+        marks = marks | _CODES if is_named or heading <= _QUALIFIERS else marks - _CODES
     flags = {cell for cell, text in texts.items() if text.removesuffix(".0") in marks}
     return np.array([cell in flags for cell in cells] if flags else [False] * len(cells), bool)
+
+
+def _without_event(cells: list[Cell]) -> Array:
+    """In a table of survival, the rows whose event was not seen: 0 among 1s, or 1 among 2s."""
+    texts = np.array([fold(as_text(cell)) for cell in cells])
+    seen = set(texts.tolist())
+    if seen == {"1", "2"}:
+        return texts == "1"
+    return np.isin(texts, list(_NO)) & (seen <= _YES | _NO)
 
 
 def _few_distinct(cells: list[Cell]) -> set[Cell]:

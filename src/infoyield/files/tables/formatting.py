@@ -135,7 +135,7 @@ def open_document_formatting(content: bytes) -> list[Formatting]:
                 code = f'"{shown[1].decode()}"{"0" * len(shown[2])}'
                 for at in positions:
                     found.padded.setdefault(at, {}).update(dict.fromkeys(lines, code))
-            elif b":formula=" in attributes and b"value" not in attributes:
+            elif b":formula=" in attributes and b"value=" not in attributes:
                 is_bare = attributes.endswith(b"/") or content.startswith(b"</", tag.end())
                 found.uncalculated.extend((n, at) for n in lines for at in positions if is_bare)
     return sheets[1:]

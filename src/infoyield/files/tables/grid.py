@@ -68,6 +68,10 @@ class Grid:
 
     def hidden_notes(self, lines: Iterable[int]) -> list[str]:
         """A note of those of the `lines` that are hidden or filtered out, if any are."""
+        if self.formatting.is_unknown:
+            return [
+                f"{self.name}: any hidden rows count, and 74% is 0.74, as this is an .xls file."
+            ]
         spans = (range(s.start, min(s.stop, self.lines[-1] + 1)) for s in self.formatting.hidden)
         if found := sorted({line for span in spans for line in span}.intersection(lines)):
             return [f"{self.name}: hidden, but read like any other: row {first_few(found, 100)}."]

@@ -14,6 +14,9 @@ from infoyield.words import first_few
 _UNNAMED = r"Unnamed: \d+|_duplicated_\d+|__UNNAMED__\d+|\.\.\.\d+|Column\d+"
 """What pandas, polars, R and Excel call a column that had no heading."""
 _REPEAT = re.compile(r"(?:r|rep|replicate|repeat|trial|run|read|reading)[.#]?\d\d?")
+_REMARK = re.compile(r"(?:date|by|operator|user|analyst|instrument|protocol|file|notes?):?|#.*")
+ROWS_OF_HEADINGS = 4
+"""So many filled rows above the header may hold further headings."""
 
 
 def refuse_spanning_headings(table: Table, layout: Layout) -> None:
@@ -29,7 +32,7 @@ def refuse_spanning_headings(table: Table, layout: Layout) -> None:
             )
     for outcome, names in layout.side_by_side.items():
         positions = sorted(table.positions[name] for name in names if name in table)
-        for above in range(max(table.top - 2, 0), table.top):
+        for above in range(max(table.top - ROWS_OF_HEADINGS, 0), table.top):
             if labels := _conditions(table.grid.rows[above], positions):
                 table.mistakes.add(
                     f"the headings {first_few([*map(show, labels)])} stand over the columns of "
@@ -69,13 +72,12 @@ def _are_alike(table: Table, field: Field, row: int, at: int) -> bool:
 def _conditions(row: Row, positions: Sequence[int]) -> list[str]:
     """The different headings that a row has over these columns, each reaching as far as the next.
 
-    Remarks such as `Date, 3 May, By, AB` start further left, and some of them span nothing.
+    A title in the first column is none of them, and nor are remarks such as `Date, 3 May, By, AB`.
     """
     texts = [as_text(cell) for cell in row]
-    over = [next(filter(None, reversed(texts[: at + 1])), "") for at in positions]
-    labels = list(dict.fromkeys(over))
-    if len(labels) < 2 or any(label.endswith(":") for label in labels):
-        return []
-    is_remark = any(texts[: positions[0]]) and min(map(over.count, labels)) == 1
+    over = (next(filter(None, reversed(texts[1 : at + 1])), "") for at in positions)
+    labels = [label for label in dict.fromkeys(over) if label]
+    is_remark = any(_REMARK.fullmatch(fold(text)) for text in texts)
+    is_remark |= any(label.endswith(":") for label in labels)
     is_numbering = all(_REPEAT.fullmatch(fold(label)) for label in labels)
-    return [] if is_remark or is_numbering else [label for label in labels if label]
+    return [] if len(labels) < 2 or is_remark or is_numbering else labels

@@ -30,8 +30,9 @@ _STATISTICS: dict[str, Statistic] = {
 """What a row may hold, by the words for it."""
 
 _MENTION = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(_STATISTICS)}|cv)(?![^\W\d_])", re.IGNORECASE)
-_BEYOND_DOUBT = re.compile(r"mean|avg\.?|geomean|stdev|std\.?dev\.?|%cv|cv%|subtotal")
-"""Words that name nothing else, as `average` may a quality and `SD` a strain of rat."""
+_BEYOND_DOUBT = re.compile(r"mean|average|avg\.?|geomean|stdev|std\.?dev\.?|%cv|cv%|subtotal")
+"""Words that name nothing else, as `SD` may a strain of rat, unless they stand among grades."""
+_GRADE = re.compile(r"good|poor|bad|high|low|large|small|(?:above|below)average")
 _SPREAD = re.compile(rf"{_SD}|{_SEM}|cv|rsd|ci|var|variance")
 _OF_SPREAD = re.compile(rf"{_SPREAD.pattern}|standard|st|dev|of|the|mean|[sdem]")
 _NUMBER = re.compile(
@@ -101,7 +102,10 @@ def _stand_out(
     others[np.concatenate(list(labelled.values()))] = False
     rest = {as_text(cells[row]) for row in np.flatnonzero(others).tolist()}
     is_numbering = len(rest) > 1 and all(parse_number(text) or well_name(text) for text in rest)
-    return is_numbering or any(map(_BEYOND_DOUBT.fullmatch, words))
+    is_grading = any(_GRADE.fullmatch(fold(text)) for text in rest)
+    return is_numbering or (
+        any(_BEYOND_DOUBT.fullmatch(w.strip(":")) for w in words) and not is_grading
+    )
 
 
 def _hold(
@@ -136,7 +140,8 @@ def _is_of(statistic: Statistic, values: Array, row: int, others: Array) -> bool
     step, own_step = (Digits.of(own).steps(own).max() for own in (readings, values[[row]]))
     allowed = 0.501 * max(step, min(own_step, np.ptp(readings) / 10))
     with np.errstate(all="ignore"):
-        return bool(abs(statistic(readings) - values[row]) <= allowed < np.ptp(readings) / 2)
+        off = abs(statistic(readings) - values[row])
+    return bool(off < 1e-9 * np.ptp(readings) or off <= allowed < np.ptp(readings) / 2)
 
 
 def refuse_means(table: Table, reading: Column, counts: Column | None, settings: Array) -> None:
@@ -146,6 +151,15 @@ def refuse_means(table: Table, reading: Column, counts: Column | None, settings:
     `counts` is the column of replicates, if there is one.
     """
     unused, start = table.unused(), table.positions[reading.field.name]
+    is_mean = any(re.fullmatch("mean|average|avg", w) for w in words_of(table.headings[start]))
+    if is_mean and counts:
+        table.fault(
+            counts.field.name,
+            np.flatnonzero((counts.values > 1) & reading.given),
+            "would make that many identical readings of the mean under "
+            f"{show(table.headings[start])}",
+            "Give each reading its own row. If these are readings, head their column otherwise.",
+        )
     spreads = [at for at, text in unused.items() if _is_spread(text, table, start, at)]
     if not spreads:
         return
