@@ -62,10 +62,10 @@ def test_bounds_are_exact_where_a_name_occurs_once(text, low, high):
     ("text", "expected"),
     [
         *((text, False) for text in ("x^2", "abs(x)", "x > 1", "expit(x) - x", "exp(x) + tanh(x)")),
-        *((text, True) for text in ("1 < x < 2", "abs(x) < 1", "1/(1 + x^2)", "x*exp(-x)")),
-        *((text, True) for text in ("tanh(x) - tanh(x - 1)", "(x > 1) and (x < 2)", "sin(x)^50")),
+        *((text, True) for text in ("abs(x) < 1", "1/(1 + x^2)", "x*exp(-x)")),
+        *((text, True) for text in ("tanh(x) - tanh(x - 1)", "sin(x)^50")),
     ],
 )
 def test_which_formulas_may_have_a_narrow_peak(text, expected):
     graph, constants = prepared(text)
-    assert may_peak(graph, {**constants, "x": np.array([[-5.0], [5]])}).any() == expected
+    assert may_peak(graph, {**constants, "x": np.array([[-5.0], [5]])}, "t").any() == expected

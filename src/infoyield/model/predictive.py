@@ -49,6 +49,9 @@ class Predictive(Protocol):
     def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         """Of all the rows together; NaN where it is undefined."""
 
+    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
+        """About how far integrals over nuisances put the log likelihood out, at typical draws."""
+
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
         """The weighted log likelihood of each simulated data set under each draw."""
 
@@ -165,6 +168,9 @@ class FormulaPredictive:
             for rows in blocks(len(runs), total.size, 2 * BLOCK):
                 total += self.row_terms(draws, runs[rows], shape).sum(axis=0)
         return total
+
+    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
+        return 0.0
 
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
         distributions = self.distributions(draws, simulated)

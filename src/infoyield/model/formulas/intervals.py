@@ -81,6 +81,15 @@ class Graph:
         part.constants = {name: node for name, node in self.constants.items() if name in used}
         return part
 
+    def extended(self, trees: Iterable[ast.expr]) -> "Graph":
+        """With further formulas, which may name its operations."""
+        whole = copy(self)
+        whole.operations, whole.constants = dict(self.operations), dict(self.constants)
+        whole.operands, whole.sources = dict(self.operands), dict(self.sources)
+        whole._names = self._names | {name: name for name in self.operations}
+        whole.results = [*self.results, *(whole._add(tree).id for tree in trees)]
+        return whole
+
     def evaluate_constants(self, scope: Scope) -> dict[str, Array]:
         return {name: scope.evaluate(tree) for name, tree in self.constants.items()}
 

@@ -23,15 +23,13 @@ YES, NO = np.asarray(True), np.asarray(False)
 RISES, FALLS, EITHER = (YES, NO), (NO, YES), (YES, YES)
 STEEP_FUNCTIONS = ("exp", "expit", "tanh", "normal_cdf")
 GENTLE_POWER = 8
-FRONT = 12.0
-"""A few times the width of the rise of each of those functions."""
 
 
-def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str | None = None) -> Array:
+def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str) -> Array:
     """[2, case]: whether an operation may keep just the tip of one that turns, and whether steep
     fronts may face each other. The moving values may lie anywhere between their `given` ends.
 
-    A solver names the time as `foreseen`: it finds peaks in that alone, and switches, by itself.
+    Peaks in the one name that is `foreseen`, and windows made of tests, are found in other ways.
     """
     bounds, has_tip, has_fronts = graph.enclose(given).bounds, NO, NO
     slopes = {name: {name: RISES} for name in graph.moving}
@@ -41,7 +39,7 @@ def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str | None = No
         own = (
             [RISES] * len(operands) if graph.is_opaque(name) else _partials(node, operands, bounds)
         )
-        is_steep = _is_steep(node, operands, graph, bounds) | (is_switch(node) and not foreseen)
+        is_steep = _is_steep(node, operands, graph, bounds)
         slopes[name], steep[name] = {}, {}
         for source in graph.sources[name]:
             rises, falls, steeps = NO, NO, np.zeros((), dtype=int)
@@ -54,27 +52,30 @@ def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str | None = No
                     if operand in sharpened(graph, name) and graph.sources[operand] != {foreseen}:
                         has_tip = has_tip | up & down & (is_steep | ~_is_gentle(node, bounds))
             is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
-            is_window = isinstance(node, ast.Compare) and not foreseen
-            has_fronts = has_fronts | rises & falls & ((steeps > is_sum) | is_window) & (
-                source != foreseen
-            )
+            has_fronts = has_fronts | rises & falls & (steeps > is_sum) & (source != foreseen)
             slopes[name][source], steep[name][source] = (rises, falls), is_steep | (steeps > 0)
     return np.array(np.broadcast_arrays(np.atleast_1d(has_tip), has_fronts))
 
 
-def crosses_front(graph: Graph, given: Mapping[str, Array]) -> Array:
-    """Whether some steep operation's exponent moves far between the `given` ends, [end, case]."""
-    values, found = graph.evaluate(given), NO
-    for name, node in graph.operations.items():
-        match node:
-            case ast.Call(ast.Name(function), [ast.Name(operand)]) if function in STEEP_FUNCTIONS:
-                first, last = values[operand]
-            case ast.BinOp(op=ast.Pow()):
-                first, last = np.log(np.abs(values[name]))
-            case _:
-                continue
-        found = found | (np.abs(last - first) > FRONT)
-    return np.asarray(found)
+def steepness(graph: Graph, given: Mapping[str, Array], reach: float = np.inf) -> Array:
+    """The most that an exponent, or the log of a power, moves between the `given` ends. A front
+    takes a move of about 2. The exponent of a decay counts for at most `reach` times its smaller
+    end, since it may do most of its moving where nothing is left."""
+    steep = {
+        name: node
+        for name, node in graph.operations.items()
+        if isinstance(getattr(node, "op", None), ast.Pow)
+        or (isinstance(node, ast.Call) and ast.unparse(node.func) in STEEP_FUNCTIONS)
+    }
+    wanted = [graph.operands[n][0] if isinstance(steep[n], ast.Call) else n for n in steep]
+    values, most = graph.only(wanted).evaluate(given), np.zeros(())
+    for name, node in zip(wanted, steep.values(), strict=True):
+        first, last = values[name] if isinstance(node, ast.Call) else np.log(np.abs(values[name]))
+        move, nearer = np.abs(last - first), np.maximum(first, last)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "exp":
+            move = np.where(nearer < 0, np.minimum(move, -reach * nearer), move)
+        most = np.fmax(most, move)
+    return most
 
 
 def is_switch(node: ast.expr) -> bool:

@@ -48,6 +48,36 @@ class Features:
     widths: Array
     is_lost: Array
 
+    @staticmethod
+    def none(count: int) -> "Features":
+        return Features(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(count, bool))
+
+    @staticmethod
+    def gathered(parts: Sequence["Features"], owners: Array) -> "Features":
+        """All those of the `parts`, with each case replaced by its owner."""
+        columns = zip(*((part.cases, part.places, part.widths) for part in parts), strict=True)
+        cases, places, widths = map(np.concatenate, columns)
+        is_lost = np.bincount(owners, sum(part.is_lost for part in parts)) > 0
+        return Features(owners[cases], places, widths, is_lost)
+
+    def narrower(self, width: float) -> "Features":
+        kept = self.widths < width
+        return Features(self.cases[kept], self.places[kept], self.widths[kept], self.is_lost)
+
+    def shared(self, kinds: Array) -> "Features":
+        """For new cases, each like one of these or, at -1, with no features."""
+        sizes = np.bincount(self.cases, minlength=len(self.is_lost) + 1)
+        cases = np.repeat(np.arange(len(kinds)), counts := sizes[kinds])
+        rank = np.arange(len(cases)) - (counts.cumsum() - counts)[cases]
+        own = np.argsort(self.cases, kind="stable")[(sizes.cumsum() - sizes)[kinds[cases]] + rank]
+        return Features(
+            cases, self.places[own], self.widths[own], np.r_[self.is_lost, False][kinds]
+        )
+
+
+def picked(constants: Mapping[str, Array], cases: Array) -> dict[str, Array]:
+    return {name: a[..., cases] if a.ndim else a for name, a in constants.items()}
+
 
 def curved(graph: Graph) -> list[str]:
     """The operations that can be narrower than their operands. A wave is as wide as its gaps, so
@@ -77,12 +107,15 @@ def subdivide(
     first: Array,
     most: int,
     slight: float = 0.02,
+    unit: float = FINEST,
 ) -> Features:
     """The features of the `watched` operations. Cases lie along the last axis of the constants, and
     of their `first` pieces, [end, piece, case]. A case is lost if more than the `most` pieces need
-    halving at once. A move by a `slight` share of an operation's size is no feature."""
+    halving at once. A move by a `slight` share of an operation's size is no feature. Places nearer
+    0 than the `unit` get no more digits than it has."""
     count = first.shape[2]
-    search, is_lost = _Search(graph, watched, constants, path, count, slight), np.zeros(count, bool)
+    search = _Search(graph, watched, constants, path, count, slight, unit)
+    is_lost = np.zeros(count, dtype=bool)
     cases, ends = np.tile(np.arange(count), first.shape[1]), first.reshape(2, -1).astype(float)
     found = [(cases[:0], ends[0, :0], ends[0, :0])]
     waiting = [search.judged(cases, ends, None)] if watched else []
@@ -129,6 +162,7 @@ class _Search:
     path: Path
     count: int
     slight: float
+    unit: float
 
     @cached_property
     def seen(self) -> Array:
@@ -148,7 +182,7 @@ class _Search:
                 at_ends == before
             )
             is_rough |= is_on_peak & (moves > PART * at_ends)
-        can_halve = ends[1] - ends[0] > FINEST * np.maximum(np.abs(ends[1]), FINEST)
+        can_halve = ends[1] - ends[0] > FINEST * np.maximum(np.abs(ends[1]), self.unit)
         return _Pieces(cases, ends, is_rough & (at_ends < np.inf) & can_halve, at_ends, is_on_peak)
 
     def _measured(self, cases: Array, ends: Array) -> Array:
@@ -156,14 +190,16 @@ class _Search:
         found = np.zeros((3, len(self.names), len(cases)))
         for part in blocks(len(cases), 1, BLOCK // 4):
             own = cases[part]
-            given = {n: a[..., own] if a.ndim else a for n, a in self.constants.items()}
+            given = picked(self.constants, own)
             enclosure = self.graph.enclose({**given, **self.path(own, ends[:, part])})
             sizes = _sizes(self.graph, enclosure)
             for index, name in enumerate(self.names):
                 if name in sizes:
                     values, (low, high) = enclosure.ends[name], enclosure.bounds[name]
                     size = np.fmax(np.fmax(*sizes[name]), 0)
-                    found[:, index, part] = high - low, np.fmax(high, -low), size
+                    found[:, index, part] = np.broadcast_arrays(
+                        high - low, np.fmax(high, -low), size
+                    )
                     extremes = np.array([np.fmax(*values), -np.fmin(*values), size])
                     extremes[~np.isfinite(extremes)] = -np.inf
                     for seen, extreme in zip(self.seen[:, index], extremes, strict=True):

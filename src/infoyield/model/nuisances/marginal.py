@@ -11,16 +11,18 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, grid_positions, log_sum
+from infoyield.arrays import Array, blocks, grid_positions, invert, log_sum
 from infoyield.errors import refuse
 from infoyield.model.distributions import Distribution
 from infoyield.model.factors import EXPERIMENT
 from infoyield.model.nuisances.cells import Cells, totals
+from infoyield.model.nuisances.graphs import refuse_slanted_peaks
 from infoyield.model.nuisances.grid import SharedGrid
 from infoyield.model.nuisances.joined import Joined
 from infoyield.model.nuisances.layout import MOST_NODES, lay_out, levels_of, too_many
 from infoyield.model.nuisances.linear import in_closed_form
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
+from infoyield.model.nuisances.scouting import Scout
 from infoyield.model.nuisances.sums import Sums
 from infoyield.model.ode import is_one_leap, without_states
 from infoyield.model.pairs import Pairs, by_terms
@@ -31,13 +33,17 @@ from infoyield.model.predictive import (
     Shape,
     simulated,
 )
-from infoyield.model.prior import Draws, Parameter
+from infoyield.model.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import stream
 
 LEAPING, STEPPING = 16, 256
 """The work for a row, if differential equations are solved for each value of a nuisance: in one
 leap, or step by step."""
+CHECKED, STRICT = 8, 0.01
+"""So many draws are integrated again, with this share of the usual tolerances."""
+LEAST_ERROR = 1e-5
+"""Of integrals that agree with the stricter ones, as they may by chance."""
 OWN = "each run"
 NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
 
@@ -52,6 +58,8 @@ def with_nuisances(predictive: FormulaPredictive, nuisances: Sequence[Nuisance])
             )
     if math.prod(max(2, nuisance.nodes) for nuisance in nuisances) > MOST_NODES:
         raise too_many(nuisances, crossed=False)
+    if len(names := [nuisance.name for nuisance in nuisances if not nuisance.is_listed]) > 1:
+        refuse_slanted_peaks(predictive, names)
     return Marginal(predictive, tuple(nuisances)) if nuisances else predictive
 
 
@@ -63,6 +71,7 @@ class Marginal:
     nuisances: tuple[Nuisance, ...]
     known: tuple[Nuisance, ...] = ()
     data: Runs = field(default=NO_RUNS)
+    slack: float = 1.0
 
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         """With each nuisance at the median of its prior."""
@@ -112,10 +121,20 @@ class Marginal:
     def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
 
+    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
+        if all(n.is_listed for n in self.nuisances) or not len(runs) or not weights.any():
+            return 0.0
+        chosen = np.unique(invert(weights, (np.arange(CHECKED) + 0.5) / CHECKED))
+        usual, strict = (
+            own.log_likelihood(pick(draws, chosen), runs, chosen.shape)
+            for own in (self, replace(self, slack=STRICT))
+        )
+        return LEAST_ERROR + float(np.nan_to_num(np.abs(strict - usual)).mean())
+
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
         exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances
         quick = None
-        if not self.known and simulated.counts.ndim == 1:
+        if not self.known and simulated.counts.ndim == 1 and not self._pulses(draws, simulated):
             joined = self._joined(replace(simulated, outcomes={}))
             with np.errstate(all="ignore"):
                 quick = in_closed_form(
@@ -212,6 +231,18 @@ class Marginal:
     def _per_run(self) -> tuple[Nuisance, ...]:
         return tuple(nuisance for nuisance in self.nuisances if nuisance.per == RUN)
 
+    def _pulses(self, draws: Draws, runs: Runs) -> bool:
+        """Whether some prediction has a narrow peak, which a few fixed values would miss."""
+        rows = replace(self._joined(replace(runs, outcomes={})).runs, outcomes={}, sides={})
+        cells = Cells.of(draws, rows, np.ones((len(rows), 1, 3), dtype=bool), _shape(draws))
+        orders = (
+            (first, *(n for n in self.nuisances if n is not first))
+            for first in self.nuisances
+            if not first.is_listed
+        )
+        with np.errstate(all="ignore"):
+            return any(len(Scout(self.base, order, cells).pulses().cases) for order in orders)
+
     def _shared(self, experiment: bool) -> tuple[Nuisance, ...]:
         left_out = (RUN,) if experiment else (RUN, EXPERIMENT)
         return tuple(nuisance for nuisance in self.nuisances if nuisance.per not in left_out)
@@ -248,7 +279,10 @@ class Marginal:
             return logs
         layout = lay_out(joined.levels, self._per_run, len(joined.runs))
         cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
-        sums, edges = Sums(self.base, layout.layers), np.append(cells.starts, len(cells.marks))
+        sums, edges = (
+            Sums(self.base, layout.layers, slack=self.slack),
+            np.append(cells.starts, len(cells.marks)),
+        )
         with np.errstate(all="ignore"):
             for part in blocks(len(cells.starts), logs[0].size, 1 << 20):
                 terms = sums.log_blocks(cells.rows(slice(edges[part.start], edges[part.stop])))

@@ -38,6 +38,13 @@ class Curve(Protocol):
     def spikes(self) -> tuple[Array, Array]:
         """Cases, each with a score that lies on a narrow peak."""
 
+    def pulses(self) -> tuple[Array, Array]:
+        """The same for the narrow features of the formulas."""
+
+    @property
+    def slack(self) -> float:
+        """Every tolerance is multiplied by it."""
+
 
 def heights(likelihoods: Array, scores: Array) -> Array:
     """The log of prior times likelihood. Scores where that is undefined are ruled out."""
@@ -95,8 +102,10 @@ def cut_up(curve: Curve, centres: Array, widths: Array) -> Pieces:
         logs = scale + log(sums[0])
         total = np.logaddexp(done, _log_totals(logs, cases, count))[cases]
         doubt = np.maximum(log(np.abs(sums[1:]).sum(axis=0)), _hidden(values, top))
-        halve = scale + doubt > total + log(TOLERANCE + 1e-10 * np.abs(total))
-        halve &= (np.bincount(cases, halve, count)[cases] <= MOST_PIECES) & (remaining > 0)
+        halve = scale + doubt > total + log(TOLERANCE * curve.slack + 1e-10 * np.abs(total))
+        halve &= (np.bincount(cases, halve, count)[cases] <= MOST_PIECES / curve.slack) & (
+            remaining > 0
+        )
         kept.append([column[~halve] for column in (cases, lows, spans, logs)])
         if not halve.any():
             break
@@ -109,7 +118,7 @@ def cut_up(curve: Curve, centres: Array, widths: Array) -> Pieces:
 def _first_pieces(curve: Curve, centres: Array, widths: Array) -> tuple[Array, Array, Array]:
     """Cases, lows and spans. A cut is a node, so no peak that has one can hide."""
     common = np.vstack([np.tile(CUTS, len(curve)), centres + widths * AROUND])
-    spiked, spikes = curve.spikes()
+    spiked, spikes = map(np.concatenate, zip(curve.spikes(), curve.pulses(), strict=True))
     owners = np.concatenate([np.tile(np.arange(len(curve)), len(common)), spiked])
     places = np.sort(owners + 1j * np.concatenate([common.ravel(), spikes]))
     cases, cuts = places.real.astype(int), places.imag

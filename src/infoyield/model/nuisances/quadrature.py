@@ -49,7 +49,7 @@ def log_integrals(curve: Curve) -> Array:
         if len(smooth):
             ratios = _ratios(curve.only(smooth), centres[smooth], widths[smooth], _hermite(size)[0])
             found, is_even = _integral(ratios, widths[smooth])
-            settled = (np.abs(found - logs[smooth]) < AGREEMENT) & is_even
+            settled = (np.abs(found - logs[smooth]) < AGREEMENT * curve.slack) & is_even
             logs[smooth], smooth = found, smooth[~settled]
     if len(left := np.union1d(smooth, left[rough[left]])):
         logs[left] = cut_up(curve.only(left), centres[left], widths[left]).log_totals(len(left))
@@ -87,7 +87,7 @@ def _as_normal(curve: Curve, rough: Array | bool) -> tuple[Array, Array, Array, 
     ratios = _ratios(curve, centres, widths, CHECKS)
     logs = _hermite(3)[1] @ ratios[1:-1] + np.log(widths * np.sqrt(2 * np.pi))
     strays = np.abs(ratios - ratios[2]) / np.maximum(CHECKS**2 / 3, 1)
-    normal = strays.max(axis=0) < STRAIGHT + 1e-10 * np.abs(ratios[2])
+    normal = strays.max(axis=0) < STRAIGHT * curve.slack + 1e-10 * np.abs(ratios[2])
     undefined = np.isnan(likelihoods[1])
     logs[undefined] = np.nan
     left = np.flatnonzero((~normal | lost | rough) & ~undefined)

@@ -1,25 +1,45 @@
 """Look at single rows along the whole range of a nuisance, for what their sum would hide.
 
 Where a prediction turns back, a reading may be met twice. And where a narrow part of a mixture
-meets a reading, the integrand has a spike of which nothing shows a little way off.
+meets a reading, the integrand has a spike of which nothing shows a little way off. The same
+holds for a narrow peak in the formula itself, which is found by interval bounds.
 """
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, row_codes
 from infoyield.model.distributions import Distribution, Mixture
 from infoyield.model.formulas import Scope
+from infoyield.model.formulas.intervals import Graph
+from infoyield.model.formulas.monotonicity import sharpened, steepness
+from infoyield.model.formulas.subdivision import Features, curved, picked, subdivide
 from infoyield.model.nuisances.cells import Cells, totals
+from infoyield.model.nuisances.graphs import (
+    has_cliffs,
+    of_arguments,
+    of_likelihood,
+    reading,
+    with_turns,
+)
 from infoyield.model.nuisances.nuisance import Nuisance
-from infoyield.model.nuisances.roughness import has_background, needs_trying
+from infoyield.model.nuisances.roughness import Trend, has_background, needs_trying, trend
 from infoyield.model.predictive import FormulaPredictive
 
-TRIED = np.array([-6, -5, -3, -1, 1, 3, 5, 6.0])
-"""Scores at which a prediction must keep to one direction."""
+TRIED = np.array([-12, -6, -5, -3, -1, 1, 3, 5, 6, 12.0])
+"""Scores at which a formula must keep to one direction. The outermost serve only to find tips."""
+MIDDLE, STEEP_IN_MIDDLE = np.array([-3, 3.0]), 36.0
+"""An exponent that moves so far between these scores may make a front a third of a score wide."""
+EDGES = np.array([-8.1, -3.1, 0.1, 3.1, 8.1])
+"""Of the first pieces in the search for narrow features."""
+NARROW, JUMP = 0.3, 1e-9
+"""In scores: any rule samples a wider feature, and a narrower one has no width of its own."""
+UNIT, MOST_PIECES = 1e4, 1024
 ROUNDING = 1e-9
 STEEP = 1000
 """A prediction is a step if it somewhere changes so many times faster than at both ends,
@@ -43,18 +63,95 @@ class Scout:
         """Which cases have a row in which some argument of a law is a step, and which have one
         in which it both rises and falls."""
         steps, turns = np.zeros((2, len(self.cells.marks), *self.cells.shape), dtype=int)
-        for choice in self._choices():
-            scope = self._scope(self.cells, self._across(TRIED), choice)
-            for tree in (tree for law in self.base.laws.values() for tree in law.trees):
-                values = scope.evaluate(tree)
-                if values.ndim > steps.ndim and values.shape[1] > 1:
-                    changes, noise = np.diff(values, axis=1), ROUNDING * np.abs(values[:, 1:])
-                    turns |= (changes > noise).any(axis=1) & (changes < -noise).any(axis=1)
-                    sizes = np.abs(changes)
-                    steps |= sizes.max(axis=1) > STEEP * (sizes + noise)[:, [0, -1]].max(axis=1)
-                    steps |= (sizes.min(axis=1) == 0) & sizes.any(axis=1)
+        for tried in self._tried:
+            for name in self._graph.sources.keys() & self._graph.results:
+                values = tried[name][:, 1:-1]
+                sizes, noise = np.abs(np.diff(values, axis=1)), ROUNDING * np.abs(values[:, 1:])
+                turns |= _turns(values)
+                steps |= sizes.max(axis=1) > STEEP * (sizes + noise)[:, [0, -1]].max(axis=1)
+                steps |= (sizes.min(axis=1) == 0) & sizes.any(axis=1)
         starts = self.cells.starts
         return totals(steps, starts).ravel() > 0, totals(turns, starts).ravel() > 0
+
+    def pulses(self) -> Features:
+        """The narrow features of the formulas, at their scores; and around them, or where a formula
+        turns beside a background, those of each row's likelihood."""
+        (first, *inner), size = self.layers, math.prod(self.cells.shape)
+        blocks = np.repeat(np.arange(len(self.cells.starts)), self.cells.lengths)
+        cases = (blocks[:, None] * size + np.arange(size)).ravel()
+        found = [Features.none(len(cases))]
+        if trend(self.base, first.name) >= Trend.LEVELS_OFF:
+            graph = self._graph if all(n.is_listed for n in inner) else with_turns(self._graph)
+            bells = of_likelihood(self.base, first.name, tuple(self.cells.outcomes))
+            results = graph.sources.keys() & self._graph.results
+            for index, choice in enumerate(self._choices()):
+                found.append(own := self._narrow(graph, self._suspects(index, choice), choice))
+                needs_bells = self._turning(
+                    index, results if has_background(self.base, self.layers) else ()
+                )
+                needs_bells[own.cases[own.widths > JUMP]] = True
+                found.append(self._narrow(bells, needs_bells, choice))
+        return Features.gathered(found, cases)
+
+    def _suspects(self, index: int, choice: Mapping[str, Array]) -> Array:
+        """For each row and draw, whether a formula has a cliff, is steep, or keeps just the tip of a
+        part that turns."""
+        name, graph = self.layers[0].name, self._graph
+        scope = self._scope(self.cells, self._across(MIDDLE), choice)
+        given = graph.evaluate_constants(scope) | {name: scope[name].swapaxes(0, 1)[:, :, None]}
+        is_steep = steepness(graph, given, np.ptp(MIDDLE)) > STEEP_IN_MIDDLE
+        is_steep = np.broadcast_to(is_steep, (len(self.cells.marks), 1, *self.cells.shape)).ravel()
+        tips = {operand for n in graph.operations for operand in sharpened(graph, n)} - {name}
+        return np.asarray(is_steep | has_cliffs(graph) | self._turning(index, tips))
+
+    def _turning(self, index: int, operations: Iterable[str]) -> Array:
+        """For each row and draw, whether any of them both rises and falls, under one choice."""
+        found = np.zeros((len(self.cells.marks), *self.cells.shape), dtype=bool)
+        if trend(self.base, self.layers[0].name) >= Trend.UNKNOWN:
+            for name in operations:
+                found |= _turns(self._tried[index][name])
+        return found.ravel()
+
+    def _narrow(self, graph: Graph, is_asked: Array, choice: Mapping[str, Array]) -> Features:
+        """Its cases are rows and draws. Those that are alike are searched once."""
+        if not len(asked := np.flatnonzero(is_asked)):
+            return Features.none(len(is_asked))
+        nuisance, rows = self.layers[0], self.cells.row_by_row().only(asked)
+        scope = self._scope(rows, EDGES[None, :, None], choice)
+        scope.values |= {reading(name): values[:, None] for name, values in rows.outcomes.items()}
+        constants = {
+            name: np.broadcast_to(a[..., 0, 0, :], (*a.shape[:-3], len(asked))) if a.ndim else a
+            for name, a in graph.evaluate_constants(scope).items()
+        }
+        tables = [
+            np.broadcast_to(scope[nuisance.name], (1, len(EDGES), len(asked))),
+            *constants.values(),
+        ]
+        columns = [column for a in tables if a.ndim for column in a.reshape(-1, len(asked))]
+        first, kinds = row_codes(columns, len(asked))
+
+        def path(cases: Array, scores: Array) -> dict[str, Array]:
+            given = Scope(rows.only(first[cases]).values, self.base.lets, self.base.functions)
+            return {nuisance.name: nuisance.quantile(given, scores)}
+
+        pieces = np.tile(np.array([EDGES[:-1], EDGES[1:]])[..., None], len(first))
+        found = subdivide(
+            graph, curved(graph), picked(constants, first), path, pieces, MOST_PIECES, unit=UNIT
+        )
+        every = np.full(len(is_asked), -1)
+        every[asked] = kinds
+        return found.narrower(NARROW).shared(every)
+
+    @cached_property
+    def _graph(self) -> Graph:
+        return of_arguments(self.base, self.layers[0].name)
+
+    @cached_property
+    def _tried(self) -> list[dict[str, Array]]:
+        """For each choice, the value of each operation: [row, score, *shape]."""
+        graph, name = self._graph, self.layers[0].name
+        scopes = (self._scope(self.cells, self._across(TRIED), c) for c in self._choices())
+        return [graph.evaluate(graph.evaluate_constants(s) | {name: s[name]}) for s in scopes]
 
     def spikes(self) -> tuple[Array, Array]:
         """Cases, each with a score at which some narrow law meets one of its readings."""
@@ -130,6 +227,14 @@ class Scout:
         values = {n.name: n.quantile(given, np.zeros(())) for n in inner if not n.is_listed}
         values |= {**given.values, **choice, first.name: first.quantile(given, scores)}
         return Scope(values, self.base.lets, self.base.functions)
+
+
+def _turns(values: Array) -> Array:
+    """Whether they both rise and fall along the second axis."""
+    if values.dtype.kind == "U":
+        return np.zeros((), dtype=bool)
+    changes, noise = np.diff(values, axis=1), ROUNDING * np.abs(values[:, 1:])
+    return np.asarray((changes > noise).any(axis=1) & (changes < -noise).any(axis=1))
 
 
 def _parts(law: Distribution) -> list[Distribution]:

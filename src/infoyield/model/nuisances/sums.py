@@ -9,23 +9,26 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, log_sum, normalised, times
+from infoyield.errors import refuse
 from infoyield.model.formulas import Scope
 from infoyield.model.nuisances.cells import Cells, totals
 from infoyield.model.nuisances.layout import ANCHOR, REACHED, START
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
 from infoyield.model.nuisances.quadrature import log_integrals, posterior_scores
 from infoyield.model.nuisances.roughness import is_rough, needs_trying
-from infoyield.model.nuisances.scouting import Scout
+from infoyield.model.nuisances.scouting import JUMP, Scout
 from infoyield.model.predictive import FormulaPredictive, log_terms
 
 
 @dataclass(frozen=True)
 class Sums:
-    """The `layers` that are left. `counted` says that replicates are counted further out."""
+    """The `layers` that are left. `counted` says that replicates are counted further out.
+    Every tolerance is multiplied by the `slack`."""
 
     base: FormulaPredictive
     layers: tuple[Nuisance, ...]
     counted: bool = False
+    slack: float = 1.0
 
     def log_blocks(self, cells: Cells) -> Array:
         """The log likelihood of each block: [block, *shape]."""
@@ -51,7 +54,7 @@ class Sums:
 
     @property
     def inner(self) -> "Sums":
-        return Sums(self.base, self.layers[1:], self.per_run)
+        return Sums(self.base, self.layers[1:], self.per_run, self.slack)
 
     @property
     def is_rough(self) -> bool:
@@ -113,12 +116,37 @@ class Layer:
         return Layer(self.sums, self.cells.only(cases))
 
     def roughness(self) -> tuple[Array, Array]:
-        if self.sums.is_rough or not needs_trying(self.sums.base, self.nuisance.name):
-            return np.full(len(self), self.sums.is_rough), np.zeros(len(self), dtype=bool)
-        return Scout(self.sums.base, self.sums.layers, self.cells).roughness()
+        rough, turning = np.full(len(self), self.sums.is_rough), np.zeros(len(self), dtype=bool)
+        if not self.sums.is_rough:
+            scout = self._scout()
+            if needs_trying(self.sums.base, self.nuisance.name):
+                rough, turning = scout.roughness()
+            pulses = scout.pulses()
+            rough[pulses.cases] = rough[pulses.is_lost] = True
+        return rough, turning
 
     def spikes(self) -> tuple[Array, Array]:
-        return Scout(self.sums.base, self.sums.layers, self.cells).spikes()
+        return self._scout().spikes()
+
+    def pulses(self) -> tuple[Array, Array]:
+        """A jump gets a cut on either side. Values that an answer rests on may lose no pulse, and
+        those are the ones that are integrated again with less slack."""
+        found = self._scout().pulses()
+        if self.slack < 1 and found.is_lost.any():
+            raise refuse(
+                f"a prediction has too many narrow peaks in {self.nuisance.name} to find them all",
+                "Narrow its prior, or replace a rapid oscillation by its average.",
+                f"nuisance.{self.nuisance.name}",
+            )
+        reach = np.where(found.widths < JUMP, found.widths, 0)
+        return np.tile(found.cases, 2), np.r_[found.places - reach, found.places + reach]
+
+    @property
+    def slack(self) -> float:
+        return self.sums.slack
+
+    def _scout(self) -> Scout:
+        return Scout(self.sums.base, self.sums.layers, self.cells)
 
     def by_block(self, flat: Array) -> Array:
         """From [node, case or 1] to [block, node, *shape]."""

@@ -15,8 +15,8 @@ import numpy as np
 from infoyield.arrays import Array, row_codes
 from infoyield.model.formulas import Scope
 from infoyield.model.formulas.intervals import Graph
-from infoyield.model.formulas.monotonicity import crosses_front, is_switch, may_peak
-from infoyield.model.formulas.subdivision import curved, subdivide
+from infoyield.model.formulas.monotonicity import is_switch, may_peak, steepness
+from infoyield.model.formulas.subdivision import curved, picked, subdivide
 from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
 
 LONGEST, LONGEST_BLIND = 1 / 40, 1 / 100
@@ -26,7 +26,7 @@ NARROW = LONGEST / 5
 """Such steps sample anything wider."""
 NARROW_IN_STEP = 1 / 16
 """A step samples what is wider than this share of it, or reaches one of its ends."""
-SLIGHT_IN_STEP = 0.3
+SLIGHT_IN_STEP, STEEP_IN_STEP = 0.3, 12.0
 MOST_PIECES = 1 << 14
 """A course with more features than this would run out of steps too."""
 MOST_SWITCHES = 256
@@ -72,12 +72,12 @@ class Pulses:
         found = subdivide(
             graph,
             curved(graph),
-            _picked(constants, first),
+            picked(constants, first),
             lambda _, times: {self.rates.along: times},
             self._between_switches(first),
             MOST_PIECES,
-        )
-        places = (found.cases + 1j * found.places)[found.widths < NARROW * self.end]
+        ).narrower(NARROW * self.end)
+        places = found.cases + 1j * found.places
         return Stops(kinds, np.r_[np.sort(places), last], found.is_lost[kinds])
 
     @cached_property
@@ -88,7 +88,7 @@ class Pulses:
 
     def _between_switches(self, cases: Array) -> Array:
         """[end, piece, case]. Halving would find the switches too, but slowly."""
-        edges, constants = [np.zeros(len(cases))], _picked(self.constants, cases)
+        edges, constants = [np.zeros(len(cases))], picked(self.constants, cases)
         while len(edges) < MOST_SWITCHES and (edges[-1] < self.end).any():
             edges.append(self.rates.next_switch(edges[-1], self.end, constants))
         lows, highs = np.array(edges), np.array([*edges[1:], np.full(len(cases), self.end)])
@@ -112,7 +112,7 @@ class Pulses:
         has_tip, has_fronts = suspect
         if has_fronts.any():
             moving = dict(zip(graph.moving, ends, strict=True))
-            has_fronts &= crosses_front(graph, {**_picked(self._fixed, cases), **moving})
+            has_fronts &= steepness(graph, {**picked(self._fixed, cases), **moving}) > STEEP_IN_STEP
         if not len(chosen := np.flatnonzero(has_tip | has_fronts)):
             return shares
         ends = ends[..., chosen]
@@ -122,7 +122,7 @@ class Pulses:
             return dict(zip(graph.moving, values, strict=True))
 
         watched = [name for name in curved(graph) if graph.sources[name] != {self.rates.along}]
-        constants, whole = _picked(self._fixed, cases[chosen]), np.tile([[[0]], [[1]]], len(chosen))
+        constants, whole = picked(self._fixed, cases[chosen]), np.tile([[[0]], [[1]]], len(chosen))
         found = subdivide(graph, watched, constants, path, whole, 256, SLIGHT_IN_STEP)
         inside = np.minimum(found.places, 1 - found.places)
         passed = found.widths < np.minimum(NARROW_IN_STEP, 1.5 * inside)
@@ -170,10 +170,6 @@ def hidden_functions(rates: Rates) -> list[str]:
     graph = _whole(rates)
     calls = (node for name, node in graph.operations.items() if graph.is_opaque(name))
     return sorted({ast.unparse(call.func) for call in calls if isinstance(call, ast.Call)})
-
-
-def _picked(constants: Constants, cases: Array) -> Constants:
-    return {name: a[cases] if a.ndim else a for name, a in constants.items()}
 
 
 @lru_cache(maxsize=256)
