@@ -117,7 +117,14 @@ def test_a_slanted_peak_in_two_nuisances_is_refused(mean):
 
 
 @pytest.mark.parametrize(
-    "mean", ["exp(-(u + v)**2)", "(u + v)**2 + abs(v)", "x**2/(exp(u + v)**2 + x**2)", "u*v > 0"]
+    "mean",
+    [
+        "exp(-(u + v)**2)",
+        "(u + v)**2 + abs(v)",
+        "x**2/(exp(u + v)**2 + x**2)",
+        "u*v > 0",
+        "(exp(u)*exp(v))**2/(exp(v)**2 + (exp(u)*exp(v))**2)",
+    ],
 )
 def test_a_ridge_in_two_nuisances_is_not_refused(mean):
     assert len(predictive(f"normal({mean}, 1)", **TWO).nuisances) == 2

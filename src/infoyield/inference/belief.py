@@ -41,6 +41,12 @@ class Stratum:
         return self.sample.log_evidence
 
     @cached_property
+    def quadrature_error(self) -> float:
+        """What the integrals over nuisances add to the error of the log evidence."""
+        predictive, sample = self.hypothesis.predictive, self.sample
+        return predictive.quadrature_error(sample.draws, sample.weights, self.posterior.runs)
+
+    @cached_property
     def reaching(self) -> "Stratum":
         """The same stratum, but drawing further into the tails of its prior. One whose proposal was
         fitted to data reaches far enough already."""
@@ -165,6 +171,7 @@ class Belief:
     def errors(self) -> Array:
         """The numerical error of each log evidence."""
         errors = [max(s.sample.error, LEAST_ERROR) if s.proposal else 0.0 for s in self.strata]
+        errors = np.hypot(errors, [s.quadrature_error for s in self.strata]).tolist()
         totals = np.bincount(self.owners, self.shares * errors) * bool(len(self.runs))
         for entry in self.entries:
             late = entry.split.newcomers

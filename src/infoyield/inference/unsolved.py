@@ -1,7 +1,8 @@
-"""Differential equations that need more steps, or more solutions, than there is time for.
+"""Differential equations and integrals that need more work than there is time for.
 
 Values at which the solver gives up, unlike those at which a formula is undefined, may be the true
-ones. Ruling out many of them would give a wrong answer, so the study is refused.
+ones. Ruling out many of them would give a wrong answer, so the study is refused. Where nothing can
+show whether a narrow peak was missed, a note says so.
 """
 
 from dataclasses import replace
@@ -14,9 +15,10 @@ from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.proposal import Standard
 from infoyield.inference.undefined import show
-from infoyield.model.model import Hypothesis
+from infoyield.model.model import Hypothesis, Model
+from infoyield.model.nuisances.graphs import of_arguments
 from infoyield.model.nuisances.marginal import STEPPING, Marginal
-from infoyield.model.ode import Equations, given_up, without_states
+from infoyield.model.ode import Equations, functions_in_rates, given_up, without_states
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
@@ -45,6 +47,9 @@ def refuse_unsolved_prior(posterior: Posterior) -> None:
 def refuse_unsolved_belief(belief: Belief) -> None:
     """After the fits: data may lead to such values, and plans may reach further than the data."""
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
+        predictive = stratum.hypothesis.predictive
+        if isinstance(predictive, Marginal) and predictive.may_peak and weight > 0:
+            _ = stratum.quadrature_error  # which refuses peaks that are too many to find
         if (equations := _equations(stratum.hypothesis)) and weight > 0:
             _check_fit(stratum)
             design, sample = belief.model.design, stratum.sample
@@ -53,6 +58,30 @@ def refuse_unsolved_belief(belief: Belief) -> None:
             runs = replace(runs, settings={**runs.settings, **latest})
             draws = pick(sample.draws, invert(sample.weights, (np.arange(DRAWS) + 0.5) / DRAWS))
             _check(stratum.hypothesis, draws, np.ones(DRAWS), runs, "the values still believed")
+
+
+def unseen_notes(model: Model) -> tuple[str, ...]:
+    """The limits of the search for narrow peaks, where it meets a user's function."""
+    notes = []
+    for hypothesis in model.hypotheses:
+        predictive, equations = hypothesis.predictive, _equations(hypothesis)
+        base = predictive.base if isinstance(predictive, Marginal) else predictive
+        if equations and isinstance(base, FormulaPredictive):
+            notes += [
+                f"Your function {name} can only be sampled, so a pulse inside it that is narrower "
+                f"than about {equations.end / 400:.2g} in {equations.along}, or that comes as a "
+                "state passes a value, may be missed. If it has one, write that in the rate itself."
+                for name in functions_in_rates(base.lets)
+            ]
+        if isinstance(predictive, Marginal):
+            notes += [
+                f"Your function {name} can only be sampled, so a peak inside it that is narrower "
+                f"than about a fifth of the sd of {nuisance} may be missed. If it has one, write "
+                "that in the formula itself."
+                for nuisance in (n.name for n in predictive.nuisances if not n.is_listed)
+                for name in of_arguments(predictive.base, nuisance).hidden_functions
+            ]
+    return tuple(dict.fromkeys(notes))
 
 
 def _refuse_many_nuisances(hypothesis: Hypothesis) -> None:

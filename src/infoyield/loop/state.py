@@ -10,6 +10,7 @@ from infoyield.checking.verdict import check
 from infoyield.inference import Belief
 from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.undefined import gap
+from infoyield.inference.unsolved import unseen_notes
 from infoyield.model.model import Goal
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
@@ -28,7 +29,7 @@ class State:
     @cached_property
     def all_notes(self) -> tuple[str, ...]:
         """Those from the tables, then those on the belief."""
-        return self.notes + diagnose(self.belief)
+        return self.notes + diagnose(self.belief) + unseen_notes(self.belief.model)
 
     @cached_property
     def checked(self) -> tuple[Fit, Residuals | None]:

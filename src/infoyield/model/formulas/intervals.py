@@ -111,6 +111,12 @@ class Graph:
             bounds[name] = _hull(*ends[name]) if is_opaque else _bounds(node, operands)
         return Enclosure(ends, bounds)
 
+    @property
+    def hidden_functions(self) -> list[str]:
+        """The user's functions that take a moving value. No bound reaches inside them."""
+        calls = (node for node in self.operations.values() if isinstance(node, ast.Call))
+        return sorted({ast.unparse(call.func) for call in calls} & self.functions.keys())
+
     def is_opaque(self, name: str) -> bool:
         """Whether nothing is known of an operation between its values at the ends."""
         match self.operations[name]:

@@ -2,8 +2,9 @@
 
 `layout` finds which rows share which value, and orders the sums. `cells` holds rows against
 draws. `sums` works through the layers, with `quadrature` and `pieces` for continuous nuisances;
-`roughness` and `scouting` say which of the two is needed. `joined` adds earlier data, `linear` and
-`grid` speed up planning's inner loop, and `marginal` is the `Predictive`.
+`roughness` and `scouting` say which of the two is needed, and search the `graphs` of the formulas
+for narrow peaks. `joined` adds earlier data, `linear` and `grid` speed up planning's inner loop,
+and `marginal` is the `Predictive`.
 """
 
 from infoyield.model.nuisances.marginal import with_nuisances

@@ -104,12 +104,28 @@ def _bell(law: Law, outcome: str) -> ast.expr:
 
 
 def _folded(graph: Graph) -> Iterator[ast.Name]:
-    """The moving operands of squares, other powers and `abs`, which turn where those are 0."""
+    """The operands of even powers and of `abs` that may pass through 0, where those turn."""
     for node in graph.operations.values():
         match node:
-            case ast.BinOp(ast.Name() as part, ast.Pow()) | ast.Call(
-                ast.Name("abs"), [ast.Name() as part]
-            ) if part.id in graph.sources:
-                yield part
-            case ast.BinOp(ast.Name() as part, ast.Mult(), ast.Name(other)) if part.id == other:
-                yield part
+            case ast.BinOp(ast.Name() as part, ast.Pow(), ast.Name(exponent)):
+                power = graph.constants.get(exponent)
+                is_even = isinstance(power, ast.Constant) and power.value in range(2, 1000, 2)
+            case ast.BinOp(ast.Name() as part, ast.Mult(), ast.Name(other)):
+                is_even = part.id == other
+            case ast.Call(ast.Name("abs"), [ast.Name() as part]):
+                is_even = True
+            case _:
+                continue
+        if is_even and _is_offset(graph, part.id):
+            yield part
+
+
+def _is_offset(graph: Graph, name: str) -> bool:
+    """Whether it is a nuisance, a sum, a difference or a logarithm, or a multiple of one."""
+    moving = [operand for operand in graph.operands.get(name, ()) if operand in graph.sources]
+    match graph.operations.get(name):
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Call(ast.Name("log" | "log2" | "log10")):
+            return True
+        case ast.BinOp(op=ast.Mult() | ast.Div()) | ast.UnaryOp():
+            return len(moving) == 1 and _is_offset(graph, moving[0])
+    return name in graph.moving

@@ -22,6 +22,7 @@ from infoyield.model.nuisances.joined import Joined
 from infoyield.model.nuisances.layout import MOST_NODES, lay_out, levels_of, too_many
 from infoyield.model.nuisances.linear import in_closed_form
 from infoyield.model.nuisances.nuisance import RUN, Nuisance
+from infoyield.model.nuisances.roughness import Trend, trend
 from infoyield.model.nuisances.scouting import Scout
 from infoyield.model.nuisances.sums import Sums
 from infoyield.model.ode import is_one_leap, without_states
@@ -213,6 +214,12 @@ class Marginal:
         layers = lay_out(joined.levels, self._per_run, len(joined.runs)).layers
         return len(joined.runs) * Sums(self.base, layers).work * self.solving
 
+    @property
+    def may_peak(self) -> bool:
+        """Whether a formula is not plainly too simple for a narrow peak in some nuisance."""
+        names = (nuisance.name for nuisance in self.nuisances if not nuisance.is_listed)
+        return any(trend(self.base, name) >= Trend.LEVELS_OFF for name in names)
+
     @cached_property
     def solving(self) -> int:
         """How many times more work differential equations make of each value of a nuisance."""
@@ -233,6 +240,8 @@ class Marginal:
 
     def _pulses(self, draws: Draws, runs: Runs) -> bool:
         """Whether some prediction has a narrow peak, which a few fixed values would miss."""
+        if not self.may_peak:
+            return False
         rows = replace(self._joined(replace(runs, outcomes={})).runs, outcomes={}, sides={})
         cells = Cells.of(draws, rows, np.ones((len(rows), 1, 3), dtype=bool), _shape(draws))
         orders = (

@@ -94,8 +94,8 @@ class Scout:
         return Features.gathered(found, cases)
 
     def _suspects(self, index: int, choice: Mapping[str, Array]) -> Array:
-        """For each row and draw, whether a formula has a cliff, is steep, or keeps just the tip of a
-        part that turns."""
+        """For each row and draw, whether a formula has a cliff, is steep, or keeps just the tip of
+        a part that turns."""
         name, graph = self.layers[0].name, self._graph
         scope = self._scope(self.cells, self._across(MIDDLE), choice)
         given = graph.evaluate_constants(scope) | {name: scope[name].swapaxes(0, 1)[:, :, None]}

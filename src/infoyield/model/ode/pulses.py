@@ -166,10 +166,8 @@ class Pulses:
 
 
 def hidden_functions(rates: Rates) -> list[str]:
-    """The user's functions that take the time or a state. No bound reaches inside them."""
-    graph = _whole(rates)
-    calls = (node for name, node in graph.operations.items() if graph.is_opaque(name))
-    return sorted({ast.unparse(call.func) for call in calls if isinstance(call, ast.Call)})
+    """The user's functions that take the time or a state."""
+    return _whole(rates).hidden_functions
 
 
 @lru_cache(maxsize=256)
