@@ -84,7 +84,7 @@ def _flagged(cells: list[Cell], heading: set[str]) -> Array:
         marks |= {text for text in texts.values() if _SIGN.fullmatch(text) or word_side(text)}
         marks = marks | _CODES if is_named or heading <= _QUALIFIERS else marks - _CODES
     flags = {cell for cell, text in texts.items() if text.removesuffix(".0") in marks}
-    return np.array([cell in flags for cell in cells] if flags else [False] * len(cells), bool)
+    return np.array([cell in flags for cell in cells]) if flags else np.zeros(len(cells), bool)
 
 
 def _without_event(cells: list[Cell]) -> Array:

@@ -30,6 +30,7 @@ _STATISTICS: dict[str, Statistic] = {
 """What a row may hold, by the words for it."""
 
 _MENTION = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(_STATISTICS)}|cv)(?![^\W\d_])", re.IGNORECASE)
+_DIGITS_AS_SPACES = str.maketrans("0123456789", " " * 10)
 _BEYOND_DOUBT = re.compile(r"mean|average|avg\.?|geomean|stdev|std\.?dev\.?|%cv|cv%|subtotal")
 """Words that name nothing else, as `SD` may a strain of rat, unless they stand among grades."""
 _GRADE = re.compile(r"good|poor|bad|high|low|large|small|(?:above|below)average")
@@ -41,6 +42,8 @@ _NUMBER = re.compile(
 )
 MOST_TRIED = 50
 """Rows with one word whose readings are compared with those of their neighbours."""
+MOST_SUMMARISED = 400
+"""A row is not tried as the summary of more readings than this: one of so many would fit."""
 
 
 def refuse_summary_rows(table: Table, columns: Mapping[str, Column], settings: Array) -> None:
@@ -60,10 +63,10 @@ def refuse_summary_rows(table: Table, columns: Mapping[str, Column], settings: A
             rows
             for words, rows in labelled.items()
             if _stand_out(cells, rows, labelled, measured)
-            or _hold(_STATISTICS.get(words), rows, labelled, amounts, settings) >= 0.5
+            or _hold(_STATISTICS.get(words), rows, labelled, amounts, settings, 0.5)
         ]
         is_few = 2 < len(blank) <= measured.sum() / 3
-        if is_few and _hold(np.mean, blank, {"": blank}, amounts, settings) == 1:
+        if is_few and _hold(np.mean, blank, {"": blank}, amounts, settings, 1):
             found.append(blank)
         if found:
             table.fault_at(
@@ -80,14 +83,15 @@ def _labelled(cells: list[Cell], measured: Array) -> tuple[dict[str, Array], Arr
     distinct = set(cells)
     texts = [cell for cell in distinct if isinstance(cell, str)]
     rows: dict[str, list[int]] = {}
-    if _MENTION.search("\n".join(texts)):
+    words = set(" ".join(texts).translate(_DIGITS_AS_SPACES).split())
+    if any(map(_MENTION.search, words)):
         mentions = {text: _MENTION.search(text) for text in texts}
         for row in np.flatnonzero(measured).tolist():
             if mention := mentions.get(as_text(cells[row])):
                 fitting = (w for w in _STATISTICS if re.fullmatch(w, mention[0], re.IGNORECASE))
                 rows.setdefault(next(fitting, "cv"), []).append(row)
     blank = measured & ([cell == "" for cell in cells] if "" in distinct else False)
-    return {words: np.array(own) for words, own in rows.items()}, np.flatnonzero(blank)
+    return {key: np.array(own) for key, own in rows.items()}, np.flatnonzero(blank)
 
 
 def _stand_out(
@@ -114,28 +118,32 @@ def _hold(
     labelled: Mapping[str, Array],
     amounts: list[Column],
     settings: Array,
-) -> float:
-    """The share of the rows that hold this statistic: of the other rows with their settings, or of
-    the unlabelled ones just above or below them."""
+    share: float,
+) -> bool:
+    """Whether this `share` of the rows hold the statistic: of the other rows with their settings,
+    or of the unlabelled ones just above or below them."""
     if statistic is None:
-        return 0.0
+        return False
     marked = np.sort(np.concatenate(list(labelled.values())))
     plain = np.ones(len(settings), dtype=bool)
     plain[marked] = False
     blocks, order = np.cumsum(np.diff(plain, prepend=False) & plain), np.arange(len(plain))
-    held = []
-    for row in rows[:MOST_TRIED].tolist():
+    tried = rows[:MOST_TRIED].tolist()
+    spare = (1 - share) * len(tried)
+    for row in tried:
         same = settings == settings[row]
         above, below = blocks == blocks[row], (blocks == blocks[row] + 1) & (order > row)
         sets = [plain & own for own in (same, above, below, above & same, below & same)]
-        held.append(any(_is_of(statistic, c.values, row, own) for c in amounts for own in sets))
-    return float(np.mean(held))
+        spare -= not any(_is_of(statistic, c.values, row, own) for c in amounts for own in sets)
+        if spare < 0:
+            return False
+    return True
 
 
 def _is_of(statistic: Statistic, values: Array, row: int, others: Array) -> bool:
     """To within the rounding of all the numbers, which must be small beside their spread."""
     readings = values[others & ~np.isnan(values)]
-    if len(readings) < 2 or np.isnan(values[row]):
+    if not 2 <= len(readings) <= MOST_SUMMARISED or np.isnan(values[row]):
         return False
     step, own_step = (Digits.of(own).steps(own).max() for own in (readings, values[[row]]))
     allowed = 0.501 * max(step, min(own_step, np.ptp(readings) / 10))
