@@ -97,6 +97,13 @@ def test_a_narrow_part_of_a_mixture_that_only_just_reaches_a_reading():
     assert model.log_likelihood({}, table([y]), ()) == pytest.approx(truth, abs=1e-3)
 
 
+def test_a_peak_in_a_formula_that_is_partly_undefined():
+    model = predictive("bernoulli(exp(-(log(u/2)*1e3)**2))", u=("normal(2, 1)", "run"))
+    truth = np.log(2e-3 * np.sqrt(np.pi) * N.pdf(0))
+    assert model.log_likelihood({}, table([1]), ()) == pytest.approx(truth, abs=1e-4)
+    assert model.quadrature_error({}, np.ones(1), table([1])) < 1e-3
+
+
 TWO = {"u": ("normal(0, 1)", "plate"), "v": ("normal(0, 1)", "run")}
 
 
@@ -139,7 +146,7 @@ def test_planning_does_not_take_a_line_with_a_peak_for_a_line():
 
 
 def test_too_many_peaks_are_refused():
-    model = predictive("normal(sin(3000*u)**1000, 0.1)", u=("normal(0, 1)", "run"))
+    model = predictive("normal(sin(30000*u)**1000, 0.1)", u=("normal(0, 1)", "run"))
     with pytest.raises(InputError, match="too many narrow peaks in u"):
         model.quadrature_error({}, np.ones(1), table([0.5]))
 

@@ -48,7 +48,7 @@ def refuse_unsolved_belief(belief: Belief) -> None:
     """After the fits: data may lead to such values, and plans may reach further than the data."""
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
         predictive = stratum.hypothesis.predictive
-        if isinstance(predictive, Marginal) and predictive.may_peak and weight > 0:
+        if isinstance(predictive, Marginal) and predictive.may_peak:
             _ = stratum.quadrature_error  # which refuses peaks that are too many to find
         if (equations := _equations(stratum.hypothesis)) and weight > 0:
             _check_fit(stratum)

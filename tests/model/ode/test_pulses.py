@@ -21,6 +21,7 @@ SHAPES = {
     "max(0, 1 - s^2)": 4 / 3,
     "exp(s - exp(s))": 1,
     "2/(exp(s) + exp(-s))": np.pi,
+    "exp(-(4*log(s))^2)/s if s > 0 else 0": ROOT_PI / 4,
     "exp(-s^8)": 2 * special.gamma(9 / 8),
     "s*exp(-s) if s > 0 else 0": 1,
     "exp(-s) - exp(-2*s) if s > 0 else 0": 1 / 2,

@@ -183,7 +183,8 @@ def _unary(function: str, operand: Interval) -> Interval:
     low, high = operand
     if function in DOMAINS:
         least, most = DOMAINS[function]
-        low, high = np.maximum(low, least), np.minimum(high, most)
+        inside = np.maximum(low, least), np.minimum(high, most)
+        low, high = _unless(inside[0] > inside[1], inside, np.nan, np.nan)
     found = _hull(UNARY[function](low), UNARY[function](high))
 
     def passes(angle: float, period: float) -> Array:

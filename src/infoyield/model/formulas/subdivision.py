@@ -30,6 +30,7 @@ PART = 0.4
 """Of its whole range, the most that an operation may move on one piece."""
 RISE, FAINT = 2.0, 1e-9
 """It may be so many times as large as at the ends, plus this share of its greatest size."""
+SLIGHT = 0.02
 CUT = 0.4857
 """Just off the middle, so that cuts do not keep time with a pulse that repeats."""
 FINEST = 2.3e-16
@@ -106,7 +107,7 @@ def subdivide(
     path: Path,
     first: Array,
     most: int,
-    slight: float = 0.02,
+    slight: float = SLIGHT,
     unit: float = FINEST,
 ) -> Features:
     """The features of the `watched` operations. Cases lie along the last axis of the constants, and

@@ -123,14 +123,16 @@ class Marginal:
         return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
 
     def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
-        if all(n.is_listed for n in self.nuisances) or not len(runs) or not weights.any():
+        if all(n.is_listed for n in self.nuisances) or not len(runs):
             return 0.0
+        weights = weights if weights.any() else np.ones(len(weights))
         chosen = np.unique(invert(weights, (np.arange(CHECKED) + 0.5) / CHECKED))
         usual, strict = (
             own.log_likelihood(pick(draws, chosen), runs, chosen.shape)
             for own in (self, replace(self, slack=STRICT))
         )
-        return LEAST_ERROR + float(np.nan_to_num(np.abs(strict - usual)).mean())
+        with np.errstate(invalid="ignore"):
+            return LEAST_ERROR + float(np.nan_to_num(np.abs(strict - usual), posinf=1).mean())
 
     def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> Pairs:
         exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances

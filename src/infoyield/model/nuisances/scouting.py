@@ -18,7 +18,7 @@ from infoyield.model.distributions import Distribution, Mixture
 from infoyield.model.formulas import Scope
 from infoyield.model.formulas.intervals import Graph
 from infoyield.model.formulas.monotonicity import sharpened, steepness
-from infoyield.model.formulas.subdivision import Features, curved, picked, subdivide
+from infoyield.model.formulas.subdivision import SLIGHT, Features, curved, picked, subdivide
 from infoyield.model.nuisances.cells import Cells, totals
 from infoyield.model.nuisances.graphs import (
     has_cliffs,
@@ -39,7 +39,9 @@ EDGES = np.array([-8.1, -3.1, 0.1, 3.1, 8.1])
 """Of the first pieces in the search for narrow features."""
 NARROW, JUMP = 0.3, 1e-9
 """In scores: any rule samples a wider feature, and a narrower one has no width of its own."""
-UNIT, MOST_PIECES = 1e4, 1024
+UNIT, MOST_PIECES = 1e4, 4096
+SLIGHT_OF_BELL = 0.5
+"""A bell magnifies the slack in the bounds of a formula, and only its peaks matter."""
 ROUNDING = 1e-9
 STEEP = 1000
 """A prediction is a step if it somewhere changes so many times faster than at both ends,
@@ -90,7 +92,7 @@ class Scout:
                     index, results if has_background(self.base, self.layers) else ()
                 )
                 needs_bells[own.cases[own.widths > JUMP]] = True
-                found.append(self._narrow(bells, needs_bells, choice))
+                found.append(self._narrow(bells, needs_bells, choice, SLIGHT_OF_BELL))
         return Features.gathered(found, cases)
 
     def _suspects(self, index: int, choice: Mapping[str, Array]) -> Array:
@@ -112,7 +114,9 @@ class Scout:
                 found |= _turns(self._tried[index][name])
         return found.ravel()
 
-    def _narrow(self, graph: Graph, is_asked: Array, choice: Mapping[str, Array]) -> Features:
+    def _narrow(
+        self, graph: Graph, is_asked: Array, choice: Mapping[str, Array], slight: float = SLIGHT
+    ) -> Features:
         """Its cases are rows and draws. Those that are alike are searched once."""
         if not len(asked := np.flatnonzero(is_asked)):
             return Features.none(len(is_asked))
@@ -136,7 +140,7 @@ class Scout:
 
         pieces = np.tile(np.array([EDGES[:-1], EDGES[1:]])[..., None], len(first))
         found = subdivide(
-            graph, curved(graph), picked(constants, first), path, pieces, MOST_PIECES, unit=UNIT
+            graph, curved(graph), picked(constants, first), path, pieces, MOST_PIECES, slight, UNIT
         )
         every = np.full(len(is_asked), -1)
         every[asked] = kinds
