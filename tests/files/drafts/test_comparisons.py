@@ -115,3 +115,17 @@ def test_of_several_groupings_one_has_the_offset(draft, columns, offsets, per, e
 def test_plates_are_pooled_only_on_request(draft):
     text = compared_table("decay", [], offsets=(0, 1))
     assert "nuisance" not in draft(text, "decay", ignore=["plate"]).keys
+
+
+@pytest.mark.parametrize(("step", "has_offsets"), [(0, False), (1, True)])
+def test_with_a_limit_only_repeats_that_differ_have_offsets(draft, step, has_offsets):
+    x, repeat = (a.ravel() for a in np.meshgrid(DOSES, np.arange(3)))
+    y = np.where(x > 0, noisy(40 * x / (0.1 + x)) + step * repeat, 0)
+    keys = draft(csv({"S": x, "rep": repeat + 1, "v": y}), "enzyme").keys
+    assert ("nuisance" in keys, "groups" in keys) == (has_offsets, not has_offsets)
+
+
+def test_plates_that_share_no_dose_cannot_be_shown_alike(draft):
+    dead = np.random.default_rng(0).binomial(20, DOSES / (DOSES + 1))
+    text = csv({"dose": DOSES, "plate": np.arange(12) // 4, "dead": dead, "total": 0 * dead + 20})
+    assert "nuisance" in draft(text, "dose").keys

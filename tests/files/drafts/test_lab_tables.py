@@ -63,10 +63,10 @@ def test_a_unit_alone_does_not_outweigh_a_column_that_looks_set(draft, other):
         draft(text({**other, "Taxol": X}), "dose")
 
 
-def test_a_named_condition_settles_it_and_the_other_has_offsets(draft):
+def test_a_named_condition_settles_it_and_the_other_goes_to_the_fit_check(draft):
     drafted = draft(text({**ACUTE, "Food": ["algae", "yeast"] * 10}), "dose", condition="Water")
     assert list(drafted.keys["factors"]) == ["Cu", "No_exposed", "Water"]
-    assert drafted.keys["nuisance"]["offset"]["per"] == "Food"
+    assert drafted.keys["groups"] == ["Food"]
     assert "Left out of the comparison: 'Food'" in drafted.remarks
 
 

@@ -87,12 +87,7 @@ def build_rivals(template: Template, observed: Observed, curve: str | None) -> R
         for name, formula in curves.items():
             rivals.hypotheses[name] = Entry({"curve": formula}, family.curves[name][1])
         rivals.remarks.append(f"Hypotheses: {', '.join(rivals.hypotheses)}.")
-    offset = _offset(observed, rivals)
-    law = (
-        _chance(observed, rivals, offset)
-        if counts
-        else _reading(template, observed, rivals, offset)
-    )
+    law = _chance(observed, rivals) if counts else _reading(template, observed, rivals)
     rivals.predict[observed.outcome] = Entry(law)
     rivals.parameters = {n: Entry(fill(p, scales), c) for n, (p, c) in rivals.parameters.items()}
     return rivals
@@ -185,7 +180,9 @@ def _literal(level: Setting) -> str:
 
 def _offset(observed: Observed, rivals: Rivals) -> str:
     """Give each plate or repeat an offset, and return the term to add to a prediction, if any."""
-    per, headings = repeat_column(observed), observed.keys["columns"]
+    # Only for plain normal readings is there a closed form. Other plans take far longer.
+    is_costly = observed.is_counted or bool(rivals.outcomes)
+    per, headings = repeat_column(observed, is_costly=is_costly), observed.keys["columns"]
     rivals.pooled = [name for name in observed.keys["groups"] if name != per]
     if per:
         if observed.is_counted:
@@ -208,7 +205,7 @@ def _offset(observed: Observed, rivals: Rivals) -> str:
     return " + offset" if per else ""
 
 
-def _chance(observed: Observed, rivals: Rivals, offset: str) -> str:
+def _chance(observed: Observed, rivals: Rivals) -> str:
     """The law of a count. A curve gives the share affected, and the count may be of the others."""
     doses, counts = observed.settings, observed.readings
     totals = observed.runs.settings[observed.total] if observed.total else np.ones(len(counts))
@@ -218,7 +215,7 @@ def _chance(observed: Observed, rivals: Rivals, offset: str) -> str:
     if "natural" in rivals.parameters:
         rate = "natural_here" if observed.condition else "natural"
         share = f"{rate} + (1 - {rate})*curve" if rises else f"(1 - {rate}) * (1 - curve)"
-    if offset:
+    if offset := _offset(observed, rivals):
         share = f"expit(logit({share}){offset})"
     rivals.remarks.append(
         f"The chance of {observed.outcome} is taken to {'rise' if rises else 'fall'} with "
@@ -227,12 +224,12 @@ def _chance(observed: Observed, rivals: Rivals, offset: str) -> str:
     return f"binomial({observed.total}, {share})" if observed.total else f"bernoulli({share})"
 
 
-def _reading(template: Template, observed: Observed, rivals: Rivals, offset: str) -> str:
+def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
     """The law of a measurement. Its scatter may be even, or grow with the signal, or both."""
     if observed.outcome_base:
         log = _LOGS.get(observed.outcome_base, "log")
         rivals.parameters["noise"] = Entry(_LOG_NOISE, "the scatter of the logarithm")
-        return f"normal({log}(max(curve, 1e-300)){offset}, noise)"
+        return f"normal({log}(max(curve, 1e-300)){_offset(observed, rivals)}, noise)"
     readings = observed.readings
     is_negated = template.outcome.positive and -readings.min() > readings.max()
     if is_negated:
@@ -247,4 +244,5 @@ def _reading(template: Template, observed: Observed, rivals: Rivals, offset: str
         rivals.remarks.append(f"No reading passes 0, so a 0 is taken to mean 0 or {word}.")
     rivals.parameters["noise"] = Entry(_NOISE, "the scatter between repeated runs")
     rivals.parameters["cv"] = Entry(_GROWING_NOISE, "further scatter, as a share of the signal")
+    offset = _offset(observed, rivals)
     return f"normal({'-' if is_negated else ''}curve{offset}, noise + cv*abs(curve))"
