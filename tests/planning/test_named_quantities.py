@@ -101,3 +101,23 @@ def test_a_hypothesis_of_no_relevance_adds_nothing():
     hypotheses = {"one": {"relevance": 0}, "other": {}}
     for found in once_and_twice("a + b", 3, "b", hypotheses=hypotheses):
         assert_close(found, bits_between(11, 10) / 2, 0.001)
+
+
+def test_sums_on_a_grid_that_only_rounding_sets_apart_are_one_value():
+    tenths = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+    study = line(parameters={"a": tenths, "b": tenths}, predict={"y": "bernoulli(a + 0*b)"})
+    sums = np.arange(2, 15)  # given the sum, a averages half of it
+    truth = mutual_information((7 - abs(sums - 8)) / 49, np.column_stack([sums, 20 - sums]))
+    assert score(study, "a + b", x=[1]).bits == pytest.approx(truth, abs=1e-9)
+
+
+def test_a_ratio_on_a_fine_grid_does_not_stand_for_both_its_parts():
+    """A reading of the product says little of the ratio, though much of the two parameters."""
+    grids = {"a": {"from": 1, "to": 2, "steps": 61}, "b": {"from": 1, "to": 2, "steps": 67}}
+    listed, continuous = (
+        line(parameters=parameters, predict={"y": "normal(a*b, 0.3)"})
+        for parameters in (grids, dict.fromkeys("ab", "uniform(1, 2)"))
+    )
+    ratio = score(listed, "a / b", x=[1]).bits
+    assert ratio < score(listed, "everything", x=[1]).bits / 4
+    assert ratio == pytest.approx(score(continuous, "a / b", x=[1]).bits, abs=0.01)

@@ -1,10 +1,12 @@
-"""Posteriors of single parameters, as a few numbers each."""
+"""Posteriors of single parameters and of named quantities, as a few numbers each."""
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief
-from infoyield.results import Shares, Summary
+from infoyield.model.formulas import Formula
+from infoyield.model.model import Goal
+from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
 
 
 def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
@@ -26,6 +28,39 @@ def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
         else:
             found[parameter.name] = summarise(values, weights)
     return found
+
+
+def quantities(belief: Belief, goal: Goal) -> Quantities:
+    """Those that the goal and the study name."""
+    return {formula.text: quantity(belief, formula) for formula in belief.model.named(goal)}
+
+
+def quantity(belief: Belief, formula: Formula) -> Quantity | LabelQuantity:
+    """Averaged over the hypotheses that have it."""
+    values, weights = weighted_values(belief, formula)
+    share = float(weights.sum()) if weights.sum() < 1 - 1e-12 else 1.0
+    if not len(values):
+        return Quantity(np.nan, np.nan, np.nan, np.nan, np.nan, 0.0)
+    if values.dtype.kind == "U":
+        labels, which = np.unique(values, return_inverse=True)
+        chances = np.bincount(which, weights) / weights.sum()
+        return LabelQuantity(dict(zip(labels.tolist(), chances.tolist(), strict=True)), share)
+    return Quantity(**vars(summarise(values, weights)), probability=share)
+
+
+def weighted_values(belief: Belief, formula: Formula) -> tuple[Array, Array]:
+    """A quantity at each draw where it has a value, and the probability of each."""
+    parts = []
+    for stratum, weight in zip(belief.strata, belief.weights, strict=True):
+        sample, hypothesis = stratum.sample, stratum.hypothesis
+        if weight > 0 and not hypothesis.lacks(formula):
+            values = np.broadcast_to(hypothesis.evaluate(formula, sample.draws), len(sample))
+            values = values if values.dtype.kind == "U" else values.clip(-1e300, 1e300)
+            kept = (weight * sample.weights > 0) & (values == values)
+            parts.append((values[kept], weight * sample.weights[kept]))
+    if not parts:
+        return np.zeros(0), np.zeros(0)
+    return np.hstack([own for own, _ in parts]), np.hstack([own for _, own in parts])
 
 
 def summarise(values: Array, weights: Array) -> Summary:

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.inference import Belief
-from infoyield.inference.summaries import summarise
 from infoyield.measures.estimate import Estimate
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Goal, Model, goal_text
 from infoyield.planning import information
 from infoyield.planning.capacity import capacity
-from infoyield.planning.quantities import believed
+from infoyield.planning.quantities import believed, spread_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search
 from infoyield.planning.worth import worth_of_each
@@ -49,24 +48,21 @@ def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, 
 
 
 def shortfalls(question: Question) -> list[tuple[Formula, float, float]]:
-    """The quantities that have a target of precision, each with its sd and that target."""
+    """The quantities that have a target of precision, each with its sd and that target. The sd is
+    NaN once the hypotheses that lack the quantity are established."""
     model = question.belief.model
     return [
-        (formula, summarise(*believed(formula, question.belief)).sd, target)
+        (formula, spread_of(formula, question.belief), target)
         for formula, target in model.precision
-        if isinstance(question.goal, str) or _is_among(formula, question.goal)
+        if isinstance(question.goal, str) or formula.is_among(question.goal)
     ]
-
-
-def _is_among(formula: Formula, others: tuple[Formula, ...]) -> bool:
-    return any("".join(formula.text.split()) == "".join(other.text.split()) for other in others)
 
 
 def choices(goal: Goal, model: Model) -> list[Formula]:
     """The goal's quantities that have no target of precision. Each is settled only when one of its
     values is probable enough."""
     precise = tuple(formula for formula, _ in model.precision)
-    return [] if isinstance(goal, str) else [f for f in goal if not _is_among(f, precise)]
+    return [] if isinstance(goal, str) else [f for f in goal if not f.is_among(precise)]
 
 
 def likeliest(formula: Formula, belief: Belief) -> tuple[float, float]:
@@ -98,7 +94,10 @@ def settled(question: Question) -> str:
     if any(sd > target for _, sd, target in found):
         return ""
     reasons = [
-        f"{f.text} is known to an sd of {sd:.3g}, within {target:g}" for f, sd, target in found
+        f"{f.text} is known to an sd of {sd:.3g}, within {target:g}"
+        if sd >= 0
+        else f"the hypotheses without {f.text} have reached {100 * model.settled:g}%"
+        for f, sd, target in found
     ]
     if isinstance(goal, str):
         done = found and (established or goal == "parameters")

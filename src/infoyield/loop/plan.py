@@ -6,6 +6,7 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.checking.sensitivity import sensitivity
+from infoyield.inference.summaries import quantities
 from infoyield.loop.advice import advise
 from infoyield.loop.forecast import forecast
 from infoyield.loop.predict import by_hypothesis
@@ -46,6 +47,7 @@ def plan(
         pending=state.pending.total,
         open_bits=0.0,
         hypothesis_bits=None,
+        quantities=quantities(state.belief, goal),
         probabilities=state.probabilities,
         predictions={},
         notes=state.all_notes,

@@ -4,13 +4,13 @@ import numpy as np
 
 from infoyield.checking.potential import measures
 from infoyield.checking.sensitivity import sensitivity
-from infoyield.inference.summaries import parameters
+from infoyield.inference.summaries import parameters, quantities
 from infoyield.loop.state import State
 from infoyield.results import HypothesisStatus, Status
 
 
 def status(state: State, with_sensitivity: bool = False) -> Status:
-    """Each hypothesis's probability and parameters, the fit check and the measures."""
+    """Each hypothesis's probability and parameters, the quantities, the fit and the measures."""
     belief = state.belief
     hypotheses = {
         hypothesis.name: HypothesisStatus(
@@ -30,6 +30,7 @@ def status(state: State, with_sensitivity: bool = False) -> Status:
         title=belief.model.title,
         rows=belief.runs.total,
         pending=state.pending.total,
+        quantities=quantities(belief, belief.model.goal),
         hypotheses=hypotheses,
         fit=fit,
         measures=measures(belief.model, found.runs, found.held_out) if found else (),

@@ -9,14 +9,15 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.model.factors import Design
-from infoyield.model.formulas import Formula, Function, Scope
+from infoyield.model.formulas import Formula, Function, Scope, reach
+from infoyield.model.formulas.evaluation import CONSTANTS
 from infoyield.model.outcomes import Outcome
 from infoyield.model.predictive import Predictive
 from infoyield.model.prior import Prior
 from infoyield.model.runs import Runs
 
 Goal = Literal["everything", "hypotheses", "parameters"] | tuple[Formula, ...]
-"""One of the three words, or quantities: formulas of parameters that every hypothesis has."""
+"""One of the three words, or quantities: formulas of parameters."""
 
 After = int | Mapping[str, int]
 """The first so many runs: of all the data, or of each named file."""
@@ -37,7 +38,7 @@ class Hypothesis:
 
     One that enters late is only trained by the runs that it comes `after`. It then takes the share
     that its weight is of the weights of all that have entered. `fingerprints` say which runs
-    of a file those are, where their order cannot.
+    of a file those are, where their order cannot. `factors` names those of the study.
     """
 
     name: str
@@ -47,6 +48,13 @@ class Hypothesis:
     relevance: Formula | None = None
     after: After | None = None
     fingerprints: Mapping[str, str] = field(default_factory=dict)
+    factors: tuple[str, ...] = ()
+
+    def lacks(self, formula: Formula) -> list[str]:
+        """The names in a formula, or in its lets, that mean nothing under this hypothesis."""
+        parameters = (parameter.name for parameter in self.prior.parameters)
+        known = {*parameters, *self.prior.lets, *self.factors, *CONSTANTS}
+        return [name for name in reach(formula.names, self.prior.lets) if name not in known]
 
     def evaluate(self, formula: Formula, values: Mapping[str, Array]) -> Array:
         """A formula of draws and settings, which may use this hypothesis's lets."""
@@ -83,8 +91,8 @@ class Cost:
 @dataclass(frozen=True, eq=False)
 class Model:
     """`groups` are the columns by whose levels some nuisance varies. `precision` has quantities,
-    each with the posterior sd at which it is settled. `examined` are further grouping columns,
-    for the fit check."""
+    each with the posterior sd at which it is settled, and `quantities` are others to report.
+    `examined` are further grouping columns, for the fit check."""
 
     title: str
     design: Design
@@ -97,6 +105,12 @@ class Model:
     settled: float = 0.95
     precision: tuple[tuple[Formula, float], ...] = ()
     examined: tuple[str, ...] = ()
+    quantities: tuple[Formula, ...] = ()
+
+    def named(self, goal: Goal) -> list[Formula]:
+        """The quantities of a goal, then the study's others, each once."""
+        aims = [*(() if isinstance(goal, str) else goal), *(one for one, _ in self.precision)]
+        return list({one.text: one for one in (*aims, *self.quantities)}.values())
 
     @property
     def controls(self) -> tuple[str, ...]:

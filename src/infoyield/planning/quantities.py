@@ -13,6 +13,7 @@ from scipy import special
 from infoyield.arrays import Array, log_floor
 from infoyield.errors import refuse
 from infoyield.inference import Belief
+from infoyield.inference.summaries import summarise
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws
@@ -23,12 +24,16 @@ MOST_CELLS = 1 << 14
 KNOTS = np.linspace(-3, 3, 41)
 ATOM = 0.01
 """A single value this probable is spread over an interval, among values that are continuous."""
+ABSENT = -1e301
+"""The value of a quantity under a hypothesis that lacks it. Whether it exists is worth knowing."""
 
 
 def evaluate(
     formula: Formula, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]
 ) -> Array:
     """A quantity as floats; a label gets a number of its own."""
+    if hypothesis.lacks(formula):
+        return np.full(shape, ABSENT)
     values = np.broadcast_to(hypothesis.evaluate(formula, draws), shape)
     if values.dtype.kind != "U":
         return np.clip(values, -1e300, 1e300)
@@ -51,7 +56,53 @@ def believed(formula: Formula, belief: Belief) -> tuple[Array, Array]:
                 "Name a quantity that always has a value, or narrow the priors.",
                 "goal",
             )
-    return np.nan_to_num(np.hstack(values)), np.hstack(weights)
+    return _tied(np.nan_to_num(np.hstack(values))), np.hstack(weights)
+
+
+def _tied(values: Array) -> Array:
+    """Values that only rounding sets apart, as 0.1 + 0.2 and 0.3, all become the largest."""
+    levels = np.unique(values)
+    usual = np.median(np.abs(levels[levels > ABSENT])) if levels[-1] > ABSENT else 0.0
+    apart = np.diff(levels) > 1e-14 * np.maximum(np.abs(levels[1:]), usual)
+    tops = levels[np.append(apart, True)]
+    return values if apart.all() else tops[np.searchsorted(tops, values)]
+
+
+def _levels(values: Array, weights: Array, most: float) -> Array:
+    """The largest value in each cell of one quantity. If it has more than the `most` values,
+    and few probable points of the grid share each, neighbours share a cell.
+
+    A ratio of two listed parameters is such a quantity. Its last digits would name the very point
+    of the grid, so that learning it exactly would mean learning both.
+    """
+    levels, which = np.unique(values, return_inverse=True)
+    if len(levels) <= most:
+        return levels
+    points, distinct = (
+        np.exp(special.entr(w).sum()) for w in (weights, np.bincount(which, weights))
+    )
+    if points < 24 or 8 * distinct < points:
+        return levels
+    shares = special.ndtr(np.linspace(-3, 3, int(2 * np.sqrt(points))))
+    edges = np.quantile(values, shares, weights=weights, method="inverted_cdf")
+    return np.unique(np.append(edges, levels[-1]))
+
+
+def spread_of(formula: Formula, belief: Belief) -> float:
+    """A quantity's sd among the hypotheses that have it; NaN if the others are established."""
+    values, weights = believed(formula, belief)
+    if weights @ (values == ABSENT) >= belief.model.settled:
+        return np.nan
+    return summarise(values, weights * (values > ABSENT)).sd
+
+
+def _stand_in(values: Array) -> float:
+    """For ABSENT: a number just below all the others, which a scale can reach."""
+    present = values[values > ABSENT]
+    if not len(present):
+        return 0.0
+    least = present.min()
+    return float(least / 2 if least > 0 else 2 * least - 1)
 
 
 @dataclass(frozen=True)
@@ -122,11 +173,16 @@ class Quantities:
     def __init__(self, formulas: tuple[Formula, ...], belief: Belief) -> None:
         found = [believed(formula, belief) for formula in formulas]
         self._weights = weights = found[0][1]
+        self._stand_ins = {f: _stand_in(own) for f, (own, _) in zip(formulas, found, strict=True)}
         values = np.array([own for own, _ in found])
+        values = np.where(values == ABSENT, np.array([*self._stand_ins.values()])[:, None], values)
         needed = _needed(values, weights)
         self.formulas, values = tuple(formulas[index] for index in needed), values[needed]
-        self._levels = [np.unique(own) for own in values]
         exact = not any(s.proposal for s, w in zip(belief.strata, belief.weights, strict=True) if w)
+        listed = sum(sum(h.prior.listed.values()) for h in belief.model.hypotheses)
+        self._levels = [
+            _levels(own, weights, max(listed, 128) if exact else np.inf) for own in values
+        ]
         few = exact or all(len(levels) <= len(weights) / 32 for levels in self._levels)
         self._known = np.unique(self._codes(values)) if few else np.zeros(0)
         self.cells = len(self._known) if exact or len(self._known) <= MOST_CELLS else 0
@@ -140,7 +196,11 @@ class Quantities:
         return codes
 
     def at(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
-        return np.nan_to_num([evaluate(f, hypothesis, draws, shape) for f in self.formulas])
+        """[quantity, *shape]."""
+        found = {f: evaluate(f, hypothesis, draws, shape) for f in self.formulas}
+        return np.nan_to_num(
+            [np.where(v == ABSENT, self._stand_ins[f], v) for f, v in found.items()]
+        )
 
     def cell(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
         codes = self._codes(self.at(hypothesis, draws, shape))

@@ -9,7 +9,13 @@ from dataclasses import replace
 from infoyield.loop.report.residuals import notable
 from infoyield.report.answers.fit import REMEDIES, describe_measures, surprise_table
 from infoyield.report.answers.plan import describe_ranking
-from infoyield.report.answers.status import caveat, estimate, hypothesis_table, verdict
+from infoyield.report.answers.status import (
+    caveat,
+    describe_quantities,
+    estimate,
+    hypothesis_table,
+    verdict,
+)
 from infoyield.report.answers.summary import gist
 from infoyield.report.answers.yields import setting_columns
 from infoyield.report.blocks import Block, Callout, Chart, Paragraph, Table, Verbatim
@@ -61,6 +67,10 @@ def beliefs(report: Report, probabilities: Block, parameters: Block) -> Iterator
     yield probabilities
     if len(status.hypotheses) > 1 and status.rows:
         yield from _cut(hypothesis_table(status))
+    if any(report.plan.probabilities.values()):
+        yield from describe_quantities(
+            report.plan.quantities, len(status.hypotheses) > 1, MOST_ROWS
+        )
     yield parameters
     yield from _estimates(report)
 

@@ -9,8 +9,11 @@ standard error with any known bias added. `notes` are diagnostics in plain words
 from infoyield.results.base import Result
 from infoyield.results.beliefs import (
     HypothesisStatus,
+    LabelQuantity,
     Prediction,
     Predictions,
+    Quantities,
+    Quantity,
     Shares,
     Status,
     Summary,
@@ -53,6 +56,7 @@ __all__ = [
     "Forecast",
     "Growth",
     "HypothesisStatus",
+    "LabelQuantity",
     "Measures",
     "OtherPrior",
     "Plan",
@@ -62,6 +66,8 @@ __all__ = [
     "Predictions",
     "Proposal",
     "Proposals",
+    "Quantities",
+    "Quantity",
     "Result",
     "Round",
     "Scores",

@@ -1,7 +1,7 @@
 """Answers about what to believe and to expect."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from infoyield.model.runs import Setting
 from infoyield.results.base import Result
@@ -31,6 +31,25 @@ class Shares:
 
 
 @dataclass(frozen=True)
+class Quantity(Summary):
+    """A named number, averaged over the hypotheses that have it. `probability` is their share of
+    the belief, less any in which it is undefined. If that is 0, the figures are NaN."""
+
+    probability: float
+
+
+@dataclass(frozen=True)
+class LabelQuantity(Shares):
+    """The same for a named label."""
+
+    probability: float
+
+
+Quantities = Mapping[str, Quantity | LabelQuantity]
+"""By the formula as written; at one label of a factor, as in EC50[aspirin]."""
+
+
+@dataclass(frozen=True)
 class HypothesisStatus:
     """`log_evidence` is a natural logarithm, and None once the hypothesis is refuted."""
 
@@ -54,6 +73,7 @@ class Status(Result):
     measures: tuple[Measures, ...]
     notes: tuple[str, ...]
     sensitivity: Sensitivity | None = None
+    quantities: Quantities = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,18 @@ def _parameters(status: Status) -> Table:
     return _spread(("hypothesis", "parameter"), Summary, items)
 
 
+def _quantities(result: Status | Plan) -> Table:
+    """For a label, `probability` is that the quantity exists and has that label."""
+    table = _spread(("quantity",), Summary, {(n,): one for n, one in result.quantities.items()})
+    rows = [
+        {**row, "probability": row["probability"] * result.quantities[row["quantity"]].probability}
+        if "label" in row
+        else row
+        for row in table.rows
+    ]
+    return Table(table.columns, rows)
+
+
 def _measures(status: Status) -> Table:
     columns = _columns(Measures) | {
         column: float for name in _FIGURES for column in (name, f"{name}_error")
@@ -207,12 +219,14 @@ TABLES: dict[type, Tables] = {
     Status: {
         "hypotheses": _hypotheses,
         "parameters": _parameters,
+        "quantities": _quantities,
         "measures": _measures,
         **_CHECKS,
     },
     Plan: {
         "experiments": _experiments,
         "round": _round,
+        "quantities": _quantities,
         "hypotheses": lambda plan: _pairs("hypothesis", "probability", plan.probabilities),
         "predictions": lambda plan: _predictions(plan.predictions),
         "forecast": lambda plan: _listed(Forecast, [plan.forecast] if plan.forecast else []),
@@ -248,3 +262,4 @@ def _within(part: str, tables: Tables) -> dict[str, Callable[[Any], Table]]:
 
 
 TABLES[Report] = _within("plan", TABLES[Plan]) | _within("status", TABLES[Status])
+TABLES[Report] = {**TABLES[Report], "quantities": lambda report: _quantities(report.plan)}

@@ -1,13 +1,14 @@
 """Answers about what to run."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from infoyield.model.runs import Setting
 from infoyield.results.base import Result
 from infoyield.results.beliefs import (
     Prediction,
+    Quantities,
 )
 from infoyield.results.checks import (
     Fit,
@@ -89,6 +90,7 @@ class Plan(Result):
     `open_bits` is all that is left to learn about the goal, and None where that has no limit.
     At the first experiment, `predictions` is by hypothesis, then outcome, and `hypothesis_bits`
     is the part of its bits that is about the hypothesis, if the goal is "everything" with rivals.
+    `quantities` are as in `Status`, with those of this goal.
     """
 
     title: str
@@ -107,6 +109,7 @@ class Plan(Result):
     predictions: Mapping[str, Mapping[str, Prediction]]
     notes: tuple[str, ...]
     sensitivity: Sensitivity | None = None
+    quantities: Quantities = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

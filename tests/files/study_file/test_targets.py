@@ -118,9 +118,9 @@ def test_a_later_goal_may_use_lets_that_no_prediction_does():
     assert study.hypotheses[0].evaluate(goal, {"Vm": np.array(6.0), "Km": np.array(4.0)}) == 3
 
 
-def test_no_value_is_suggested_for_a_quantity_that_a_hypothesis_lacks():
-    with pytest.raises(InputError, match=r"let\.Ki there to the value that means no effect"):
-        model(RIVALS, goal="Ki")
+def test_a_goal_may_be_a_quantity_that_a_hypothesis_lacks():
+    study = model(RIVALS, goal="Ki")
+    assert [h.lacks(study.goal[0]) for h in study.hypotheses] == [["Ki"], []]
 
 
 def test_a_hypothesis_may_define_a_let_for_the_goal_alone():
@@ -135,7 +135,6 @@ def test_a_hypothesis_may_define_a_let_for_the_goal_alone():
     [
         ("hypothesis", "Did you mean 'hypotheses'"),
         ("Vm / km", "Did you mean 'Km'"),
-        ("Ki", "'Ki' is not a parameter of plain, whose predictions never use it"),
         ("rate", "S, in 'rate', is a factor"),
         ("drift", "is a nuisance|not a parameter that any prediction uses"),
         ("2*pi", "has no parameter"),

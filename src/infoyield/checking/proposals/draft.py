@@ -129,7 +129,7 @@ class Draft:
 
     def changes(self) -> Changes:
         used, goal, before = self._used(), self.model.goal, self._before
-        quantities = [*(() if isinstance(goal, str) else goal), *dict(self.model.precision)]
+        quantities = self.model.named(goal)
         targeted = reach((name for quantity in quantities for name in quantity.names), self.lets)
         tables: dict[str, Mapping[str, str | Mapping[str, str]]] = {
             "parameters": {n: p.text for n, p in self.parameters.items() if p not in before},

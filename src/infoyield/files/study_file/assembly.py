@@ -15,12 +15,17 @@ from infoyield.files.study_file.factors import read_design
 from infoyield.files.study_file.hypotheses import Hypotheses
 from infoyield.files.study_file.names import RESERVED, check_names, scopes
 from infoyield.files.study_file.nuisances import read_examined, read_groupings
-from infoyield.files.study_file.quantities import check_goal, check_quantity, parse_goal
+from infoyield.files.study_file.quantities import (
+    checked_goal,
+    checked_quantity,
+    parse_goal,
+    parse_quantity,
+)
 from infoyield.files.study_file.schema import StudyKeys
 from infoyield.files.study_file.validation import MOST_MISTAKES, validate
 from infoyield.files.study_file.wording import LONGEST_TEXT, check_label, key, show
 from infoyield.model.factors import Design
-from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked, parse
+from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked
 from infoyield.model.model import Cost, Goal, Model
 from infoyield.model.space.feasibility import Rule
 
@@ -100,20 +105,25 @@ def _assemble(
     rivals = Hypotheses(keys, design.columns, resolver, shared, mistakes)
     predicted = list(dict.fromkeys(name for _, own in scopes(keys) for name in own.predict))
     _check_columns(keys, [*predicted, *excused], [*factors, *groupings, *faulty], mistakes)
-    goal, precision = _targets(keys, mistakes)
+    goal, precision, reported = _targets(keys, mistakes)
     mistakes.raise_any()  # what follows compares the hypotheses, and needs each to be sound
     quantities = [*(() if isinstance(goal, str) else goal), *(one for one, _ in precision)]
-    hypotheses, outcomes = rivals.build(quantities)
+    hypotheses, outcomes = rivals.build([*quantities, *reported])
     mistakes.raise_any()
     assert cost
     model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed, examined=examined)
-    model = replace(model, groups=rivals.groups, settled=keys.settled, precision=precision)
+    model = replace(model, groups=rivals.groups, settled=keys.settled)
     nuisances = {name for _, own in scopes(keys) for name in own.nuisance}
     with mistakes.at("goal"):
-        check_goal(goal, model, nuisances)
-    for quantity, _ in precision:
+        model = replace(model, goal=checked_goal(goal, model, nuisances))
+    for quantity, sd in precision:
         with mistakes.at(key("precision", quantity.text)):
-            check_quantity(quantity, model, nuisances, is_goal=False)
+            found = ((one, sd) for one in checked_quantity(quantity, model, nuisances))
+            model = replace(model, precision=(*model.precision, *found))
+    for quantity in reported:
+        with mistakes.at("quantities"):
+            each = checked_quantity(quantity, model, nuisances, may_be_text=True)
+            model = replace(model, quantities=(*model.quantities, *each))
     mistakes.raise_any()
     columns = {n: h if isinstance(h, str) else tuple(h) for n, h in keys.columns.items()}
     return StudyFile(model, None if data is None else tuple(data), columns, folder, document)
@@ -150,8 +160,10 @@ def _rule_and_cost(
     return design, cost
 
 
-def _targets(keys: StudyKeys, mistakes: Mistakes) -> tuple[Goal, tuple[tuple[Formula, float], ...]]:
-    """The goal, and each quantity with the precision that settles it."""
+def _targets(
+    keys: StudyKeys, mistakes: Mistakes
+) -> tuple[Goal, list[tuple[Formula, float]], list[Formula]]:
+    """The goal; each quantity with the precision that settles it; and those to report."""
     goal: Goal = "hypotheses" if len(keys.hypotheses) > 1 else "everything"
     if keys.goal is not None:
         with mistakes.at("goal"):
@@ -159,8 +171,12 @@ def _targets(keys: StudyKeys, mistakes: Mistakes) -> tuple[Goal, tuple[tuple[For
     precision = []
     for text, sd in keys.precision.items():
         with mistakes.at(key("precision", text)):
-            precision.append((parse(" ".join(text.split())), sd))
-    return goal, tuple(precision)
+            precision.append((parse_quantity(text), sd))
+    reported = []
+    for text in keys.quantities:
+        with mistakes.at("quantities"):
+            reported.append(parse_quantity(text))
+    return goal, precision, reported
 
 
 def _check_columns(

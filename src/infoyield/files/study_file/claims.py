@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, pairwise, product
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
-from infoyield.files.study_file.quantities import check_quantity
+from infoyield.files.study_file.quantities import checked_quantity
 from infoyield.files.study_file.wording import show
 from infoyield.model.claim import Claim
 from infoyield.model.formulas import Formula, parse, reach
@@ -34,7 +34,7 @@ def read_claim(text: str, model: Model, hypothesis: str | None = None) -> Claim:
         able = _able(formula, asked, model)
         for one, node in product(able, (formula.tree, *chain.from_iterable(branches))):
             alone = replace(model, hypotheses=(one,))
-            check_quantity(Formula(formula.text, node), alone, (), is_goal=False)
+            checked_quantity(Formula(formula.text, node), alone)
     mistakes.raise_any()
     formulas = tuple(tuple(Formula(text, node) for node in branch) for branch in branches)
     return Claim(formula.text, formulas, tuple(h.name for h in able))

@@ -26,7 +26,7 @@ from infoyield.files.study_file.parameters import (
 from infoyield.files.study_file.relevance import check_relevance
 from infoyield.files.study_file.schema import Statements
 from infoyield.files.study_file.solved import check_fixed, solve, unsolved
-from infoyield.files.study_file.uses import check_uses
+from infoyield.files.study_file.uses import check_unlabelled, check_uses
 from infoyield.files.study_file.wording import check_label, key
 from infoyield.model.formulas import (
     NUMBER,
@@ -216,6 +216,7 @@ class Resolver:
             for table in ("state", "nuisance")
         }
         if isinstance(entry.value, Formula):
+            check_unlabelled([entry.value, *earlier.lets.values()])
             parameters = [parameter.name for parameter in earlier.parameters]
             kinds = {**varying, "parameter": parameters, "factor": list(factors)}
             check_uses(entry.table, entry.per, entry.value.text, kinds)

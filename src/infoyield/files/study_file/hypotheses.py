@@ -26,7 +26,7 @@ from infoyield.model.prior import MOST_GRID_POINTS, Prior
 from infoyield.model.runs import Runs
 
 LONE_NAME = "model"
-_TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled", "groups")
+_TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled", "groups", "quantities")
 
 
 class Hypotheses:
@@ -129,7 +129,7 @@ class Hypotheses:
     def build(
         self, quantities: Collection[Formula]
     ) -> tuple[tuple[Hypothesis, ...], dict[str, Outcome]]:
-        """`quantities` are those of the goal and of precision, which may have lets of their own."""
+        """`quantities` are all that the study names, which may have lets of their own."""
         laws = {
             name: {meaning.entry.name: meaning.law for meaning in predictions if meaning.law}
             for name, predictions in self._predictions.items()
@@ -139,7 +139,7 @@ class Hypotheses:
         weights = read_weights(self._written)
         settings = self._resolver.settings
         experiments = Runs(np.ones(max([1, *map(len, settings.values())]), dtype=int), settings)
-        hypotheses = []
+        hypotheses, factors = [], tuple(self._factors)
         for name, written in self._written.items():
             prior = self._with_states(name, self._prior(name, quantities), laws[name].values())
             if any(state not in prior.lets for state in states_in(self._reached[name])):
@@ -162,7 +162,9 @@ class Hypotheses:
                 ):
                     prior = with_jeffreys(prior, predictive, experiments)
                 hypotheses.append(
-                    Hypothesis(name, weights[name], prior, predictive, relevance, after, codes)
+                    Hypothesis(
+                        name, weights[name], prior, predictive, relevance, after, codes, factors
+                    )
                 )
         return tuple(hypotheses), outcomes
 

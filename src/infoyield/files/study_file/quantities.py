@@ -1,5 +1,6 @@
-"""The goal and the targets of precision: formulas of parameters that every hypothesis has."""
+"""Quantities: the formulas of parameters that `goal`, `precision` and `quantities` name."""
 
+import ast
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError
 from typing import get_args
@@ -7,9 +8,10 @@ from typing import get_args
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.files.study_file.parameters import type_of
 from infoyield.files.study_file.wording import first_keys, key, show
-from infoyield.model.formulas import Checker, Formula, in_order, parse, reach
-from infoyield.model.formulas.evaluation import CONSTANTS, State
-from infoyield.model.model import Goal, Model
+from infoyield.model.factors import Factor
+from infoyield.model.formulas import Checker, Formula, Type, in_order, parse, reach
+from infoyield.model.formulas.evaluation import State
+from infoyield.model.model import Goal, Hypothesis, Model
 from infoyield.model.prior import Prior
 
 MOST_QUANTITIES = 8
@@ -22,8 +24,7 @@ def read_goal(text: str | Sequence[str], model: Model) -> Goal:
     """One of the three words, or formulas: in a list, or with commas between them."""
     mistakes = Mistakes()
     with mistakes.at("goal"):
-        goal = parse_goal(text)
-        check_goal(goal, model)
+        goal = checked_goal(parse_goal(text), model)
     mistakes.raise_any()
     return goal
 
@@ -42,68 +43,145 @@ def parse_goal(text: str | Sequence[str]) -> Goal:
     return tuple(map(parse, dict.fromkeys(" ".join(part.split()) for part in text)))
 
 
-def check_goal(goal: Goal, model: Model, nuisances: Collection[str] = ()) -> None:
-    mistakes = Mistakes()
-    for quantity in () if isinstance(goal, str) else goal:
+def parse_quantity(text: str) -> Formula:
+    return parse(" ".join(text.split()))
+
+
+def checked_goal(goal: Goal, model: Model, nuisances: Collection[str] = ()) -> Goal:
+    """With a quantity for each label, where one depends on a factor of labels."""
+    if isinstance(goal, str):
+        return goal
+    mistakes, found = Mistakes(), []
+    for quantity in goal:
         with mistakes.at():
-            check_quantity(quantity, model, nuisances, is_goal=True)
+            found += checked_quantity(quantity, model, nuisances, True, GOAL_WORDS)
     mistakes.raise_any()
+    if len(found) > MOST_QUANTITIES:
+        raise refuse(
+            f"it has {len(found):,} quantities, counting each label, and may have "
+            f"{MOST_QUANTITIES}",
+            "Name the labels that matter most, as in EC50['aspirin'].",
+        )
+    return tuple(found)
 
 
-def check_quantity(
-    quantity: Formula, model: Model, nuisances: Collection[str], is_goal: bool
-) -> None:
-    """Refuse a quantity that some hypothesis lacks. Only a goal may be text."""
-    known: dict[str, None] = {}
-    lacking: dict[str, list[str]] = {}
-    has_parameters = False
-    for hypothesis in model.hypotheses:
-        prior = hypothesis.prior
-        own = dict.fromkeys(parameter.name for parameter in prior.parameters)
-        known |= own | dict.fromkeys(prior.lets)
-        for name in reach(quantity.names, prior.lets):
-            if name in prior.lets and isinstance(prior.lets[name].tree, State):
-                problem = f"{show(quantity.text)} depends on the state {name}, which changes"
-                raise refuse(f"{problem} with time", _PARAMETERS_ONLY)
-            has_parameters |= name in own or name in prior.lets
-            if name not in own and name not in prior.lets:
-                lacking.setdefault(name, []).append(hypothesis.name)
-    mistakes, factors = Mistakes(), model.design.columns
-    for name, hypotheses in lacking.items():
-        subject = show(name) if name == quantity.text else f"{name}, in {show(quantity.text)},"
-        if name in factors or name in nuisances:
-            role = "a factor, which you set" if name in factors else "a nuisance"
-            mistakes.add(f"{subject} is {role}", _PARAMETERS_ONLY)
-        elif name in known:
-            mistakes.add(
-                f"{subject} is not a parameter of {first_keys(hypotheses)}, whose predictions "
-                "never use it",
-                f"Choose a quantity that every hypothesis has, or set let.{key(name)} there to "
-                "the value that means no effect.",
-            )
-        elif name not in CONSTANTS:
-            words = map(str, GOAL_WORDS if is_goal and name == quantity.text else ())
-            mistakes.add(
-                f"{subject} is not a parameter that any prediction uses",
-                f'A goal word stands alone, as in goal = "{name}".'
-                if name in GOAL_WORDS
-                else suggest(name, [*words, *known]),
-            )
-    mistakes.raise_any()
-    if not has_parameters:
-        raise refuse(f"{show(quantity.text)} has no parameter in it", _PARAMETERS_ONLY)
-    kinds = {_is_text(quantity, h.prior, is_goal): h.name for h in model.hypotheses}
+def checked_quantity(
+    quantity: Formula,
+    model: Model,
+    nuisances: Collection[str] = (),
+    may_be_text: bool = False,
+    words: Collection[Goal] = (),
+) -> list[Formula]:
+    """The quantity; or, if it depends on a factor of labels, one for each label. `words` may have
+    been meant in its place."""
+    having = _having(quantity, model, nuisances, words)
+    factor = _factor(quantity, having, model)
+    kinds = {_is_text(quantity, h.prior, factor, may_be_text): h.name for h in having}
     if len(kinds) > 1:
         raise refuse(
             f"{show(quantity.text)} is text in {key(kinds[True])}, "
             f"but a number in {key(kinds[False])}",
             "Make it the same kind of thing in every hypothesis.",
         )
+    if not factor or not any(_varies(quantity, h.prior.lets, factor) for h in having):
+        return [quantity]
+    return [
+        Formula(f"{quantity.text}[{x}]", ast.Subscript(quantity.tree, ast.Constant(x), ast.Load()))
+        for x in map(str, factor.levels)
+    ]
 
 
-def _is_text(quantity: Formula, prior: Prior, may_be_text: bool) -> bool:
+def _having(
+    quantity: Formula, model: Model, nuisances: Collection[str], words: Collection[Goal]
+) -> list[Hypothesis]:
+    """The hypotheses that have every name in the quantity. There must be one."""
+    known: dict[str, None] = {}
+    for prior in (hypothesis.prior for hypothesis in model.hypotheses):
+        known |= dict.fromkeys([*(parameter.name for parameter in prior.parameters), *prior.lets])
+        for name in reach(quantity.names, prior.lets):
+            if name in prior.lets and isinstance(prior.lets[name].tree, State):
+                problem = f"{show(quantity.text)} depends on the state {name}, which changes"
+                raise refuse(f"{problem} with time", _PARAMETERS_ONLY)
+    lacking, mistakes = {h: h.lacks(quantity) for h in model.hypotheses}, Mistakes()
+    labels = {x for own in model.design.columns.values() if own.is_text for x in own.levels}
+    for name in dict.fromkeys(name for names in lacking.values() for name in names):
+        if name in nuisances and name not in known:
+            mistakes.add(f"{_subject(name, quantity)} is a nuisance", _PARAMETERS_ONLY)
+        elif name not in known:
+            remedy = suggest(name, [*map(str, words if name == quantity.text else ()), *known])
+            if name in GOAL_WORDS:
+                remedy = f'A goal word stands alone, as in goal = "{name}".'
+            elif name in labels:
+                remedy = f"Put a label in quotes: [{name!r}]."
+            problem = "is not a parameter that any prediction uses"
+            mistakes.add(f"{_subject(name, quantity)} {problem}", remedy)
+    mistakes.raise_any()
+    if all(lacking.values()):
+        nearest = min(lacking, key=lambda hypothesis: len(lacking[hypothesis]))
+        raise refuse(
+            f"no one hypothesis has all of {show(quantity.text)}: the predictions of "
+            f"{key(nearest.name)} never use {first_keys(lacking[nearest])}",
+            f"Set let.{key(lacking[nearest][0])} there to the value that means no effect.",
+        )
+    if {*known, *model.design.columns}.isdisjoint(quantity.names):
+        raise refuse(f"{show(quantity.text)} has no parameter in it", _PARAMETERS_ONLY)
+    return [hypothesis for hypothesis, names in lacking.items() if not names]
+
+
+def _subject(name: str, quantity: Formula) -> str:
+    return show(name) if name == quantity.text else f"{name}, in {show(quantity.text)},"
+
+
+def _factor(quantity: Formula, having: list[Hypothesis], model: Model) -> Factor | None:
+    """The one factor of labels that the quantity may use. It must have every label picked."""
+    columns = model.design.columns
+
+    def factors(formula: Formula) -> list[Factor]:
+        used = dict.fromkeys(n for h in having for n in reach(formula.names, h.prior.lets))
+        return [columns[name] for name in used if name in columns]
+
+    mistakes, found = Mistakes(), factors(quantity)
+    for factor in found:
+        if not factor.is_text or set(quantity.names) == {factor.name}:
+            subject = _subject(factor.name, quantity)
+            mistakes.add(f"{subject} is a factor, which you set", _PARAMETERS_ONLY)
+    mistakes.raise_any()
+    if len(found) > 1:
+        raise refuse(
+            f"{show(quantity.text)} depends on the factors {first_keys([f.name for f in found])}",
+            "A quantity may depend on one factor of labels. Write it out for the others.",
+        )
+    lets = (h.prior.lets.get(n) for h in having for n in reach(quantity.names, h.prior.lets))
+    for formula in (quantity, *filter(None, lets)):
+        for part, label in formula.labelled:
+            if not factors(Formula("", part)):
+                problem = f"{ast.unparse(part)} does not depend on a factor of labels"
+                raise refuse(problem, f"Leave out [{label!r}].")
+            if label not in (levels := list(map(str, found[0].levels))):
+                raise refuse(f"{found[0].name} is never {label!r}", suggest(label, levels))
+    return found[0] if found else None
+
+
+def _varies(quantity: Formula, lets: Mapping[str, Formula], factor: Factor) -> bool:
+    """Whether the quantity uses the factor anywhere that no label has been picked for."""
+    formulas, seen = [quantity], set[str]()
+    while formulas:
+        formula = formulas.pop()
+        waiting, picked = list[ast.AST]([formula.tree]), [part for part, _ in formula.labelled]
+        while waiting:
+            node = waiting.pop()
+            waiting += [child for child in ast.iter_child_nodes(node) if child not in picked]
+            if isinstance(node, ast.Name) and node.id not in seen:
+                seen.add(node.id)
+                formulas += [lets[node.id]] if node.id in lets else []
+    return factor.name in seen
+
+
+def _is_text(quantity: Formula, prior: Prior, factor: Factor | None, may_be_text: bool) -> bool:
     """Check the types of the quantity and of its lets, which no prediction need have used."""
     checker = Checker({p.name: type_of(p) for p in prior.parameters}, prior.functions)
+    if factor:
+        checker.types[factor.name] = Type(tuple(map(str, factor.levels)))
     for name in _in_order(quantity, prior.lets):
         checker.types[name] = checker.type_of(prior.lets[name].tree)
     found = checker.type_of(quantity.tree)

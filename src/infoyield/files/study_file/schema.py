@@ -214,6 +214,11 @@ class StudyKeys(Statements):
         max_length=MOST_DEFINITIONS,
         description="For each quantity, the posterior sd at which it is settled.",
     )
+    quantities: list[str] = Field(
+        default=[],
+        max_length=MOST_DEFINITIONS,
+        description="Formulas of parameters to report, beside those of goal and precision.",
+    )
     allow: str | None = Field(default=None, description="A test that experiments must pass.")
     seed: int = Field(default=0, ge=0, lt=2**63, description="Fixes every random choice.")
     factors: dict[str, FactorValue] = Field(

@@ -1,10 +1,11 @@
 """The kinds of name that each kind of entry may depend on, directly or through lets."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from infoyield.errors import refuse
 from infoyield.files.study_file.wording import first_keys, show
 from infoyield.model.factors import EXPERIMENT
+from infoyield.model.formulas import Formula
 from infoyield.model.nuisances import RUN
 
 _MAY_USE = {
@@ -41,3 +42,13 @@ def check_uses(table: str, per: str, text: str, used: Mapping[str, Collection[st
     for kind, names in used.items():
         if names and kind not in allowed:
             raise refuse(f"{show(text)} depends on the {kind} {first_keys(names)}", remedy)
+
+
+def check_unlabelled(formulas: Iterable[Formula]) -> None:
+    """Only quantities, and lets that nothing else uses, may take a value at one label."""
+    for formula in formulas:
+        for _, label in formula.labelled:
+            raise refuse(
+                f"{show(formula.text)} takes a value at [{label!r}], which only a quantity may do",
+                f"Compare the factor instead, as in: a if factor == {label!r} else b.",
+            )

@@ -8,13 +8,13 @@ import numpy as np
 from infoyield.arrays import Array, invert
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.inference import Belief
-from infoyield.inference.summaries import parameters, summarise
+from infoyield.inference.summaries import parameters, quantity
 from infoyield.loop.advice import choices, likeliest
 from infoyield.model.factors import Factor
 from infoyield.model.model import Goal, Hypothesis
 from infoyield.model.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs, Setting, describe
-from infoyield.planning.quantities import believed, evaluate
+from infoyield.planning.quantities import evaluate
 from infoyield.randomness.streams import stream
 from infoyield.results import Summary
 
@@ -38,7 +38,12 @@ class Truth:
         """Whether a settled belief chose wrongly; None if the goal is no choice."""
         hypothesis = belief.model.hypotheses[self.hypothesis]
         missed = [
-            likeliest(formula, belief)[0] != evaluate(formula, hypothesis, self.draws, (1,))[0]
+            not np.isclose(
+                likeliest(formula, belief)[0],
+                evaluate(formula, hypothesis, self.draws, (1,))[0],
+                1e-12,
+                1e-14,
+            )
             for formula in choices(goal, belief.model)
         ]
         if goal in ("hypotheses", "everything") and len(belief.model.hypotheses) > 1:
@@ -60,9 +65,9 @@ class Truth:
                 elif not unknown.is_fixed:
                     true[name] = values
         else:
-            true = {f.text: hypothesis.evaluate(f, self.draws) for f in goal}
-            alive = () if belief.is_refuted else goal
-            found = {f.text: summarise(*believed(f, belief)) for f in alive}
+            has = [formula for formula in goal if not hypothesis.lacks(formula)]
+            true = {f.text: hypothesis.evaluate(f, self.draws) for f in has}
+            found = {f.text: quantity(belief, f) for f in has}
         return [
             isinstance(own := found.get(name), Summary) and own.low <= value.item() <= own.high
             for name, value in true.items()

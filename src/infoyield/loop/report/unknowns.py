@@ -1,4 +1,4 @@
-"""Each parameter, and each quantity of the goal, before and after the results."""
+"""Each parameter, and each named quantity, before and after the results."""
 
 from collections.abc import Mapping
 
@@ -6,11 +6,10 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference import Belief
-from infoyield.inference.summaries import summarise
+from infoyield.inference.summaries import summarise, weighted_values
 from infoyield.loop.report.axes import axis_for, numbers, places
 from infoyield.loop.report.comparisons import likeliest
 from infoyield.model.model import Goal
-from infoyield.planning.quantities import evaluate
 from infoyield.results.report import Axis, Spread, Unknown
 
 MOST_HYPOTHESES = 6
@@ -24,7 +23,7 @@ Weighted = tuple[Array, Array]
 
 
 def unknowns(prior: Belief, belief: Belief, goal: Goal) -> tuple[Unknown, ...]:
-    """Those of the likeliest hypotheses. What the goal names comes first."""
+    """Those of the likeliest hypotheses. Named quantities come first."""
     before: dict[str, dict[str, Weighted]] = {}
     after: dict[str, dict[str, Weighted]] = {}
     texts: dict[str, dict[str, str]] = {}
@@ -35,22 +34,15 @@ def unknowns(prior: Belief, belief: Belief, goal: Goal) -> tuple[Unknown, ...]:
             for name, weighted in _parameters(source, index).items():
                 table.setdefault(name, {})[hypothesis.name] = weighted
                 texts.setdefault(name, {})[hypothesis.name] = written[name.partition("[")[0]]
-    named = {} if isinstance(goal, str) else {formula.text: formula for formula in goal}
+    named = {formula.text: formula for formula in belief.model.named(goal)}
     for name in named.keys() - before.keys():
         for table, source in ((before, prior), (after, belief)):
-            if not source.is_refuted:
-                pairs = zip(source.strata, source.weights, strict=True)
-                parts = [
-                    (
-                        evaluate(named[name], s.hypothesis, s.sample.draws, (len(s.sample),)),
-                        w * s.sample.weights,
-                    )
-                    for s, w in pairs
-                ]
-                table[name] = {"": _joined(parts)}
+            if len((weighted := weighted_values(source, named[name]))[0]):
+                table[name] = {"": _joined([weighted])}
     return tuple(
         _unknown(name, texts.get(name, {}), before[name], after.get(name, {}))
         for name in dict.fromkeys([*named, *before])
+        if name in before
     )
 
 

@@ -98,6 +98,7 @@ class Scope:
         self.lets = lets
         self.functions = functions
         self._states: dict[Solve, Array] = {}
+        self._labelled: list[str] = []
 
     def __getitem__(self, name: str) -> Array:
         waiting = [name]  # a stack, since a chain of lets may be deeper than Python's own
@@ -107,6 +108,8 @@ class Scope:
                 continue
             if wanted not in self.lets:
                 self.values[wanted] = np.asarray(CONSTANTS[wanted])
+            elif self.lets[wanted].labelled:  # its names may have no value but at a label
+                self.values[wanted] = self.evaluate(self.lets[wanted].tree)
             elif missing := [n for n in self.lets[wanted].names if n not in self.values]:
                 waiting += [wanted, *missing]
             else:
@@ -134,6 +137,8 @@ class Scope:
             case ast.Compare(first, operators, others):
                 sides = [self.evaluate(side) for side in (first, *others)]
                 return reduce(_OPERATORS[ast.And], map(_compare, operators, sides, sides[1:]))
+            case ast.Subscript(value, ast.Constant(str(label))):
+                return self._at(label, value)
             case ast.Subscript(vector, index):
                 shares, position = self.evaluate(vector), self.evaluate(index)
                 return np.select([position == i for i in range(len(shares))], list(shares), np.nan)
@@ -142,6 +147,15 @@ class Scope:
                     self._states[solve] = solve([self.evaluate(a) for a in node.arguments])
                 return np.asarray(self._states[solve][node.position])
         raise AssertionError(f"{ast.dump(node)} passed the allow-list")
+
+    def _at(self, label: str, node: ast.expr) -> Array:
+        """A quantity at one label. Its factor is the one name in it that has no value."""
+        known = {n: v for n, v in self.values.items() if n not in (*self.lets, *self._labelled)}
+        used = reach(Formula("", node).names, self.lets)
+        factors = [name for name in used if name not in (*known, *self.lets, *CONSTANTS)]
+        inner = Scope(known | dict.fromkeys(factors, np.asarray(label)), self.lets, self.functions)
+        inner._labelled = factors
+        return inner.evaluate(node)
 
     def _call(self, name: str, arguments: list[Array], named: dict[str, Array]) -> Array:
         if name not in self.functions:

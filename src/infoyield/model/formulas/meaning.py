@@ -72,6 +72,8 @@ class Checker:
                 return NUMBER if one == other == NUMBER else self._mixed(yes, one, no, other)
             case ast.List():
                 return self._add("a list stands where a number is needed", "Give one number.")
+            case ast.Subscript(value, ast.Constant(str())):
+                return self.type_of(value)
             case ast.Subscript(vector, index):
                 return self._subscript(vector, index)
         return self.number(*(n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr)))

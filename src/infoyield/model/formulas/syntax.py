@@ -7,7 +7,7 @@ before parsing, and put back afterwards. The tree is only ever walked, never com
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,6 +53,20 @@ class Formula:
         called = {id(n.func) for n in ast.walk(self.tree) if isinstance(n, ast.Call)}
         used = (n for n in ast.walk(self.tree) if isinstance(n, ast.Name) and id(n) not in called)
         return tuple(dict.fromkeys(node.id for node in used))
+
+    @cached_property
+    def labelled(self) -> tuple[tuple[ast.expr, str], ...]:
+        """The parts that are taken at one label, as in EC50['aspirin'], each with its label."""
+        picks = (node for node in ast.walk(self.tree) if isinstance(node, ast.Subscript))
+        return tuple(
+            (pick.value, pick.slice.value)
+            for pick in picks
+            if isinstance(pick.slice, ast.Constant) and isinstance(pick.slice.value, str)
+        )
+
+    def is_among(self, others: Iterable["Formula"]) -> bool:
+        """Whether one of them differs from it only in spelling, such as spaces or quotes."""
+        return ast.dump(self.tree) in (ast.dump(other.tree) for other in others)
 
 
 def parse(source: str | float) -> Formula:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from infoyield.report.answers.fit import describe_fit
 from infoyield.report.answers.predictions import predicted
 from infoyield.report.answers.round import describe_round, describe_sheet
+from infoyield.report.answers.status import describe_quantities
 from infoyield.report.answers.yields import (
     KEY,
     ONE_BIT,
@@ -23,6 +24,7 @@ from infoyield.results import Experiment, Forecast, Plan
 from infoyield.words import count
 
 SMALL_SHARE = 0.05
+MOST_QUANTITIES = 12
 DEPENDS_ON = {
     "hypotheses": "the hypotheses disagree about its result",
     "parameters": "its result depends on the unknown parameters",
@@ -56,10 +58,16 @@ def _is_worth_running(plan: Plan) -> bool:
     return plan.open_bits != 0 and any(map(informative, plan.experiments))
 
 
+def estimates(plan: Plan) -> Iterator[Block]:
+    return describe_quantities(plan.quantities, len(plan.probabilities) > 1, MOST_QUANTITIES)
+
+
 def describe_advice(plan: Plan) -> Iterator[Block]:
     """All but the ranking."""
     go_on = plan.advice == "continue"
     yield from _advice(plan)
+    if plan.advice == "settled":
+        yield from estimates(plan)
     if not plan.experiments:
         return
     if plan.pending:

@@ -1,12 +1,21 @@
-"""`Status` in words: any misfit, the hypotheses from likeliest down, their parameters, the fit."""
+"""`Status` in words: any misfit, the hypotheses, the named quantities, the parameters, the fit."""
 
+import math
 from collections.abc import Iterator
 
 from infoyield.report.answers.fit import describe_fit, describe_measures
 from infoyield.report.answers.sensitivity import describe_sensitivity
 from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.report.wording import brief, interval, shares, with_error
-from infoyield.results import HypothesisStatus, Shares, Status, Summary
+from infoyield.results import (
+    HypothesisStatus,
+    LabelQuantity,
+    Quantities,
+    Quantity,
+    Shares,
+    Status,
+    Summary,
+)
 from infoyield.words import count, listed, percent
 
 Ranked = list[tuple[str, HypothesisStatus]]
@@ -26,6 +35,8 @@ def describe_status(status: Status) -> Iterator[Block]:
     yield from unreliable(status)
     if len(ranked) > 1:
         yield hypothesis_table(status)
+    if standing:
+        yield from describe_quantities(status.quantities, rivals=len(ranked) > 1)
     if any(state.parameters for _, state in standing):
         yield _parameters(standing, rivals=len(ranked) > 1)
     if status.rows and not misfit:
@@ -104,6 +115,50 @@ def hypothesis_table(status: Status) -> Table:
             evidence = with_error(state.log_evidence, state.error, decimals=2)
         rows.append([name, now, percent(state.prior_probability), evidence])
     return Table(["hypothesis", "probability", "at the start", "log evidence"], rows)
+
+
+def describe_quantities(
+    quantities: Quantities, rivals: bool, most: int | None = None
+) -> Iterator[Block]:
+    """Nothing if none is named. The table stops after the `most` rows."""
+    if not quantities:
+        return
+    # EC50['aspirin'] and EC50[aspirin] are one quantity.
+    named = {name.replace("['", "[").replace("']", "]"): name for name in reversed([*quantities])}
+    once = [(name, one) for name, one in quantities.items() if name in named.values()]
+    shown = once[:most]
+    partial = any(one.probability < 1 for _, one in shown)
+    if partial:
+        yield Paragraph(
+            "Each estimate leaves out the hypotheses that lack its quantity, and any values for"
+            " which it is undefined. The last column is the probability of what remains."
+        )
+    elif rivals:
+        yield Paragraph("Over all the hypotheses, each by its probability:")
+    yield Table(
+        ["quantity", "estimate", "95% range", *["exists"] * partial],
+        [[name, *_quantity(one), *[_exists(one.probability)] * partial] for name, one in shown],
+    )
+    if more := len(once) - len(shown):
+        yield Paragraph(f"infoyield status lists {more:,} more.")
+
+
+def _quantity(one: Quantity | LabelQuantity) -> tuple[str, str]:
+    """A test such as `a > b` is told by its chance, which no median or range would show."""
+    if not one.probability:
+        return "", ""
+    is_test = (
+        isinstance(one, Quantity)
+        and {one.low, one.median, one.high} <= {0, 1}
+        and math.isclose(one.sd**2, one.mean * (1 - one.mean), abs_tol=1e-12)
+    )
+    if isinstance(one, Quantity) and is_test and one.sd:
+        return shares({"yes": one.mean, "no": 1 - one.mean}), ""
+    return estimate(one)
+
+
+def _exists(probability: float) -> str:
+    return {0.0: "none", 1.0: "certain"}.get(probability) or percent(probability)
 
 
 def _parameters(standing: Ranked, rivals: bool) -> Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from infoyield.report.answers.plan import describe_advice
+from infoyield.report.answers.plan import describe_advice, estimates
 from infoyield.report.answers.status import unreliable
 from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.results.report import Report
@@ -15,7 +15,8 @@ def describe_report(report: Report) -> Iterator[Block]:
 
 
 def gist(report: Report) -> tuple[list[Block], list[Block]]:
-    """The advice as far as its last strong sentence, with what that leads to; and the rest."""
+    """The advice as far as its last strong sentence, with what that leads to and the named
+    quantities; and the rest."""
     plan, blocks = report.plan, list(describe_advice(report.plan))
     strong = [
         at for at, block in enumerate(blocks) if isinstance(block, Paragraph) and block.strong
@@ -26,4 +27,6 @@ def gist(report: Report) -> tuple[list[Block], list[Block]]:
         end += 1 + is_table
         if blocks[0] == Paragraph(plan.reason):  # what to do comes before why
             blocks.insert(end - 1, blocks.pop(0))
-    return [*blocks[:end], *unreliable(report.status)], blocks[end:]
+    told = list(estimates(plan)) if report.status.rows and plan.advice != "revise" else []
+    rest = [block for block in blocks[end:] if block not in told]
+    return [*blocks[:end], *unreliable(report.status), *told], rest
