@@ -98,7 +98,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Unknown:
-    """A parameter, by hypothesis, or a quantity of the goal, under "" for all of them together.
+    """A parameter, by hypothesis, or a named quantity, under "" for all of them together.
     `priors` has the text of each. A hypothesis that is ruled out has no `after`."""
 
     axis: Axis

@@ -34,7 +34,8 @@ def unknowns(prior: Belief, belief: Belief, goal: Goal) -> tuple[Unknown, ...]:
             for name, weighted in _parameters(source, index).items():
                 table.setdefault(name, {})[hypothesis.name] = weighted
                 texts.setdefault(name, {})[hypothesis.name] = written[name.partition("[")[0]]
-    named = {formula.text: formula for formula in belief.model.named(goal)}
+    every = belief.model.named(goal)
+    named = {one.text: one for place, one in enumerate(every) if not one.is_among(every[:place])}
     for name in named.keys() - before.keys():
         for table, source in ((before, prior), (after, belief)):
             if len((weighted := weighted_values(source, named[name]))[0]):

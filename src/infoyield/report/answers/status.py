@@ -134,7 +134,7 @@ def describe_quantities(
             " which it is undefined. The last column is the probability of what remains."
         )
     elif rivals:
-        yield Paragraph("Over all the hypotheses, each by its probability:")
+        yield Paragraph("What is known so far, averaged over the hypotheses:")
     yield Table(
         ["quantity", "estimate", "95% range", *["exists"] * partial],
         [[name, *_quantity(one), *[_exists(one.probability)] * partial] for name, one in shown],
