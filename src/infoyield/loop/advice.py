@@ -10,10 +10,10 @@ from infoyield.model.factors import Design
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Goal, Model, goal_text
 from infoyield.planning import information
-from infoyield.planning.capacity import capacity
 from infoyield.planning.quantities import believed, spread_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search
+from infoyield.planning.separability import is_inseparable
 from infoyield.planning.worth import worth_of_each
 from infoyield.randomness.streams import stream
 from infoyield.results import Advice
@@ -152,4 +152,4 @@ def _cannot_separate(question: Question, design: Design) -> bool:
     large = information.jointly(plain, replace(spread, counts=4 * spread.counts), 1 / 16)
     if large.value - 2 * large.error >= NOTHING:
         return False
-    return capacity(plain, replace(spread, counts=2 * spread.counts), False).value < NOTHING
+    return is_inseparable(plain, design, NOTHING * min(2 * (plain.open_bits or 0), 1))

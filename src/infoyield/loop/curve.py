@@ -44,7 +44,7 @@ def _growth(question: Question, run: Runs, replicates: int, controls: tuple[str,
     runs = replace(run[[0] * replicates], counts=np.arange(1, replicates + 1))
     found = worth_of_each(question, runs, controls)
     setup, each = question.belief.model.run_costs(runs, controls)
-    limit = by_relevance(question, run, controls, lambda asked, one: capacity(asked, one, True))
+    limit = by_relevance(question, run, controls, capacity)
     shortfall = max(found[-1].value - limit.value, 0.0)  # the limit cannot be below the curve
     return Growth(
         bits=tuple(estimate.value for estimate in found),

@@ -3,7 +3,8 @@
 Start with `question`, which says what is to be learned (its named `quantities` and `relevance`
 included). `worth` gives a plan's yield, through `information`, which chooses among the
 `estimators`. `search` and `ranking` find the best single experiments, and `rounds` the best
-rounds. `capacity` is the limit of endless replicates, from the draws' `fingerprints`.
+rounds. `capacity` is the limit of endless replicates, from the density of the draws'
+`fingerprints` (`pushforward`, by `coarea`). `separability` proves that no runs would help.
 
 `live_table` scores a live trial by one product with its `live_weights`. `likelihoods` works on the
 caller's own arrays.

@@ -1,58 +1,122 @@
-"""The most that endless replicates could tell.
+"""The capacity of a plan: the limit of its information as the replicates grow without end.
 
-They reveal the distribution of the results and nothing more. So the capacity is the information
-that a draw's fingerprint holds about the goal. With few distinct fingerprints that is an exact sum.
-Otherwise the draws with the nearest fingerprints stand for the posterior.
+Endless replicates reveal the distribution of the results and nothing more (Doob 1949). So the
+capacity is the mutual information between a draw's fingerprint f and the goal g,
+
+    E log [p(f, g) / (p(f) p(g))].
+
+With finitely many fingerprints that is an exact sum. Otherwise the densities come from `coarea`, at
+truths drawn from the belief, and their bandwidth is chosen as by Goldenshluger and Lepski (2011).
+There is no limit where the fingerprint fixes some continuous part of the goal, which the ranks of
+their Jacobians show.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from infoyield.arrays import Array, invert, log, log_floor, normalised, row_codes
+from infoyield.arrays import Array, log_floor, log_sum, normalised, power_of_two, row_codes
 from infoyield.measures.estimate import Estimate
+from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.densities import heights
-from infoyield.planning.fingerprints import Prints, fingerprints
+from infoyield.planning.coarea import BANDWIDTHS, FLAT, LevelSets, rank
+from infoyield.planning.fingerprints import Fingerprints
+from infoyield.planning.pushforward import Function, Pushforward, Truths
+from infoyield.planning.quantities import evaluate
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import stream
+from infoyield.randomness.streams import SETS, error_of_sum
 
-QUERIES = 2048
-NEIGHBOURS = (256, 64)
-KERNELS = 3
-GROWTH = 0.4
-"""Bits gained by looking four times closer, above which a continuous goal has no limit."""
+DRAWS = 32768
+POOL = 4096
+WORK = 4096
+"""Truths, times the unknowns of all the strata, for readings that are quick to predict."""
+HALVES = (slice(None), slice(0, None, 2), slice(1, None, 2))
+"""All the starts of the level sets, and each half of them, whose difference shows the bias."""
+LEAST_ERROR = 2e-3
 
 UNBOUNDED = Estimate(np.inf, 0.0, "exact")
 
 
-def capacity(question: Question, plan: Runs, one_level: bool) -> Estimate:
-    """With `one_level`, the plan is one experiment whose shared nuisances never change."""
-    found = fingerprints(question, plan, one_level)
-    codes = row_codes(list(np.round(found.prints, 9).T), len(found.weights))[1]
-    sampled = np.array([bool(s.proposal) or not found.listed for s in question.strata])
-    smooth = any(
-        len(np.unique(codes[own])) > len(np.unique(found.draws[own])) / 8
-        for own in (found.strata == index for index in np.flatnonzero(sampled))
-    )
-    if question.within and smooth and found.listed:
+def capacity(question: Question, run: Runs) -> Estimate:
+    """Of one experiment, whose shared nuisances never change."""
+    prints = Fingerprints(question, run, True)
+    quantities = question.quantities
+    continuous = bool(quantities and not quantities.cells)
+    if not continuous and (found := _by_sum(prints)):
+        return found
+    results = pushforward(prints, 1)
+    if continuous:
+        return _about_quantities(prints, results)
+    if question.within and _fixes_parameters(results):
         return UNBOUNDED
-    if smooth or _is_continuous(question) or (question.within and not found.listed):
-        return _by_neighbours(question, found)
-    bits = _by_sum(question, found, codes)
+    sets = [results.level_sets(index) for index in range(len(question.strata))]
+    terms = about_cells(results.truths, sets) * question.between
+    if question.within:
+        terms += _about_parameters(results, sets)
+    return average(results, terms)
+
+
+def pushforward(prints: Fingerprints, effort: float) -> Pushforward:
+    """The fingerprints of as many truths as can be afforded."""
+    question = prints.question
+    unknowns = sum(1 + stratum.posterior.dimensions for stratum in question.strata)
+    slowness = 4 if prints.are_slow else 1
+    count = power_of_two(effort * WORK / unknowns / slowness, 64, 1024)
+    truths = Truths.of(question, prints.plan if prints.one_level else None, count, True, POOL)
+    return Pushforward(truths, prints.of, prints.resolution, prints.are_quantiles)
+
+
+def _by_sum(prints: Fingerprints) -> Estimate | None:
+    """None unless the fingerprints are few."""
+    question, columns = prints.question, []
+    for index, size in enumerate(question.sizes(DRAWS, 256, DRAWS)):
+        if not (own := list(_listed(prints, index, size))):
+            return None
+        columns += own
+    strata, draws, weights, cells, values = map(np.concatenate, zip(*columns, strict=True))
+    weights, draws = weights / weights.sum(), row_codes([strata, draws], len(draws))[1]
+    codes = _codes(values, prints.resolution)
+    sampled = np.array([bool(stratum.proposal) for stratum in question.strata])
+    if weights @ (sampled[strata] & (np.bincount(codes)[codes] == 1)) > LEAST_ERROR:
+        return None
+    fine = _given(codes, draws if question.within else cells, weights)
+    coarse = _given(codes, question.owners[strata] * (not question.between), weights)
+    bits = max(float((weights * question.relevance[strata]) @ (fine - coarse) / np.log(2)), 0.0)
     if sampled.any():
-        return Estimate(bits, 2e-3, "table over draws")
+        return Estimate(bits, LEAST_ERROR, "table over draws")
     return Estimate(bits, 0.0, "exact")
 
 
-def _is_continuous(question: Question) -> bool:
-    return bool(question.quantities and not question.quantities.cells)
+def _listed(prints: Fingerprints, index: int, size: int) -> Iterator[tuple[Array, ...]]:
+    """For each state of the shared nuisances, if they are listed: the stratum, number, weight,
+    cell of the goal and fingerprint of each possible draw."""
+    question = prints.question
+    stratum, predictive = question.strata[index], question.predictives[index]
+    sample = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    cells = _cells(question, index, sample.draws, len(sample))
+    for state, log_chance in predictive.states(sample.draws, prints.plan) or ():
+        draws = {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in state.items()}}
+        values = prints.of(index, draws, len(sample))
+        weights = question.weights[index] * sample.weights * np.exp(log_chance)
+        kept = np.flatnonzero((weights > 0) & ~np.isnan(values).any(axis=1))
+        yield np.full(len(kept), index), kept, weights[kept], cells[kept], values[kept]
 
 
-def _by_sum(question: Question, found: Prints, codes: Array) -> float:
-    owners = question.owners[found.strata]
-    fine = _given(codes, found.draws if question.within else found.named[:, 0], found.weights)
-    coarse = _given(codes, 0 * owners if question.between else owners, found.weights)
-    nats = (found.weights * question.relevance[found.strata]) @ (fine - coarse)
-    return max(float(nats / np.log(2)), 0.0)
+def _codes(values: Array, resolution: float) -> Array:
+    """Number the rows, alike where they differ only by rounding."""
+    columns = []
+    for column in values.T:
+        levels, which = np.unique(column, return_inverse=True)
+        sizes = np.abs(levels[1:]) + 1e-3 * np.median(np.abs(levels))
+        apart = np.diff(levels) > min(resolution, 1e-7) / 100 * sizes
+        columns.append(np.append(0, np.cumsum(apart))[which])
+    return row_codes(columns, len(values))[1]
+
+
+def _cells(question: Question, index: int, draws: Draws, size: int) -> Array:
+    if question.quantities:
+        return question.quantities.cell(question.strata[index].hypothesis, draws, (size,))
+    return np.full(size, question.owners[index])
 
 
 def _given(codes: Array, cells: Array, weights: Array) -> Array:
@@ -63,70 +127,121 @@ def _given(codes: Array, cells: Array, weights: Array) -> Array:
     )
 
 
-def _by_neighbours(question: Question, found: Prints) -> Estimate:
-    relevance, continuous = question.relevance[found.strata], _is_continuous(question)
-    named = _gain(found.prints, found.weights, found.named, continuous, relevance)
-    nats = named * question.between
-    if question.within:
-        nats = nats + _within_hypotheses(question, found, named)
-    rough, close = nats / np.log(2)
-    if (continuous or question.within) and close - rough > GROWTH:
+def _log_weights(sets: list[LevelSets]) -> list[Array]:
+    """For each of the `HALVES`: [bandwidth, truth, start of any of the strata]."""
+    return [np.concatenate([own.log_weights(half) for own in sets], axis=2) for half in HALVES]
+
+
+def _log_densities(sets: list[LevelSets]) -> Array:
+    """[half, bandwidth, truth]. A half in which no start arrived takes the figure of the whole."""
+    found = np.array([log_sum(own) for own in _log_weights(sets)])
+    return np.maximum(np.where(found > -np.inf, found, found[0] - 1), -1e3)
+
+
+def about_cells(truths: Truths, sets: list[LevelSets]) -> Array:
+    """What each truth's fingerprint tells of the hypothesis, or of named quantities with few
+    values, in nats: [half, bandwidth, truth]."""
+    question, count = truths.question, len(truths.weights)
+    cells = []
+    for index, (pool, own) in enumerate(zip(truths.pools, sets, strict=True)):
+        points = np.nan_to_num(own.points).reshape(own.origins.size, -1 if own.points.size else 0)
+        draws = pool.draws(points, own.origins.ravel()) if question.quantities else {}
+        cells.append(_cells(question, index, draws, len(points)).reshape(own.origins.shape))
+    before = np.bincount(question.owners, question.weights)
+    before = question.quantities.probabilities if question.quantities else before
+    terms = np.empty((len(HALVES), len(BANDWIDTHS), count))
+    for found, half, logs in zip(terms, HALVES, _log_weights(sets), strict=True):
+        labels = np.hstack([own[:, half] for own in cells])
+        relevance = np.repeat(question.relevance, labels.shape[1] // len(sets))
+        both = row_codes([np.repeat(np.arange(count), len(relevance)), labels.ravel()], labels.size)
+        for row, shares in zip(found, normalised(logs), strict=True):
+            after = np.bincount(both[1], shares.ravel())[both[1]].reshape(labels.shape)
+            row[:] = shares * (log_floor(after) - log_floor(before)[labels]) @ relevance
+        found[:] = np.where((logs > -np.inf).any(axis=2), found, terms[0])
+    return terms
+
+
+def _is_unbounded(truths: Truths, fixed: list[Array]) -> bool:
+    """From whether some continuous part of the goal is fixed, at each truth of each stratum."""
+    weights = truths.weights * truths.question.relevance[truths.strata]
+    return bool(weights @ np.hstack(fixed) > 0)
+
+
+def _fixes_parameters(results: Pushforward) -> bool:
+    """Whether they move the fingerprint in a way that no shared nuisance can."""
+    flat, fixed = FLAT * results.targets.resolution, []
+    for index in np.unique(results.truths.strata):
+        slopes, own = results.slopes(index), results.truths.pools[index].own
+        fixed.append(rank(slopes, 10 * flat) > rank(slopes[..., own:], flat))
+    return _is_unbounded(results.truths, fixed)
+
+
+def _about_parameters(results: Pushforward, sets: list[LevelSets]) -> Array:
+    """log p(f | parameters) - log p(f | hypothesis): [half, bandwidth, truth]."""
+    truths, question = results.truths, results.truths.question
+    terms = np.empty((len(HALVES), len(BANDWIDTHS), len(truths.weights)))
+    for index in np.unique(truths.strata):
+        mine, kin = truths.strata == index, question.owners == question.owners[index]
+        given = _log_densities([sets[other] for other in np.flatnonzero(kin)])[..., mine]
+        given -= np.log(question.weights[kin].sum())
+        terms[..., mine] = _log_densities([results.given_parameters(index)]) - given
+    return terms * question.relevance[truths.strata]
+
+
+def _about_quantities(prints: Fingerprints, results: Pushforward) -> Estimate:
+    truths, question, resolution = results.truths, prints.question, prints.resolution
+    assert question.quantities
+    formulas, width = question.quantities.formulas, results.targets.values.shape[1]
+
+    def named(index: int, draws: Draws, size: int) -> Array:
+        hypothesis = question.strata[index].hypothesis
+        return np.column_stack([evaluate(own, hypothesis, draws, (size,)) for own in formulas])
+
+    def together(index: int, draws: Draws, size: int) -> Array:
+        return np.hstack([prints.of(index, draws, size), named(index, draws, size)])
+
+    def densities(function: Function, multiplicative: Array | bool) -> Pushforward:
+        return Pushforward(truths, function, resolution, multiplicative)
+
+    joint = densities(together, (np.arange(width + len(formulas)) >= width) | prints.are_quantiles)
+    flat, fixed = FLAT * resolution, []
+    for index in np.unique(truths.strata):
+        slopes = joint.slopes(index)
+        apart = sum(rank(own, 10 * flat) for own in np.split(slopes, [width], axis=1))
+        fixed.append(apart > rank(slopes, flat))
+    if _is_unbounded(truths, fixed):
         return UNBOUNDED
-    error = abs(close - rough) + 0.03 * np.sqrt(max(close, 0.01))
-    bits = min(max(close + (close - rough) / 2, 0), question.open_bits or np.inf)
-    return Estimate(float(bits), float(error), "nearest draws")
+    both, first, second = (
+        _log_densities([own.level_sets(index) for index in range(len(truths.pools))])
+        for own in (joint, results, densities(named, True))
+    )
+    return average(joint, (both - first - second) * question.relevance[truths.strata])
 
 
-def _within_hypotheses(question: Question, found: Prints, about_hypotheses: Array) -> Array:
-    """The gain about the stratum, given the hypothesis, and then about the draw within it."""
-    relevance = question.relevance[found.strata]
-    nats = _gain(found.prints, found.weights, found.strata[:, None], False, relevance)
-    for index, points in enumerate(found.points):
-        if (own := found.strata == index).any():
-            values = points if points.size else found.draws[own, None]
-            gain = _gain(found.prints[own], found.weights[own], values, bool(points.size), 1.0)
-            nats += found.weights[own].sum() * question.relevance[index] * gain
-    return nats - about_hypotheses
+def average(results: Pushforward, terms: Array) -> Estimate:
+    """In bits, from nats [half, bandwidth, truth], at the bandwidth with the least error. What
+    it smooths away shows in how the narrower ones differ from it."""
+    truths, terms = results.truths, np.where(results.defined, terms, 0) / np.log(2)
+    weights = truths.weights * results.defined / (truths.weights @ results.defined)
+    sizes = np.bincount(truths.strata)[truths.strata]
+    places = np.arange(len(sizes)) - np.searchsorted(truths.strata, truths.strata)
 
+    def noise(values: Array) -> float:
+        masses = np.maximum(np.bincount(truths.strata, weights), 1e-300)
+        means = (np.bincount(truths.strata, weights * values) / masses)[truths.strata]
+        offsets = values - np.where(sizes >= SETS, means, weights @ values)
+        return error_of_sum(weights * offsets, truths.origins % SETS, places * 4 // sizes)
 
-def _gain(
-    prints: Array, weights: Array, values: Array, continuous: bool, relevance: Array | float
-) -> Array:
-    """The information in a fingerprint about `values`, in nats, for each size of neighbourhood."""
-    from scipy.spatial import KDTree
-
-    weights, rng = weights / weights.sum(), stream("neighbours")
-    axes, widths, _ = np.linalg.svd(prints - prints.mean(axis=0), full_matrices=False)
-    places = axes[:, :4][:, widths[:4] > 1e-7 * widths[0]] * np.sqrt(len(prints))
-    places = np.column_stack([np.arcsinh(places), 1e-9 * rng.random(len(prints))])  # breaks ties
-    queries = invert(weights, (np.arange(QUERIES) + 0.5) / QUERIES)
-    most = min(NEIGHBOURS[0], len(prints) - 1)
-    near = KDTree(places).query(places[queries], np.arange(2, most + 2))[1]
-    counted = np.broadcast_to(relevance, len(prints))
-    gains = []
-    for count in NEIGHBOURS:
-        # Noise adds to the gain in inverse proportion to the neighbours, so halves remove it.
-        whole, even, odd = (
-            _term(values, weights, queries, near[:, :count][:, part], continuous, counted)
-            for part in (slice(None), slice(0, None, 2), slice(1, None, 2))
-        )
-        gains.append(2 * whole - (even + odd) / 2)
-    return np.array(gains)
-
-
-def _term(
-    values: Array, weights: Array, queries: Array, near: Array, continuous: bool, counted: Array
-) -> float:
-    shares = normalised(log(weights)[near])
-    if continuous:
-        after = heights(values[queries], values[near].transpose(0, 2, 1), shares, KERNELS)
-        before = heights(values[queries], values.T[None], weights[None], 0)
-        evenly = np.full(len(queries), 1 / len(queries))
-        shape = after.logs(after.blend(evenly)) - after.logs(after.blend(evenly, 2))
-        return float(evenly @ (counted[queries] * (after.log_scale + shape - before.log_scale)))
-    cells = row_codes([values[:, 0]], len(values))[1]
-    rows = np.repeat(np.arange(len(near)), near.shape[1])
-    both = row_codes([rows, cells[near].ravel()], near.size)[1]
-    chances = np.bincount(both, shares.ravel())[both].reshape(near.shape)
-    ratios = log_floor(chances) - log_floor(np.bincount(cells, weights))[cells[near]]
-    return float((shares * counted[near] * ratios).sum(axis=1).mean())
+    # Noise in the densities biases their logarithms twice as much with half the starts.
+    excess = (terms[1] + terms[2]) / 2 - terms[0]
+    terms, doubts = terms[0] - excess, np.abs(excess) @ weights
+    values, errors = terms @ weights, doubts / 2
+    for wide in range(len(values) - 1):
+        narrower = slice(wide + 1, wide + 4)
+        gaps = np.abs(values[narrower] - values[wide])
+        slack = doubts[narrower] + [2 * noise(own - terms[wide]) for own in terms[narrower]]
+        errors[wide] += max(2 * (gaps - slack).max(), 0) + gaps[0]
+    chosen = int(errors[:-1].argmin())
+    error = np.hypot(noise(terms[chosen]), errors[chosen]) + LEAST_ERROR / 2
+    bits = np.clip(values[chosen], 0, truths.question.open_bits or np.inf)
+    return Estimate(float(bits), float(error), "matched draws")

@@ -1,99 +1,77 @@
 """A draw's *fingerprint* stands for the distribution of results that it predicts.
 
-It is the draw's likelihoods of some probe results.
+It is some quantiles of each reading or, where those do not tell all, the draw's log likelihoods of
+some probe results. Two draws with the same fingerprint cannot be told apart by the plan's runs.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from infoyield.arrays import Array, blocks
-from infoyield.inference.posterior import Sample, ruled_out
-from infoyield.model.predictive import Predictive
-from infoyield.model.prior import Draws
+from infoyield.model.predictive import FormulaPredictive
+from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.simulated import simulate
 from infoyield.planning.question import Question
 
-DRAWS = 32768
 PROBES = 48
-
-States = list[tuple[Draws, Array]]
-"""Values of the shared nuisances, each with its log probability for each draw."""
-
-
-@dataclass(frozen=True)
-class Prints:
-    """Entries are draws, each at one state of the shared nuisances. `prints` is [entry, probe],
-    and `named` holds the hypothesis, or the named quantities' cell or scores. `points` has the
-    parameters' scores, by stratum. If the states are not all `listed`, they were drawn."""
-
-    strata: Array
-    draws: Array
-    weights: Array
-    prints: Array
-    named: Array
-    points: list[Array]
-    listed: bool
+SCORES = np.array([-1.3, 0.1, 1.6, -2.7, -0.6, 0.8, 2.9])
+"""Of the quantiles. The first three tell normal and lognormal readings apart."""
+IMPOSSIBLE = -1234.5
+"""Stands for a log likelihood of minus infinity."""
 
 
-def fingerprints(question: Question, plan: Runs, one_level: bool) -> Prints:
-    """With `one_level`, the plan is one experiment whose shared nuisances never change."""
-    simulated = simulate(question, plan.one_by_one(), PROBES)
-    count = min(len(simulated), PROBES)
-    probes = simulated.only(np.linspace(0, len(simulated) - 1, count).astype(int))
-    columns, points, listed, start = [], [], True, 0
-    for index, size in enumerate(question.sizes(DRAWS, 256, DRAWS)):
-        sample, states, all_listed = _drawn(question, index, size, plan if one_level else None)
-        predictive = question.predictives[index]
-        entries = _entries(
-            predictive.pinned(True) if one_level else predictive, sample, states, probes
+class Fingerprints:
+    """With `one_level`, the plan is one experiment whose shared nuisances never change, and the
+    draws must hold their values too."""
+
+    def __init__(self, question: Question, plan: Runs, one_level: bool) -> None:
+        self.question, self.plan, self.one_level = question, plan, one_level
+        self._predictives = [p.pinned(True) if one_level else p for p in question.predictives]
+        outcomes = question.belief.model.outcomes
+        self.are_quantiles = all(p.is_plain for p in self._predictives) and all(
+            outcomes[name].kind == "real" for name in question.outcomes
         )
-        kept, weights, prints = (np.concatenate(own) for own in zip(*entries, strict=True))
-        weights, named = question.weights[index] * weights, _named(question, index, sample)[kept]
-        columns.append((np.full(len(kept), index), start + kept, weights, prints, named))
-        points.append(sample.points.T[kept])
-        listed, start = listed and all_listed, start + len(sample)
-    strata, draws, weights, prints, named = map(np.concatenate, zip(*columns, strict=True))
-    return Prints(strata, draws, weights / weights.sum(), prints, named, points, listed)
+        self.are_slow = any(
+            p.is_slow or not isinstance(p, FormulaPredictive) for p in self._predictives
+        )
+        self.resolution = 1e-5 if self.are_slow else 1e-9
+        """The relative difference that rounding, quadrature or a solver could make."""
 
+    def of(self, index: int, draws: Draws, size: int) -> Array:
+        """[draw, value], for `size` draws of a stratum. NaN where a draw is undefined."""
+        compute = self._quantiles if self.are_quantiles else self._log_likelihoods
+        parts = blocks(size, len(self.plan) * (len(SCORES) if self.are_quantiles else PROBES))
+        with np.errstate(all="ignore"):
+            return np.vstack([compute(index, pick(draws, p), p.stop - p.start).T for p in parts])
 
-def _drawn(
-    question: Question, index: int, size: int, run: Runs | None
-) -> tuple[Sample, States, bool]:
-    """Draws of a stratum, the states at one run, and whether those are all the states."""
-    stratum, predictive = question.strata[index], question.predictives[index]
-    sample = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
-    if run is None:
-        return sample, [({}, np.zeros(()))], True
-    if (states := predictive.states(sample.draws, run)) is not None:
-        return sample, states, True
-    sample = stratum.draw(size, question.key)
-    scores = sample.further_scores(len(predictive.shared(True)))
-    return sample, [(predictive.pin(sample.draws, run, scores, True), np.zeros(()))], False
+    def _quantiles(self, index: int, draws: Draws, size: int) -> Array:
+        laws = self._predictives[index].distributions(draws, self.plan)
+        scores = SCORES[:3] if all(p.is_normal for p in self._predictives) else SCORES
+        found = np.empty((len(self.question.outcomes), len(scores), len(self.plan), size))
+        for own, name in zip(found, self.question.outcomes, strict=True):
+            own[:] = np.where(
+                laws[name].valid(), laws[name].quantile(scores[:, None, None]), np.nan
+            )
+        return found.reshape(-1, size)
 
+    @cached_property
+    def _probes(self) -> Runs:
+        """Real results never repeat, so a few more of them than there are unknowns will do."""
+        question, count = self.question, PROBES
+        if all(question.belief.model.outcomes[name].kind == "real" for name in question.outcomes):
+            count = 12 + 2 * max(stratum.posterior.dimensions for stratum in question.strata)
+        simulated = simulate(question, self.plan.one_by_one(), count)
+        chosen = np.linspace(0, len(simulated) - 1, min(len(simulated), count)).astype(int)
+        probes = simulated.only(chosen)
+        table = np.vstack(list(probes.outcomes.values()))
+        first = np.unique(np.nan_to_num(table), axis=1, return_index=True)[1]
+        return replace(probes, outcomes={n: c[:, first] for n, c in probes.outcomes.items()})
 
-def _entries(
-    predictive: Predictive, sample: Sample, states: States, probes: Runs
-) -> Iterator[tuple[Array, Array, Array]]:
-    """For each state: the draws that are possible, their weights and their fingerprints."""
-    count = next(iter(probes.outcomes.values())).shape[1]
-    for values, log_chance in states:
-        draws = {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in values.items()}}
-        terms = np.empty((len(sample), count))
-        for part in blocks(len(sample), count):
-            across = {name: own[..., None, part] for name, own in draws.items()}
-            terms[part] = predictive.log_likelihood(across, probes, terms[part].T.shape).T
-        weights = np.where(np.isnan(terms).any(axis=1), 0, sample.weights * np.exp(log_chance))
-        kept = np.flatnonzero(weights > 0)
-        yield kept, weights[kept], np.arcsinh(np.maximum(ruled_out(terms[kept]), -1e30))
-
-
-def _named(question: Question, index: int, sample: Sample) -> Array:
-    quantities, hypothesis = question.quantities, question.strata[index].hypothesis
-    if not quantities:
-        return np.full((len(sample), 1), question.owners[index])
-    if quantities.cells:
-        return quantities.cell(hypothesis, sample.draws, (len(sample),))[:, None]
-    return quantities.scores(hypothesis, sample.draws, (len(sample),)).T
+    def _log_likelihoods(self, index: int, draws: Draws, size: int) -> Array:
+        count = next(iter(self._probes.outcomes.values())).shape[1]
+        across = {name: own[..., None, :] for name, own in draws.items()}
+        terms = self._predictives[index].log_likelihood(across, self._probes, (count, size))
+        return np.where(np.isinf(terms), IMPOSSIBLE, terms)

@@ -45,9 +45,7 @@ def _curve(
     )
     if len(question.pending):
         return curve
-    limit = by_relevance(
-        question, runs[:1], controls, lambda asked, one: capacity(asked, one, True)
-    )
+    limit = by_relevance(question, runs[:1], controls, capacity)
     if limit.value == np.inf:
         return curve
     reached = float(max(limit.value, bits[-1]))  # the limit cannot be below the curve
