@@ -1,7 +1,11 @@
-"""Choose a whole round. Several guides each build one, and their true yields decide."""
+"""Choose a whole round. Several guides each build one, and their true yields decide.
+
+Space-filling and random rounds compete too. If one comes near the best draft, the guides have seen
+little, and the search goes on by stochastic hill climbing on the true yield.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +19,13 @@ from infoyield.planning.rounds.drafting import Drafter
 from infoyield.planning.rounds.exchange import Limits
 from infoyield.planning.worth import worth
 from infoyield.progress import steps
+from infoyield.randomness.streams import stream
 
 CARE = 0.25
+SCREENING = 1 / 64
+MOVES = 48
+SLIGHT = 0.005
+"""A share of the bits that is not worth a search."""
 NEARLY = 0.97
 """The share of a round's bits at which fewer runs would do."""
 
@@ -43,7 +52,7 @@ def choose(question: Question, design: Design, limits: Limits, seeds: Array) -> 
             "Raise the budget.",
             "--budget",
         )
-    found = [_best_draft(d) for d in steps("Choosing a round", drafters) if d.most_runs]
+    found = [_best_round(d) for d in steps("Choosing a round", drafters) if d.most_runs]
     best = max(found, key=lambda chosen: chosen.bits.value)
     whole = best.bits
     for control in best.controls:
@@ -55,17 +64,63 @@ def choose(question: Question, design: Design, limits: Limits, seeds: Array) -> 
     return _scored(question.afresh("final"), design, best.positions, best.controls, 1)
 
 
-def _best_draft(drafter: Drafter) -> Chosen:
-    """A later draft must be clearly better. Drafting ends when a guide's promise is kept."""
+def _best_round(drafter: Drafter) -> Chosen:
+    """A later draft must be clearly better. Drafting ends when a guide's promise is kept, and no
+    round without a guide comes near."""
     best: Chosen | None = None
+    judge = _Judge(drafter)
     for positions, promised in drafter.drafts():
-        found = _scored(drafter.question, drafter.design, positions, drafter.controls, CARE)
-        if best is None or found.bits.value > best.bits.value + best.bits.error + 1e-9:
-            best = found
-        if abs(found.bits.value - promised) <= 2 * found.bits.error + 0.02 * found.bits.value:
+        found = judge.scored(positions, CARE)
+        best = _better(best, found, best.bits.error) if best else found
+        kept = abs(found.bits.value - promised) <= 2 * found.bits.error + 0.02 * found.bits.value
+        if kept and not judge.challengers(best):
             break
     assert best
-    return best
+    if not (challengers := judge.challengers(best)):
+        return best
+    for positions in challengers:
+        best = _better(best, judge.scored(positions, CARE), _trifle(best))
+    return _better(best, judge.scored(judge.climbed(best.positions), CARE), best.bits.error)
+
+
+class _Judge:
+    """Scores rounds by their true yield, each once and all on the same random numbers."""
+
+    def __init__(self, drafter: Drafter) -> None:
+        self._drafter, self._rng = drafter, stream(*drafter.question.key, "challengers")
+        self._unguided = list(drafter.space_filling.rounds(self._rng))
+        self._known: dict[tuple[bytes, float], Chosen] = {}
+
+    def scored(self, positions: Array, care: float) -> Chosen:
+        own, key = self._drafter, (positions[:, np.lexsort(positions)].tobytes(), care)
+        if key not in self._known:
+            self._known[key] = _scored(own.question, own.design, positions, own.controls, care)
+        return replace(self._known[key], positions=positions)
+
+    def challengers(self, leader: Chosen) -> list[Array]:
+        """The best two of the rounds without a guide, if one of them might beat the leader."""
+        if leader.bits.value >= (1 - SLIGHT) * (self._drafter.question.open_bits or np.inf):
+            return []
+        found = [self.scored(positions, SCREENING) for positions in self._unguided]
+        if max(own.bits.value + own.bits.error for own in found) < leader.bits.value:
+            return []
+        return [own.positions for own in sorted(found, key=lambda own: -own.bits.value)[:2]]
+
+    def climbed(self, positions: Array) -> Array:
+        best = self.scored(positions, SCREENING)
+        for _ in range(MOVES):
+            moved = self._drafter.moved(best.positions, self._rng)
+            best = _better(best, self.scored(moved, SCREENING), _trifle(best))
+        return best.positions
+
+
+def _better(first: Chosen, second: Chosen, margin: float) -> Chosen:
+    """The first, unless the second is ahead by more than so many bits."""
+    return second if second.bits.value > first.bits.value + margin + 1e-9 else first
+
+
+def _trifle(chosen: Chosen) -> float:
+    return min(chosen.bits.error / 2, SLIGHT * chosen.bits.value)
 
 
 def enough(question: Question, design: Design, chosen: Chosen) -> tuple[int, float] | None:

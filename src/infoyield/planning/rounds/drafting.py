@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.rounds.curvature import Curvature, curved_strata
+from infoyield.planning.rounds.discrimination import Discrimination
 from infoyield.planning.rounds.exchange import SLACK, Builder, Limits
-from infoyield.planning.rounds.guide import Blend, Exact, Guide
+from infoyield.planning.rounds.guide import Exact, Guide, Sum
 from infoyield.planning.rounds.rehearsal import Rehearsal
+from infoyield.planning.rounds.space_filling import SpaceFilling
 from infoyield.planning.search import distinct, listed
 from infoyield.planning.worth import worth
 from infoyield.randomness.streams import stream
@@ -29,7 +31,8 @@ class _Recipe:
     """`make` takes candidates and the runs in a unit. The guide sees `width` candidates in each
     of at most `passes`, and a round of more than `steps` runs is built from units of replicates.
 
-    If the guide's value is in bits, the round may hope for that and `besides`.
+    If the guide's value is in bits, the round may hope for that and `besides`. Only a guide
+    that is quick and sound with all the candidates at once goes `backward` from them.
     """
 
     make: Callable[[Runs, int], Guide]
@@ -37,6 +40,7 @@ class _Recipe:
     passes: int = 2
     steps: int = 32
     besides: float = np.inf
+    backward: bool = True
 
 
 class Drafter:
@@ -68,43 +72,63 @@ class Drafter:
             )
         self._typical = max(1, int(most[: seeds.shape[1]].max()))
         self._sharers = (6.0, 1.0) if setups.any() and limits.budget < np.inf else (1.0,)
+        many = known.shape[1] > 4096
+        allowed = np.hstack([self._seeds, design.spread(4096, self._rng)]) if many else known
+        within = replace(limits, runs=self.most_runs)
+        self.space_filling = SpaceFilling(design, distinct(allowed), self._costs, within)
 
     def _costs(self, positions: Array) -> tuple[Array, Array]:
         return self.question.belief.model.run_costs(self.design.at(positions), self.controls)
 
     def drafts(self) -> Iterator[tuple[Array, float]]:
         """The likelier winners first, each with the most bits that its guide hopes for."""
+        draft = self._seeds[:, :0]
         for recipe in self._recipes():
             unit = math.ceil(self._typical / recipe.steps)
-            positions, value = self._built(recipe, unit)
+            positions, value = self._built(recipe, unit, draft)
             self._seeds = distinct(np.hstack([self._seeds[:, :1], positions, self._seeds]))
-            yield self._spelt_out(positions, unit), value + recipe.besides
+            yield (draft := self._spelt_out(positions, unit)), value + recipe.besides
+
+    def moved(self, positions: Array, rng: np.random.Generator) -> Array:
+        """The round with a random few of its runs moved to nearby or to any other experiments."""
+        positions, allowed = positions.copy(), self.space_filling.allowed
+        count = positions.shape[1]
+        for run in rng.choice(count, 1 + rng.integers(1 + count // 8), replace=count < 2):
+            near = self.design.neighbours(positions[:, run], rng, 8)
+            options = near if near.size and rng.random() < 0.5 else allowed
+            positions[:, run] = options[:, rng.integers(options.shape[1])]
+        filled = self.space_filling.filled(positions)
+        return filled if filled.size else allowed[:, :1]
 
     def _recipes(self) -> list[_Recipe]:
         question, controls = self.question, self.controls
-        rivals = question.about("hypotheses").afresh("blend")
+        rivals = question.about("hypotheses")
 
-        def rehearsal(asked: Question) -> Callable[[Runs, int], Guide]:
-            return lambda runs, unit: Rehearsal(asked, runs, controls, self._typical // unit, unit)
+        def rehearsal(runs: Runs, unit: int) -> Guide:
+            return Rehearsal(question, runs, controls, self._typical // unit, unit)
 
         def curvature(runs: Runs, unit: int) -> Guide:
             return Curvature(question, runs, controls, unit)
 
-        def blend(share: float) -> Callable[[Runs, int], Guide]:
-            return lambda *own: Blend([(1, rehearsal(rivals)(*own)), (share, curvature(*own))])
+        def discrimination(runs: Runs, unit: int) -> Guide:
+            return Discrimination(rivals, runs, controls, self._typical // unit, unit)
+
+        def both(runs: Runs, unit: int) -> Guide:
+            return Sum([discrimination(runs, unit), curvature(runs, unit)])
 
         if self._is_small():
-            return [_Recipe(lambda runs, _: Exact(question, runs, controls), 400, steps=400)]
-        rehearsed = _Recipe(rehearsal(question))
+            exact = _Recipe(lambda runs, _: Exact(question, runs, controls), 400, steps=400)
+            return [_Recipe(rehearsal, 400), replace(exact, backward=False)]
         crowded = question.goal == "hypotheses" and len(question.strata) > MANY_STRATA
         cells = question.quantities and question.quantities.cells
         if crowded or cells or not curved_strata(question):
-            return [rehearsed]
-        if question.goal == "hypotheses":  # knowing the parameters helps to tell rivals apart
-            return [rehearsed, _Recipe(blend(0.03), passes=1)]
+            return [_Recipe(rehearsal)]
+        rehearsed = _Recipe(rehearsal, backward=False)
+        if question.goal == "hypotheses":
+            return [rehearsed, _Recipe(discrimination)]
         if question.goal == "everything" and question.has_rivals:
             curved = _Recipe(curvature, 256, 10, 192, rivals.open_bits or 0)
-            return [curved, _Recipe(blend(1), passes=1), rehearsed]
+            return [curved, _Recipe(both, passes=1), rehearsed]
         return [_Recipe(curvature, 256, 10, 192, 0), rehearsed]
 
     def _is_small(self) -> bool:
@@ -116,9 +140,9 @@ class Drafter:
         spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
         return worth(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
 
-    def _built(self, recipe: _Recipe, unit: int) -> tuple[Array, float]:
+    def _built(self, recipe: _Recipe, unit: int, earlier: Array) -> tuple[Array, float]:
         """Among few candidates in one pass. Among many, each pass keeps the round so far, and
-        looks at the neighbours of its experiments."""
+        looks at the neighbours of its experiments. The `earlier` draft may serve as a start."""
         limits = Limits(np.floor(self.limits.runs / unit), self.limits.budget)
         every = (
             self._listed if self._listed is None or self._listed.shape[1] <= recipe.width else None
@@ -134,7 +158,10 @@ class Drafter:
             if chosen.shape[1]:
                 builder.become(_found_in(candidates, chosen))
             else:
-                builder.start(self._sharers)
+                cores = builder.eliminate() if recipe.backward and limits.runs > 1 else []
+                if every is not None and unit == 1 and earlier.size:
+                    cores.append(_found_in(candidates, earlier))
+                builder.start(self._sharers, cores)
             builder.exchange()
             before, value = value, guide.value() - nothing
             builder.tidy(0 if isinstance(guide, Exact) else 1e-3 * min(1, abs(value)))

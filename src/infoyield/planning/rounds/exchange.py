@@ -1,5 +1,10 @@
-"""Build a round on a guide's word: add the best run each time, then try exchanging runs."""
+"""Build a round on a guide's word, by greedy selection and Fedorov's (1972) exchanges.
 
+Adding the best run each time never finds runs that are worth something only together. Backward
+elimination does: it starts from every candidate, and drops the one that is least missed.
+"""
+
+import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -42,14 +47,48 @@ class Builder:
         spent = self._counts @ self._prices + (self._counts > 0) @ self._setups
         return self._limits.budget * SLACK - spent
 
-    def start(self, sharers: Sequence[float]) -> None:
-        """Fill the round once for each guess at the runs that will share a setup; keep the best."""
-        drafts = []
-        for guess in sharers:
-            self.become([])
+    def start(self, sharers: Sequence[float], cores: Sequence[list[int]]) -> None:
+        """Fill the round from nothing, once for each guess at the runs that will share a setup,
+        and from each of the `cores`. Keep the best; of equals, the first."""
+        best: tuple[float, list[int]] = (-np.inf, [])
+        for guess, core in [*((guess, []) for guess in sharers), *((1, core) for core in cores)]:
+            self.become(list(core))
             self._fill(guess)
-            drafts.append((self._guide.value(), list(self.chosen)))
-        self.become(max(drafts)[1])
+            if (value := self._guide.value()) > best[0] + 1e-6:
+                best = value, list(self.chosen)
+        self.become(best[1])
+
+    def eliminate(self) -> list[list[int]]:
+        """The candidates that are left when they fit the limits, and when they fit half of them.
+
+        Only the loss of the next to go is brought up to date (Minoux 1978)."""
+        costs, budget = self._prices + self._setups, self._limits.budget * SLACK
+        self.become(np.flatnonzero(costs <= budget).tolist())
+        by_cost = costs.mean() * self._limits.runs > budget
+
+        def loss(candidate: int, before: float) -> float:
+            self._guide.change(candidate, -1)
+            lost = before - self._guide.value()
+            self._guide.change(candidate, 1)
+            return lost / (costs[candidate] + 1e-300) if by_cost else lost
+
+        value, cores = self._guide.value(), []
+        queue = sorted((loss(candidate, value), candidate, 0) for candidate in self.chosen)
+        whole = len(queue)
+        for share in (1, 0.5):
+            while (
+                len(queue) > share * self._limits.runs or costs[self.chosen].sum() > share * budget
+            ):
+                _, candidate, dropped = heapq.heappop(queue)
+                if dropped == whole - len(queue) - 1:
+                    self._remove(candidate)
+                    value = self._guide.value()
+                else:
+                    heapq.heappush(
+                        queue, (loss(candidate, value), candidate, whole - len(queue) - 1)
+                    )
+            cores.append([candidate for _, candidate, _ in sorted(queue, reverse=True)])
+        return cores
 
     def _fill(self, sharers: float = 1, barred: int | None = None) -> None:
         while len(self.chosen) < self._limits.runs:

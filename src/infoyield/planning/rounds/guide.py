@@ -24,21 +24,21 @@ class Guide(Protocol):
         """The value with one more run of each candidate."""
 
 
-class Blend:
-    """A weighted sum of guides."""
+class Sum:
+    """Of guides to separate parts of the goal."""
 
-    def __init__(self, parts: Sequence[tuple[float, Guide]]) -> None:
+    def __init__(self, parts: Sequence[Guide]) -> None:
         self._parts = parts
 
     def change(self, candidate: int, by: int) -> None:
-        for _, guide in self._parts:
+        for guide in self._parts:
             guide.change(candidate, by)
 
     def value(self) -> float:
-        return sum(share * guide.value() for share, guide in self._parts)
+        return sum(guide.value() for guide in self._parts)
 
     def values(self) -> Array:
-        return np.sum([share * guide.values() for share, guide in self._parts], axis=0)
+        return np.sum([guide.values() for guide in self._parts], axis=0)
 
 
 class Exact:

@@ -89,6 +89,11 @@ def describe_advice(plan: Plan) -> Iterator[Block]:
             f"No single experiment is expected to teach you more about {subject(plan.goal)}.",
             strong=go_on,
         )
+        if go_on:
+            yield Paragraph(
+                "Several runs may still teach what none can alone. For a round whose runs are"
+                " chosen together, give --runs N or --budget C."
+            )
         yield from _forecast(plan.forecast)
         lead = f"With {named(plan.experiments[0].settings)}"
         yield from predicted(lead, plan.probabilities, plan.predictions)
