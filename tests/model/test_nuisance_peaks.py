@@ -13,7 +13,7 @@ from infoyield.model.nuisances import scouting
 N = stats.norm
 SHAPES = {
     "exp(-S**2)": lambda s: np.exp(-(s**2)),
-    "exp(-S*S)": lambda s: np.exp(-(s**2)),
+    "2**(-S*S)": lambda s: 2 ** -(s**2),
     "exp(-(S - 1)*(S + 1) - 1)": lambda s: np.exp(-(s**2)),
     "1/(1 + S**2)**3": lambda s: 1 / (1 + s**2) ** 3,
     "expit(S + 3) - expit(S - 3)": lambda s: special.expit(s + 3) - special.expit(s - 3),
@@ -97,9 +97,10 @@ def test_a_narrow_part_of_a_mixture_that_only_just_reaches_a_reading():
     assert model.log_likelihood({}, table([y]), ()) == pytest.approx(truth, abs=1e-3)
 
 
-def test_a_peak_in_a_formula_that_is_partly_undefined():
-    model = predictive("bernoulli(exp(-(log(u/2)*1e3)**2))", u=("normal(2, 1)", "run"))
-    truth = np.log(2e-3 * np.sqrt(np.pi) * N.pdf(0))
+@pytest.mark.parametrize("middle", [2, 2.8])
+def test_a_peak_in_a_formula_that_is_partly_undefined(middle):
+    model = predictive("bernoulli(exp(-(log(u/2)*1e3)**2))", u=(f"normal({middle}, 1)", "run"))
+    truth = np.log(2e-3 * np.sqrt(np.pi) * N.pdf(2, middle))
     assert model.log_likelihood({}, table([1]), ()) == pytest.approx(truth, abs=1e-4)
     assert model.quadrature_error({}, np.ones(1), table([1])) < 1e-3
 
@@ -160,6 +161,7 @@ def test_too_many_peaks_are_refused():
         "mixture(0.9, normal(u, 0.1), 0.1, normal(0, 5))",
         "poisson(max(2 + u, 0))",
         "normal(u**2, 1)",
+        "normal(1/(1 + exp(u)/(exp(u) - 0.3)*(exp(-0.3*x) - exp(-exp(u)*x))), 0.1)",
     ],
 )
 def test_ordinary_formulas_are_not_searched(law, monkeypatch):

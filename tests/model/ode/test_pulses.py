@@ -92,8 +92,20 @@ def test_a_pulse_that_comes_when_a_state_passes_a_value(rate, area):
     assert found[0] == pytest.approx(1 + area, rel=1e-4)
 
 
+@pytest.mark.parametrize("scale", ["a/(a - 0.3)", "1e3"])
+def test_terms_that_nearly_cancel_are_no_pulse(scale, monkeypatch):
+    """An effect of a drug's level, whose rates of absorption and elimination are all but equal."""
+    monkeypatch.setattr(pulses, "MOST_PIECES", 64)
+    lets, a = {"c": f"{scale}*(exp(-0.3*t) - exp(-a*t))"}, np.array([0.3001, 0.300001])
+    found = solved({"x": 0}, {"x": "c^2/(1 + c^2)"}, [48], lets=lets, a=a)
+    t = np.linspace(0, 48, 48_001)[:, None]
+    c = (1e3 if scale == "1e3" else a / (a - 0.3)) * (np.exp(-0.3 * t) - np.exp(-a * t))
+    assert found[0, 0] == pytest.approx(np.trapezoid(c**2 / (1 + c**2), t, axis=0), rel=1e-5)
+
+
 def test_terms_that_cancel_exactly_are_no_pulse():
     rate = "(expit(t - 20) - expit(t - a))*exp(-t/50) + (t + 20)/(t + a)"
+    rate += " + max(0, exp(-t/20) - exp(-t/a))"
     assert solved({"x": 0}, {"x": rate}, [100], a=[20.0]) == pytest.approx(100)
 
 

@@ -4,6 +4,9 @@ Each operation is applied to the ranges of its operands, as in [a, b] - [c, d] =
 result holds every value that the part takes, however briefly. It is exact if each moving name
 occurs once, and otherwise too wide by an amount that shrinks with the ranges.
 
+That amount is vast where large terms cancel. So a sum of terms that are each shown to be nearly
+straight is bounded by a parabola through three of its values instead.
+
 Moore, Kearfott and Cloud (2009), Introduction to Interval Analysis, chapters 2 and 5.
 """
 
@@ -23,6 +26,8 @@ from infoyield.model.formulas.syntax import Formula, with_operands
 Interval = tuple[Array, Array]
 """The least and the greatest value. NaN where there is none."""
 
+STRAIGHT = 0.3
+"""Twice the bulge of a term that counts as nearly straight, as a share of its move."""
 DOMAINS = {**dict.fromkeys(("log", "log2", "log10", "sqrt"), (0, np.inf)), "logit": (0, 1)}
 
 
@@ -47,6 +52,7 @@ class Graph:
         self.sources = {name: frozenset([name]) for name in moving}
         """The moving values that each operation follows."""
         self._names = {name: name for name in moving}
+        self._differences: dict[str, tuple[bool, bool]] = {}
         trees = list(trees)
         for let in in_order((name for tree in trees for name in Formula("", tree).names), lets):
             if not self._names.keys().isdisjoint(lets[let].names):
@@ -86,6 +92,7 @@ class Graph:
         whole = copy(self)
         whole.operations, whole.constants = dict(self.operations), dict(self.constants)
         whole.operands, whole.sources = dict(self.operands), dict(self.sources)
+        whole._differences = {}
         whole._names = self._names | {name: name for name in self.operations}
         whole.results = [*self.results, *(whole._add(tree).id for tree in trees)]
         return whole
@@ -101,15 +108,25 @@ class Graph:
         return scope.values
 
     def enclose(self, given: Mapping[str, Array]) -> "Enclosure":
-        """The moving values have their two ends on a first axis, which the constants lack."""
-        ends = self.evaluate(given)
-        bounds = {name: (ends[name], ends[name]) for name in self.constants}
-        bounds |= {name: _hull(*ends[name]) for name in self.moving}
+        """The moving values have a first axis, which the constants lack: their two ends, and then
+        perhaps their middle, with which terms that cancel are seen to."""
+        values = self.evaluate(given)
+        bounds = {name: (values[name], values[name]) for name in self.constants}
+        bounds |= {name: _hull(*values[name]) for name in self.moving}
         for name, node in self.operations.items():
-            operands = [bounds[operand] for operand in self.operands[name]]
-            is_opaque = self.is_opaque(name) or any(a.dtype.kind == "U" for a, _ in operands)
-            bounds[name] = _hull(*ends[name]) if is_opaque else _bounds(node, operands)
-        return Enclosure(ends, bounds)
+            names = self.operands[name]
+            operands = [bounds[operand] for operand in names]
+            if self.is_opaque(name) or any(a.dtype.kind == "U" for a, _ in operands):
+                bounds[name] = _sampled(values[name])
+                continue
+            bounds[name] = low, high = _bounds(node, operands)
+            if _is_sum(node) and self.sources.keys() >= set(names) and len(values[name]) > 2:
+                is_smooth = np.logical_and(*(_is_gentle(values[n], bounds[n]) for n in names))
+                least, most = _sampled(values[name])
+                bounds[name] = _unless(
+                    is_smooth, (low, high), np.fmax(low, least), np.fmin(high, most)
+                )
+        return Enclosure(values, bounds)
 
     @property
     def hidden_functions(self) -> list[str]:
@@ -118,20 +135,56 @@ class Graph:
         return sorted({ast.unparse(call.func) for call in calls} & self.functions.keys())
 
     def is_opaque(self, name: str) -> bool:
-        """Whether nothing is known of an operation between its values at the ends."""
+        """Whether an operation can only be sampled. Bounds on a ratio of differences, as in
+        (exp(-a*t) - exp(-b*t))/(b - a), are infinite where it is a harmless 0/0."""
         match self.operations[name]:
+            case ast.BinOp(op=ast.Mult() | ast.Div()):
+                return all(self.has_difference(name))
             case ast.Call(ast.Name(function)):
                 return function in self.functions
             case node:
                 return isinstance(node, State | ast.Subscript)
 
+    def has_difference(self, name: str) -> tuple[bool, bool]:
+        """Whether some factor above the line is a moving difference, and whether one below is."""
+        if name not in self._differences:
+            found = False, False
+            match self.operations.get(name):
+                case ast.BinOp(op=ast.Sub()):
+                    found = True, False
+                case ast.BinOp(ast.Name(left), ast.Mult() | ast.Div() as sign, ast.Name(right)):
+                    first, second = self.has_difference(left), self.has_difference(right)
+                    above, below = second[::-1] if isinstance(sign, ast.Div) else second
+                    found = first[0] or above, first[1] or below
+            self._differences[name] = found
+        return self._differences[name]
+
 
 @dataclass(frozen=True)
 class Enclosure:
-    """By name: the values at both `ends`, and `bounds` on all the values between them."""
+    """By name: the `values` at the given points, and `bounds` on all those between the ends."""
 
-    ends: Mapping[str, Array]
+    values: Mapping[str, Array]
     bounds: Mapping[str, Interval]
+
+
+def _is_sum(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+
+
+def _sampled(values: Array) -> Interval:
+    """With room for the parabola through the ends and the middle, if that is given."""
+    low, high = _hull(*values)
+    if len(values) < 3 or values.dtype.kind == "U":
+        return low, high
+    bulge = 2 * values[2] - values[0] - values[1]
+    return low + np.fmin(bulge, 0), high + np.fmax(bulge, 0)
+
+
+def _is_gentle(values: Array, bounds: Interval) -> Array:
+    """Whether a term is nearly straight between its ends, and its bounds hide nothing."""
+    move, bulge = np.abs(values[1] - values[0]), np.abs(2 * values[2] - values[0] - values[1])
+    return np.asarray((bulge <= STRAIGHT * move) & (bounds[1] - bounds[0] <= 2 * move))
 
 
 def _bounds(node: ast.expr, operands: list[Interval]) -> Interval:

@@ -37,7 +37,9 @@ def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str) -> Array:
     for name, node in graph.operations.items():
         operands = graph.operands[name]
         own = (
-            [RISES] * len(operands) if graph.is_opaque(name) else _partials(node, operands, bounds)
+            [RISES] * len(operands)
+            if graph.is_opaque(name) and not isinstance(node, ast.BinOp)
+            else _partials(node, operands, bounds)
         )
         is_steep = _is_steep(node, operands, graph, bounds)
         slopes[name], steep[name] = {}, {}
@@ -60,7 +62,8 @@ def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str) -> Array:
 def steepness(graph: Graph, given: Mapping[str, Array], reach: float = np.inf) -> Array:
     """The most that an exponent, or the log of a power, moves between the `given` ends. A front
     takes a move of about 2. The exponent of a decay counts for at most `reach` times its smaller
-    end, since it may do most of its moving where nothing is left."""
+    end, since it may do most of its moving where nothing is left. A move from or to an undefined
+    value is infinite."""
     steep = {
         name: node
         for name, node in graph.operations.items()
@@ -74,7 +77,7 @@ def steepness(graph: Graph, given: Mapping[str, Array], reach: float = np.inf) -
         move, nearer = np.abs(last - first), np.maximum(first, last)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "exp":
             move = np.where(nearer < 0, np.minimum(move, -reach * nearer), move)
-        most = np.fmax(most, move)
+        most = np.fmax(most, np.where(np.isnan(first) != np.isnan(last), np.inf, move))
     return most
 
 

@@ -24,7 +24,7 @@ from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.model.formulas.intervals import Enclosure, Graph
 
 Path = Callable[[Array, Array], Mapping[str, Array]]
-"""From cases, [piece], and places, [end, piece], to the moving values there."""
+"""From cases, [piece], and places, [place, piece], to the moving values there."""
 
 PART = 0.4
 """Of its whole range, the most that an operation may move on one piece."""
@@ -97,7 +97,11 @@ def curved(graph: Graph) -> list[str]:
                 return False
         return not graph.is_opaque(name)
 
-    return [name for name in graph.operations if is_curved(name)]
+    inside = set[str]()  # the products within a ratio of differences, whose poles it may cancel
+    for name in reversed(graph.operations):
+        if name in inside or all(graph.has_difference(name)):
+            inside.update(own for own in graph.operands[name] if graph.has_difference(own)[1])
+    return [name for name in graph.operations if is_curved(name) and name not in inside]
 
 
 def subdivide(
@@ -192,12 +196,13 @@ class _Search:
         for part in blocks(len(cases), 1, BLOCK // 4):
             own = cases[part]
             given = picked(self.constants, own)
-            enclosure = self.graph.enclose({**given, **self.path(own, ends[:, part])})
+            places = np.vstack([ends[:, part], ends[:, part].mean(axis=0)])
+            enclosure = self.graph.enclose({**given, **self.path(own, places)})
             sizes = _sizes(self.graph, enclosure)
             for index, name in enumerate(self.names):
                 if name in sizes:
-                    values, (low, high) = enclosure.ends[name], enclosure.bounds[name]
-                    size = np.fmax(np.fmax(*sizes[name]), 0)
+                    values, (low, high) = enclosure.values[name][:2], enclosure.bounds[name]
+                    size = np.fmax(np.fmax(*sizes[name][:2]), 0)
                     found[:, index, part] = np.broadcast_arrays(
                         high - low, np.fmax(high, -low), size
                     )
@@ -211,7 +216,7 @@ class _Search:
 def _sizes(graph: Graph, enclosure: Enclosure) -> dict[str, Array]:
     """At the ends, as if no terms cancelled. Bounds do not see them cancel, so they can only be
     made small against this."""
-    sizes = {n: np.abs(a) for n, a in enclosure.ends.items() if a.dtype.kind != "U"}
+    sizes = {n: np.abs(a) for n, a in enclosure.values.items() if a.dtype.kind != "U"}
     for name, node in graph.operations.items():
         first, last = graph.operands[name][0], graph.operands[name][-1]
         match node:
@@ -220,5 +225,5 @@ def _sizes(graph: Graph, enclosure: Enclosure) -> dict[str, Array]:
             case ast.BinOp(op=ast.Mult()):
                 sizes[name] = sizes[first] * sizes[last]
             case ast.BinOp(op=ast.Div()):
-                sizes[name] = sizes[first] / np.abs(enclosure.ends[last])
+                sizes[name] = sizes[first] / np.abs(enclosure.values[last])
     return sizes

@@ -5,6 +5,7 @@ meets a reading, the integrand has a spike of which nothing shows a little way o
 holds for a narrow peak in the formula itself, which is found by interval bounds.
 """
 
+import ast
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ TRIED = np.array([-12, -6, -5, -3, -1, 1, 3, 5, 6, 12.0])
 """Scores at which a formula must keep to one direction. The outermost serve only to find tips."""
 MIDDLE, STEEP_IN_MIDDLE = np.array([-3, 3.0]), 36.0
 """An exponent that moves so far between these scores may make a front a third of a score wide."""
+VAST = 20.0
 EDGES = np.array([-8.1, -3.1, 0.1, 3.1, 8.1])
 """Of the first pieces in the search for narrow features."""
 NARROW, JUMP = 0.3, 1e-9
@@ -102,9 +104,16 @@ class Scout:
         scope = self._scope(self.cells, self._across(MIDDLE), choice)
         given = graph.evaluate_constants(scope) | {name: scope[name].swapaxes(0, 1)[:, :, None]}
         is_steep = steepness(graph, given, np.ptp(MIDDLE)) > STEEP_IN_MIDDLE
-        is_steep = np.broadcast_to(is_steep, (len(self.cells.marks), 1, *self.cells.shape)).ravel()
-        tips = {operand for n in graph.operations for operand in sharpened(graph, n)} - {name}
-        return np.asarray(is_steep | has_cliffs(graph) | self._turning(index, tips))
+        found = (is_steep[:, 0] if is_steep.ndim else is_steep) | has_cliffs(graph)
+        if (plainness := trend(self.base, name)) >= Trend.UNKNOWN:
+            for operation, node in graph.operations.items():
+                for tip in set(sharpened(graph, operation)) - {name}:
+                    values = self._tried[index][tip]
+                    is_tip = _turns(values) | _is_cut_off(values)
+                    if plainness is Trend.UNKNOWN and is_tip.any():
+                        is_tip &= _is_vast(values, node, tip)
+                    found = found | is_tip
+        return np.broadcast_to(found, (len(self.cells.marks), *self.cells.shape)).ravel()
 
     def _turning(self, index: int, operations: Iterable[str]) -> Array:
         """For each row and draw, whether any of them both rises and falls, under one choice."""
@@ -239,6 +248,23 @@ def _turns(values: Array) -> Array:
         return np.zeros((), dtype=bool)
     changes, noise = np.diff(values, axis=1), ROUNDING * np.abs(values[:, 1:])
     return np.asarray((changes > noise).any(axis=1) & (changes < -noise).any(axis=1))
+
+
+def _is_cut_off(values: Array) -> Array:
+    """Whether they are partly undefined, and so may turn unseen beside that part."""
+    is_undefined = values != values
+    return np.asarray(is_undefined.any(axis=1) & ~is_undefined.all(axis=1))
+
+
+def _is_vast(values: Array, node: ast.expr, operand: str) -> Array:
+    """Whether an operand ranges widely enough for a tip of it to be narrow. A divisor, or the base
+    of a power, has no scale of its own."""
+    least, most = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    if isinstance(node, ast.BinOp) and (
+        isinstance(node.op, ast.Div) or ast.unparse(node.left) == operand
+    ):
+        return np.asarray(np.maximum(most, -least) > VAST * np.maximum(least, -most))
+    return np.asarray(most - least > VAST)
 
 
 def _parts(law: Distribution) -> list[Distribution]:
