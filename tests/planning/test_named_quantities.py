@@ -121,3 +121,13 @@ def test_a_ratio_on_a_fine_grid_does_not_stand_for_both_its_parts():
     ratio = score(listed, "a / b", x=[1]).bits
     assert ratio < score(listed, "everything", x=[1]).bits / 4
     assert ratio == pytest.approx(score(continuous, "a / b", x=[1]).bits, abs=0.01)
+
+
+def test_many_listed_values_beside_a_continuous_parameter():
+    """The product hides the sign of b, so the readings tell only of its size."""
+    signs = [-1 - n * 1e-9 for n in range(10)] + [1 + n * 1e-9 for n in range(10)]
+    parameters = {"b": "normal(0, 1)", "m": signs}
+    readings = np.linspace(-16, 16, 500)
+    table = sum(stats.norm.pdf(readings, sign * SCORES[:, None], 2) for sign in (-1, 1))
+    for found in once_and_twice("b + 0*m", 2, "m*b", parameters=parameters):
+        assert_close(found, mutual_information(NORMAL, table), 0.002)

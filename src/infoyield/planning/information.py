@@ -258,21 +258,23 @@ def _simulated(
 
 def _is_below(found: Nested, bound: Estimate, question: Question) -> bool:
     """Reweighting gives a lower bound, so kernels that give less have missed some fine detail."""
-    return _has_densities(question) and found.bits + 2 * found.error < bound.value - bound.error
+    return _has_densities(question) and found.bits + 2 * found.error < bound.value - 3 * bound.error
 
 
 def _reweighed(
     question: Question, runs: Runs, known: int, effort: Effort, care: float
 ) -> Nested | None:
     """None if the results tell too much for one pool of draws. Where the error is small but the
-    yield is too, the samples grow once."""
+    yield is too, the samples grow: once, or twice if it is still far too large."""
     data_sets, size = max(effort.data_sets / 2, 64), 2 * effort.pool
     most_bias = 4 * KERNELS / min(care, 1) ** 0.5
     found = reweighting.by_simulation(question, runs, known, data_sets, size, most_bias)
-    if found and care >= 1 and tolerance(found.bits) < found.error < 2 * KERNELS:
+    for slack in (1, 4) if care >= 1 else ():
+        if not found or not slack * tolerance(found.bits) < found.error < 2 * KERNELS:
+            break
         more = (4, 1) if found.noise > found.bias + found.doubt else (1, 4)
         data_sets, size = more[0] * data_sets, more[1] * size
-        return reweighting.by_simulation(question, runs, known, data_sets, size, np.inf)
+        found = reweighting.by_simulation(question, runs, known, data_sets, size, np.inf)
     return found
 
 

@@ -105,6 +105,11 @@ class Question:
         shares = np.sqrt(self.weights) / np.sqrt(self.weights).sum()
         return [power_of_two(total * share, least, most) for share in shares]
 
+    def key_of(self, index: int) -> Key:
+        """For the draws of one stratum. Strata share their random numbers, which steadies their
+        comparison; but for a quantity they all have, that would only repeat the same few draws."""
+        return (*self.key, index) if index and self.quantities else self.key
+
     def undefined(self, stratum: Stratum, runs: Runs) -> InputError:
         """The error for a hypothesis that says nothing about some planned run."""
         sample = stratum.sample

@@ -41,9 +41,11 @@ TABLE = 1 << 18
 
 @dataclass(frozen=True)
 class Pool:
-    """Draws from each stratum, side by side. `relevance` is None where it is all 1."""
+    """Draws from each stratum, side by side, with a normal score in `noises` for a reading of
+    each. `relevance` is None where it is all 1."""
 
     samples: list[Sample]
+    noises: list[Array]
     weights: Array
     relevance: Array | None
     partition: Partition
@@ -62,13 +64,14 @@ class Pool:
     def _drawn(question: Question, sizes: list[int]) -> "Pool":
         assert question.quantities
         samples, values, weights = [], [], []
-        for stratum, weight, size in zip(question.strata, question.weights, sizes, strict=True):
-            samples.append(sample := stratum.reaching.draw(size, question.key))
+        for index, (stratum, size) in enumerate(zip(question.strata, sizes, strict=True)):
+            samples.append(sample := stratum.reaching.draw(size, question.key_of(index)))
             values.append(question.quantities.at(stratum.hypothesis, sample.draws, (len(sample),)))
-            weights.append(weight * sample.weights)
+            weights.append(question.weights[index] * sample.weights)
         joined = np.hstack(weights)
         first_half = np.arange(len(joined)) % 2 == 0
-        return Pool(samples, joined, None, Partition(np.hstack(values), joined, first_half))
+        noises = [sample.further_scores(1)[0] for sample in samples]
+        return Pool(samples, noises, joined, None, Partition(np.hstack(values), joined, first_half))
 
     def divergences(self, after: Array, before: Array, shares: Array, level: int) -> Divergences:
         return self.partition.divergences(after, before, shares, self.relevance, level)
@@ -131,10 +134,9 @@ def by_bins(question: Question, runs: Runs, size: float, bins: int) -> Iterator[
 
 
 def _binned(pool: Pool, laws: list[Distribution], bins: int) -> Nested:
-    valid, readings = np.hstack([law.valid() for law in laws]), []
+    valid = np.hstack([law.valid() for law in laws])
     with np.errstate(all="ignore"):
-        for law, sample in zip(laws, pool.samples, strict=True):
-            readings.append(law.quantile(sample.further_scores(1)[0]))
+        readings = [law.quantile(own) for law, own in zip(laws, pool.noises, strict=True)]
         reach = 3.4 * (1 - 2 / bins)
         edges = np.quantile(
             np.hstack(readings)[valid],

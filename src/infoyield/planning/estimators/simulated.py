@@ -120,7 +120,7 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
     outcomes, weights, sets, fits, sources, steadiers = [], [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
         stratum, predictive = question.strata[index], question.predictives[index]
-        sample = stratum.draw(count, (*question.key, "truth"))
+        sample = stratum.draw(count, (*question.key_of(index), "truth"))
         scores = sample.further_scores(predictive.noise(runs))
         scores = _arranged(scores, runs, len(question.belief.model.outcomes))
         drawn = predictive.simulate(sample.draws, runs, scores)
