@@ -213,7 +213,8 @@ def test_json_is_strict_and_takes_numpy_numbers():
     parsed = json.loads(result.to_json(), parse_constant=pytest.fail)
     assert parsed["rows"] == 3
     assert parsed["hypotheses"]["a"]["reliable"] is True
-    assert list(parsed["hypotheses"]["a"]["parameters"]["k"].values()) == [None, None, 0.5, 0, 1]
+    figures = parsed["hypotheses"]["a"]["parameters"]["k"].values()
+    assert list(figures) == [None, None, 0.5, 0, 1, 0, 0, 0]
 
 
 @pytest.mark.parametrize(("bits", "shown"), [(0.5, False), (1.0, True)])

@@ -4,6 +4,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief
+from infoyield.inference.quantiles import median_and_range, sets_of
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Goal
 from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
@@ -16,17 +17,18 @@ def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
         return {}
     samples = [belief.strata[member].sample for member in members]
     weights = np.concatenate([belief.shares[m] * belief.strata[m].sample.weights for m in members])
+    sets = np.concatenate([sets_of(sample) for sample in samples])
     found: dict[str, Summary | Shares] = {}
     for parameter in belief.model.hypotheses[index].prior.parameters:
         values = np.concatenate([sample.draws[parameter.name] for sample in samples], axis=-1)
         if parameter.shares:
             for position, share in enumerate(values):
-                found[f"{parameter.name}[{position}]"] = summarise(share, weights)
+                found[f"{parameter.name}[{position}]"] = summarise(share, weights, sets)
         elif values.dtype.kind == "U":
             labels = dict.fromkeys(parameter.law.labels if parameter.law else values.tolist())
             found[parameter.name] = Shares({x: float(weights[values == x].sum()) for x in labels})
         else:
-            found[parameter.name] = summarise(values, weights)
+            found[parameter.name] = summarise(values, weights, sets)
     return found
 
 
@@ -37,7 +39,7 @@ def quantities(belief: Belief, goal: Goal) -> Quantities:
 
 def quantity(belief: Belief, formula: Formula) -> Quantity | LabelQuantity:
     """Averaged over the hypotheses that have it."""
-    values, weights = weighted_values(belief, formula)
+    values, weights, sets = _drawn(belief, formula)
     share = float(weights.sum()) if weights.sum() < 1 - 1e-12 else 1.0
     if not len(values):
         return Quantity(np.nan, np.nan, np.nan, np.nan, np.nan, 0.0)
@@ -45,11 +47,16 @@ def quantity(belief: Belief, formula: Formula) -> Quantity | LabelQuantity:
         labels, which = np.unique(values, return_inverse=True)
         chances = np.bincount(which, weights) / weights.sum()
         return LabelQuantity(dict(zip(labels.tolist(), chances.tolist(), strict=True)), share)
-    return Quantity(**vars(summarise(values, weights)), probability=share)
+    return Quantity(**vars(summarise(values, weights, sets)), probability=share)
 
 
 def weighted_values(belief: Belief, formula: Formula) -> tuple[Array, Array]:
     """A quantity at each draw where it has a value, and the probability of each."""
+    return _drawn(belief, formula)[:2]
+
+
+def _drawn(belief: Belief, formula: Formula) -> tuple[Array, Array, Array]:
+    """The same, and the set of each draw."""
     parts = []
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
         sample, hypothesis = stratum.sample, stratum.hypothesis
@@ -57,25 +64,20 @@ def weighted_values(belief: Belief, formula: Formula) -> tuple[Array, Array]:
             values = np.broadcast_to(hypothesis.evaluate(formula, sample.draws), len(sample))
             values = values if values.dtype.kind == "U" else values.clip(-1e300, 1e300)
             kept = (weight * sample.weights > 0) & (values == values)
-            parts.append((values[kept], weight * sample.weights[kept]))
+            parts.append((values[kept], weight * sample.weights[kept], sets_of(sample)[kept]))
     if not parts:
-        return np.zeros(0), np.zeros(0)
-    return np.hstack([own for own, _ in parts]), np.hstack([own for _, own in parts])
+        return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
+    values, weights, sets = map(np.hstack, zip(*parts, strict=True))
+    return values, weights, sets
 
 
-def summarise(values: Array, weights: Array) -> Summary:
-    """The mean, sd, median and 95% range of weighted values."""
+def summarise(values: Array, weights: Array, sets: Array | None = None) -> Summary:
+    """The mean, sd, median and 95% range of weighted values. Their `sets` give the errors."""
+    sets = None if sets is None else sets[weights > 0]
     values, weights = values[weights > 0], weights[weights > 0] / weights.sum()
-    median, low, high = median_and_range(values, weights)
+    median = (quantiles := median_and_range(values, weights, sets))["median"]
     scale = np.abs(values - median).max() or 1.0  # squares of a very wide prior would overflow
     offsets = (values - median) / scale
     shift = weights @ offsets
     sd = scale * np.sqrt(weights @ (offsets - shift) ** 2)
-    return Summary(float(median + scale * shift), float(sd), median, low, high)
-
-
-def median_and_range(values: Array, weights: Array) -> tuple[float, float, float]:
-    """The median of weighted values, then the two ends of their central 95%."""
-    found = np.quantile(values, [0.5, 0.025, 0.975], weights=weights, method="inverted_cdf")
-    median, low, high = map(float, found)
-    return median, low, high
+    return Summary(float(median + scale * shift), float(sd), **quantiles)

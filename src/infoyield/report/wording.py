@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 
 from infoyield.words import listed, percent
 
@@ -66,16 +67,35 @@ def information_error(error: float) -> str:
     return "0" if error < NEGLIGIBLE_BITS else number(error, 1)
 
 
-def interval(median: float, low: float, high: float) -> tuple[str, str]:
-    """A median and its range, with enough digits to tell the two ends apart."""
+def interval(
+    median: float, low: float, high: float, errors: Sequence[float] = (0, 0, 0)
+) -> tuple[str, str]:
+    """A median and its range, with enough digits to tell the two ends apart, but none that their
+    numerical `errors` leave in doubt. Figures that are about as sure end at the same place."""
     values = (median, low, high)
-    if all(float(value).is_integer() and abs(value) < 1e9 for value in values):
-        middle, start, end = (str(int(value)) for value in values)
-    else:
-        ratio = abs(median) / (high - low) if high > low else 0
-        digits = min(15, 2 + math.ceil(math.log10(ratio))) if 10 < ratio < math.inf else 3
-        middle, start, end = (number(value, digits) for value in values)
+    is_whole = all(float(value).is_integer() and abs(value) < 1e9 for value in values)
+    ratio = abs(median) / (high - low) if high > low else 0
+    digits = min(15, 2 + math.ceil(math.log10(ratio))) if 10 < ratio < math.inf else 3
+    texts = []
+    for value, own in zip(values, errors, strict=True):
+        error = max(errors) if 100 * max(errors) < abs(value) or max(errors) < 3 * own else own
+        text = str(int(value)) if is_whole else number(value, digits)
+        texts.append(_held(text, value, error, may_vanish=low < 0 < high))
+    middle, start, end = texts
     return middle, start if low == high else f"{start} to {end}"
+
+
+def _held(text: str, value: float, error: float, may_vanish: bool) -> str:
+    """The text, or else the value to a last digit that is worth at least twice the error."""
+    if not (0 < error < math.inf and 0 < abs(value) < math.inf):
+        return text
+    place, first = math.ceil(math.log10(2 * error)), math.floor(math.log10(abs(value)))
+    if place <= int(Decimal(text).as_tuple().exponent):
+        return text
+    place = place if may_vanish else min(place, first)
+    if not (rounded := round(value, -place)):
+        return f"{0:.{max(0, -place)}f}" if place > -9 else "0"
+    return number(rounded, Decimal(f"{rounded:.15e}").adjusted() - place + 1)
 
 
 def shares(probabilities: Mapping[str, float]) -> str:

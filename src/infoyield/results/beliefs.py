@@ -14,13 +14,16 @@ from infoyield.results.checks import (
 
 @dataclass(frozen=True)
 class Summary:
-    """A number's posterior; `low` to `high` holds the central 95%."""
+    """A number's posterior; `low` to `high` holds the central 95%. The errors are numerical."""
 
     mean: float
     sd: float
     median: float
     low: float
     high: float
+    median_error: float = field(default=0.0, kw_only=True)
+    low_error: float = field(default=0.0, kw_only=True)
+    high_error: float = field(default=0.0, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -81,12 +84,15 @@ class Prediction:
     """What one hypothesis expects a run to show of one outcome.
 
     `low` to `high` holds the central 95% of a number. An outcome of labels, or of yes and no,
-    has `probabilities` instead.
+    has `probabilities` instead. The errors are numerical.
     """
 
     median: float | None = None
     low: float | None = None
     high: float | None = None
+    median_error: float | None = field(default=None, kw_only=True)
+    low_error: float | None = field(default=None, kw_only=True)
+    high_error: float | None = field(default=None, kw_only=True)
     probabilities: Mapping[str, float] | None = None
 
 

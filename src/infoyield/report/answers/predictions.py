@@ -58,5 +58,8 @@ def _in_a_line(outcomes: ByOutcome) -> str:
 def _expected(outcome: str, prediction: Prediction) -> str:
     if prediction.median is None or prediction.low is None or prediction.high is None:
         return f"{outcome}: {shares(prediction.probabilities or {})}"
-    middle, spread = interval(prediction.median, prediction.low, prediction.high)
+    errors = [
+        e or 0 for e in (prediction.median_error, prediction.low_error, prediction.high_error)
+    ]
+    middle, spread = interval(prediction.median, prediction.low, prediction.high, errors)
     return f"{outcome}: {middle} (95% range {spread})"

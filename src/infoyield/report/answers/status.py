@@ -178,4 +178,5 @@ def estimate(summary: Summary | Shares) -> tuple[str, str]:
         return shares(summary.probabilities), ""
     if summary.sd == 0:
         return brief(summary.median), "known"
-    return interval(summary.median, summary.low, summary.high)
+    errors = summary.median_error, summary.low_error, summary.high_error
+    return interval(summary.median, summary.low, summary.high, errors)
