@@ -53,3 +53,18 @@ def test_a_refuted_hypothesis_names_its_row():
     assert status.hypotheses["bounded"].log_evidence == pytest.approx(np.log(1 / 12), abs=0.01)
     assert "never is refuted" in status.notes[0]
     assert "line 3" in status.notes[0]
+
+
+def test_a_grid_that_the_data_have_outgrown():
+    grid = {"m": {"from": 0, "to": 10, "steps": 11}}
+    status = Study(parameters=grid, predict={"y": "normal(m, 0.01)"}, data=rows(y=[3.3])).status()
+    assert status.hypotheses["model"].parameters["m"].grid_too_coarse
+    assert "the grid of m is too coarse" in " ".join(status.notes)
+    assert "grid too coarse" in str(status)
+    assert "known" not in str(status)
+    assert "coarse" in notes(grid, "normal(m, 0.1)", [3.5])
+    assert notes(grid, "normal(m, 1.5)", [3.5]) == ""
+
+
+def test_a_choice_among_a_few_whole_numbers_is_no_grid():
+    assert notes({"order": [0, 1, 2]}, "normal(2^order, 0.01)", [2]) == ""

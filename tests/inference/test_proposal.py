@@ -1,8 +1,16 @@
 """Mixtures fitted to a posterior."""
 
-import numpy as np
+import itertools
 
-from infoyield.inference.proposal import Mixture
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from infoyield.inference.proposal import SPARE, Mixture
+from infoyield.inference.relabelling import Group
+from infoyield.randomness.streams import normal_scores
 
 
 def test_a_split_depends_on_the_shape_and_not_on_how_its_root_is_written():
@@ -14,3 +22,49 @@ def test_a_split_depends_on_the_shape_and_not_on_how_its_root_is_written():
         )
         np.testing.assert_allclose(one.means, other.means, atol=1e-9)
         np.testing.assert_allclose(one.roots, other.roots, atol=1e-9)
+
+
+def all_orders(size):
+    """The group of every reordering of the coordinates."""
+    group, signs = Group.trivial(size), np.ones((1, size), dtype=int)
+    for sources in ([1, 0, *range(2, size)], [*range(1, size), 0]):
+        group = group.generated(Group(np.array([sources]), signs))
+    return group
+
+
+def random_mixture(seed, size, symmetries):
+    rng = np.random.default_rng(seed)
+    roots = 0.5 * np.eye(size) + 0.05 * rng.normal(size=(3, size, size))
+    return Mixture(rng.dirichlet([3, 3, 3]), rng.normal(size=(3, size)), roots, symmetries)
+
+
+def test_a_swap_and_a_cycle_generate_every_order():
+    assert sorted(map(tuple, all_orders(5).sources)) == list(itertools.permutations(range(5)))
+
+
+@settings(max_examples=6, derandomize=True, deadline=None)
+@given(st.integers(0, 10**6), st.integers(2, 4), st.booleans())
+def test_draws_follow_the_stated_density(seed, size, symmetric):
+    """Weighted by it, they integrate an uneven normal density to 1."""
+    mixture = random_mixture(seed, size, all_orders(size) if symmetric else None).guarded()
+    points = mixture.draw(normal_scores((seed,), size + SPARE, 1 << 15))
+    target = stats.norm.logpdf(points.T, np.linspace(-0.3, 0.5, size), 0.6).sum(axis=1)
+    weights = np.exp(target - mixture.log_density(points))
+    assert weights.mean() == pytest.approx(1, abs=0.005 + 4 * weights.std() / np.sqrt(1 << 15))
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_local_moves_leave_a_density_as_it_is(symmetric):
+    rng, mixture = (
+        np.random.default_rng(0),
+        random_mixture(1, 4, all_orders(4) if symmetric else None),
+    )
+    points = rng.standard_normal((4, 20_000))
+    for _ in range(5):
+        near, ratio = mixture.nudged(points, np.full(points.shape[1], 0.6), rng)
+        gain = ratio + (points**2 - near**2).sum(axis=0) / 2
+        moved = np.log(rng.random(len(gain))) < gain
+        points = np.where(moved, near, points)
+    assert moved.mean() > 0.2
+    assert stats.kstest((points**2).sum(axis=0), "chi2", (4,)).pvalue > 0.001
+    assert stats.kstest(points.sum(axis=0) / 2, "norm").pvalue > 0.001

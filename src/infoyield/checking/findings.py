@@ -66,7 +66,7 @@ def _text(bet: Bet, found: Residuals, model: Model) -> str:
     means, squares = scores.mean(axis=1), (scores**2).mean(axis=1)
     if _is_plain(bet):
         mean, square = np.average([means, squares], axis=1, weights=runs.counts)
-        scatter = np.sqrt(square - mean**2)
+        scatter = np.sqrt(max(square - mean**2, 0))
         return (
             f"{name} lies {_side(mean)} its predictions on average, "
             f"and scatters {scatter:.2g} times as much as predicted."

@@ -8,7 +8,8 @@ from scipy import special
 
 from infoyield.arrays import Array, invert, log, log_sum, normalised
 from infoyield.inference.entering import Split
-from infoyield.inference.fitting import RELIABLE, affordable
+from infoyield.inference.fitting import is_reliable
+from infoyield.inference.importance import DRAWS, GOOD, affordable
 from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import SPARE, Proposal, Standard
 from infoyield.model.model import Hypothesis, Model
@@ -45,6 +46,16 @@ class Stratum:
         """What the integrals over nuisances add to the error of the log evidence."""
         predictive, sample = self.hypothesis.predictive, self.sample
         return predictive.quadrature_error(sample.draws, sample.weights, self.posterior.runs)
+
+    @cached_property
+    def sampling_error(self) -> float:
+        """Of the log evidence. The fewer of the draws count, the likelier is a tail that all the
+        sets have missed."""
+        if not self.proposal:
+            return 0.0
+        wanted = GOOD * min(len(self.sample), DRAWS) / len(self.sample)
+        shortfall = np.clip(wanted / max(self.sample.efficiency, 1e-9), 1, 10)
+        return max(self.sample.error, LEAST_ERROR * float(shortfall))
 
     @cached_property
     def reaching(self) -> "Stratum":
@@ -170,8 +181,7 @@ class Belief:
     @cached_property
     def errors(self) -> Array:
         """The numerical error of each log evidence."""
-        errors = [max(s.sample.error, LEAST_ERROR) if s.proposal else 0.0 for s in self.strata]
-        errors = np.hypot(errors, [s.quadrature_error for s in self.strata]).tolist()
+        errors = [np.hypot(s.sampling_error, s.quadrature_error) for s in self.strata]
         totals = np.bincount(self.owners, self.shares * errors) * bool(len(self.runs))
         for entry in self.entries:
             late = entry.split.newcomers
@@ -182,7 +192,7 @@ class Belief:
     @cached_property
     def reliable(self) -> Array:
         """Whether each hypothesis's figures rest on enough effective draws."""
-        thin = [bool(s.proposal) and s.sample.efficiency < RELIABLE for s in self.strata]
+        thin = [bool(s.proposal) and not is_reliable(s.sample) for s in self.strata]
         reliable = np.bincount(self.owners, self.shares * thin) * bool(len(self.runs)) < 0.01
         for entry in self.entries:
             reliable[entry.split.present] &= entry.trained.reliable

@@ -5,8 +5,11 @@ from scipy import special
 
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
+from infoyield.inference.fitting import MOST_MISSED
+from infoyield.inference.summaries import parameters
 from infoyield.inference.undefined import refuted_note, undefined_notes
 from infoyield.model.prior import MOST_STRATA
+from infoyield.results import CoarseSummary
 from infoyield.words import count, listed, portion
 
 EDGE = 0.01
@@ -25,15 +28,10 @@ def diagnose(belief: Belief) -> tuple[str, ...]:
         notes += _late(belief, index) + undefined_notes(belief, index)
         stratum = belief.likeliest_stratum(index)
         if not belief.reliable[index]:
-            notes.append(
-                f"The figures for {stratum.hypothesis.name} are unreliable: only "
-                f"{portion(_least_efficiency(belief, index))} of the draws counted, as the "
-                "values that fit lie on a thin ridge or in many peaks. Remove a redundant "
-                "parameter, or narrow the priors."
-            )
+            notes.append(_unreliable(belief, index))
         notes += _sampled_lists(stratum)
         if len(belief.runs):
-            notes += _edges(stratum) + _inseparable(stratum)
+            notes += _edges(stratum) + _inseparable(stratum) + _coarse(belief, index)
     return tuple(notes)
 
 
@@ -55,15 +53,43 @@ def _runs(amount: int) -> str:
     return count(amount, "run") if amount else "no run"
 
 
-def _least_efficiency(belief: Belief, index: int) -> float:
-    """Over a hypothesis's fits: to all the runs, and to those before each point of entry."""
+def _unreliable(belief: Belief, index: int) -> str:
+    """From a hypothesis's fits: to all the runs, and to those before each point of entry."""
     hypothesis = belief.model.hypotheses[index]
-    return min(
-        stratum.sample.efficiency
+    samples = [
+        stratum.sample
         for fits in (belief, *(entry.trained for entry in belief.entries))
         for stratum, share in zip(fits.strata, fits.shares, strict=True)
         if stratum.hypothesis is hypothesis and share > 0
+    ]
+    if max(sample.missed for sample in samples) >= MOST_MISSED:
+        return (
+            f"The figures for {hypothesis.name} are unreliable: its fit to the data has more peaks "
+            "than could be searched, so values that fit well may have been missed. Narrow the "
+            "priors, above all that of a period, a frequency or a position."
+        )
+    return (
+        f"The figures for {hypothesis.name} are unreliable: only "
+        f"{portion(min(sample.efficiency for sample in samples))} of the draws counted, as the "
+        "values that fit lie on a thin ridge or in many peaks. Remove a redundant "
+        "parameter, or narrow the priors."
     )
+
+
+def _coarse(belief: Belief, index: int) -> list[str]:
+    """A note on grids that the data have outgrown."""
+    hypothesis = belief.model.hypotheses[index]
+    if all(parameter.levels is None for parameter in hypothesis.prior.parameters):
+        return []
+    names = [n for n, own in parameters(belief, index).items() if isinstance(own, CoarseSummary)]
+    if not names:
+        return []
+    return [
+        f"In {hypothesis.name}, the grid of {listed(names)} is too coarse for these data, which "
+        "leave only one or two of its values. If the truth can lie between them, the estimates "
+        "and probabilities are not to be trusted: use a continuous prior, such as "
+        "uniform(low, high)."
+    ]
 
 
 def _sampled_lists(stratum: Stratum) -> list[str]:
@@ -148,9 +174,11 @@ def _explained(offsets: Array, weights: Array) -> Array:
     shares = np.zeros(len(offsets))
     offsets = offsets / (np.sqrt(offsets**2 @ weights)[:, None] + 1e-300)
     offsets, root = offsets[:, :2048], np.sqrt(weights[:2048] / (weights[:2048].sum() + 1e-300))
-    for index, own in enumerate(offsets):
-        others = np.delete(offsets, index, axis=0)
-        terms = np.vstack([np.ones_like(own), others, others**2, others**3]) * root
-        fitted = np.linalg.lstsq(terms.T, own * root)[0] @ terms
-        shares[index] = 1 - ((own * root - fitted) ** 2).sum()
+    terms = np.vstack([offsets, offsets**2, offsets**3, np.ones_like(root)]) * root
+    gram, owners = terms @ terms.T, np.append(np.tile(np.arange(len(offsets)), 3), -1)
+    for index in range(len(offsets)):
+        others = owners != index
+        ridged = gram[np.ix_(others, others)] + 1e-9 * np.diag(1 + gram.diagonal()[others])
+        fitted = np.linalg.solve(ridged, gram[others, index]) @ terms[others]
+        shares[index] = 1 - ((terms[index] - fitted) ** 2).sum()
     return shares

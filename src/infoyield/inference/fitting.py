@@ -1,80 +1,103 @@
 """Fit a proposal to a posterior, and take the evidence and the draws from it by importance.
 
-1. Temper particles from the prior, on the rows or, if they are many, on a share of them.
-2. Climb from particles met on the way, so that a peak which tempering lost is found again.
-3. Add the other rows in blocks that grow fourfold, following the peaks as they narrow.
-4. Draw from the fitted mixture, refitting or tempering again while too few draws count.
+1. Temper particles from the prior, on the rows or, if they are many, on a share of them. In many
+   dimensions, start from Laplace's approximation instead, if all climbs reach one mode.
+2. Climb from particles met on the way, and scan lines, to find the modes that tempering lost.
+3. Add the other rows in blocks that grow fourfold, following the modes as they narrow.
+4. Draw from the fitted mixture, refitting it while too few draws count.
+5. If there are several modes, or few draws count, temper again, independently and thoroughly.
+   While such a run finds mass that the draws do not reach, add it and go back to 4.
 
-Only the last importance sample gives numbers: the earlier steps just shape its proposal.
+Only the last importance sample gives numbers. What it still missed is part of its error.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infoyield.arrays import Array, effective_size, log, normalised, power_of_two
+from infoyield.arrays import Array, effective_size, log_sum, power_of_two
+from infoyield.inference import importance
+from infoyield.inference.importance import COMPONENTS, DRAWS, PARTICLES, RELIABLE, affordable
+from infoyield.inference.modes import Modes, searched
 from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import Mixture, Proposal, Standard, around_prior
-from infoyield.inference.tempering import temper
-from infoyield.model.peaks import climb
-from infoyield.randomness.streams import SETS, Key, stream
+from infoyield.inference.proposal import FEW, Mixture, Proposal, Standard, around_prior
+from infoyield.inference.tempering import Tempered, supported, temper
+from infoyield.randomness.streams import Key, stream
 
-PARTICLES = 2048
-DRAWS = SETS * 2048
-COMPONENTS = 16
-GOOD, RELIABLE = 0.5, 0.10
-"""Efficiencies: under the first a sample is redrawn; under the second it is not trusted."""
 FIRST_ROWS = 256
 CLIMBS = 48
-WORK = 1 << 23
-"""Rows times draws in one sample, above which samples shrink to their least size."""
-
-
-def affordable(posterior: Posterior, most: int, least: int) -> int:
-    """A number of draws, a power of two, that is quick to weigh."""
-    rows = posterior.hypothesis.predictive.work(posterior.runs)
-    return power_of_two(WORK / (rows + 1), least, most)
+DOUBTFUL = 0.3
+"""An efficiency below which a sample is checked by independent runs."""
+TOLERATED, MOST_MISSED = 0.004, 0.05
+"""Shares of the mass that a sample may miss: without further work, and while still reliable."""
+UNKNOWN = float(np.expm1(1))
+"""Stands for the missed mass where the search ran out of work: an error of 1 nat."""
+MOST_RUNS = 5
+RUN_WORK = 2.0**21
+"""Rows times particles in one move of an independent run, at most."""
+ENOUGH = 1000
+"""Effective draws that make a sample reliable, however many it took."""
 
 
 def fit(posterior: Posterior, seed: int, rough: bool = False) -> tuple[Proposal, Sample]:
     """A proposal that follows the posterior, and a weighted sample from it. The sample has no
     weight at all if no values that allow the data were found. A `rough` fit takes a quarter of
     the particles and draws."""
+    effort = 1 / 4 if rough else 1
     particles = PARTICLES // (4 if rough or posterior.hypothesis.predictive.is_slow else 1)
-    draws = DRAWS // (4 if rough else 1)
     if not len(posterior.runs):
         return Standard(), posterior.sample(Standard(), DRAWS, (seed, "prior"))
     first, *later = _stages(posterior, seed)
-    tempered = temper(first, Standard(), affordable(first, particles, 512), (seed, "temper"))
-    if tempered is None:
+    laplace, draws = _laplace(first, seed), int(DRAWS * effort)
+    if (start := laplace or _tempered(first, particles, seed)) is None:
         return Standard(), posterior.sample(Standard(), PARTICLES, (seed, "prior"))
-    evenly = np.full(tempered.points.shape[1], 1 / tempered.points.shape[1])
-    mixture = tempered.mixture.split_to(COMPONENTS).refitted(tempered.points, evenly, 5)
-    chosen = np.linspace(0, tempered.trail.shape[1] - 1, CLIMBS).astype(int)
-    tops = _tops(first, tempered.trail[:, chosen].T, 30)
-    mixture = _adapted(first, mixture, tops, draws, (seed, "adapt"))
+    modes = searched(first, start[1], (seed, "modes"), effort)
+    mixture = importance.adapted(first, start[0], modes.mixture(), draws, (seed, "adapt"))
+    several = modes.are_several(first)
+    origin: Proposal | None = None if laplace and not several else Standard()
+    if later and several:
+        found = _Fit.of(first, mixture, modes, draws // 4, (seed, "first")).checked(origin, seed)
+        mixture, modes = found.mixture, found.modes
     for index, stage in enumerate(later):
-        tops = _tops(stage, (tops or mixture).means, 15)
-        mixture = _adapted(stage, mixture, tops, draws, (seed, "adapt", index))
-    return _final(posterior, mixture, draws, seed)
+        origin = mixture.guarded()
+        modes = modes.followed(stage) if len(modes.peaks) else Modes.above(stage, mixture.means)
+        if several and modes.are_contested():
+            modes = searched(stage, modes, (seed, "modes", index), effort)
+        mixture = importance.adapted(stage, mixture, modes.mixture(), draws, (seed, "adapt", index))
+    found = _Fit.of(posterior, mixture, modes, draws, (seed, "final"))
+    if 0 < found.sample.efficiency < (np.inf if several and not later else DOUBTFUL):
+        found = found.checked(origin, seed)
+    missed = max(found.sample.missed, 0 if found.modes.complete else UNKNOWN)
+    return found.mixture.guarded(), replace(found.sample, missed=missed)
+
+
+def is_reliable(sample: Sample) -> bool:
+    enough = sample.efficiency >= min(RELIABLE, ENOUGH / len(sample))
+    return enough and sample.missed < MOST_MISSED
 
 
 def refreshed(
     posterior: Posterior, proposal: Proposal, thin: Sample, size: int, key: Key
 ) -> tuple[Proposal, Sample]:
     """A new proposal and sample, fitted to the `thin` sample, in which too few draws still count.
-    If that fails twice, fit from the start."""
+
+    A mode that was too light to hold draws may have come back, so lines are scanned for such. If
+    two refits fail, fit from the start.
+    """
     mixture = proposal if isinstance(proposal, Mixture) else around_prior(posterior.dimensions)
     if isinstance(proposal, Mixture):  # leave out the wide copies that `guarded` added
-        half = len(mixture.weights) // 2
-        weights = mixture.weights[:half] / mixture.weights[:half].sum()
-        mixture = Mixture(weights, mixture.means[:half], mixture.roots[:half])
-    for attempt in range(2):
-        if effective_size(thin.weights) < 30:
-            break
-        mixture = _refitted(mixture.split_to(COMPONENTS // 2), thin)
-        thin = posterior.sample(mixture.guarded(), size, (*key, attempt))
-        if thin.efficiency >= 0.45:
-            return mixture.guarded(), thin
-    return fit(posterior, int(key[0]))
+        mixture = mixture[: len(mixture.weights) // 2]
+    if effective_size(thin.weights) >= 30:
+        best = thin.points[:, thin.weights.argmax()]
+        modes = Modes.none(len(best), mixture.symmetries)
+        modes = searched(posterior, modes, (*key, "modes"), 1 / 32, best)
+        for attempt, wanted in enumerate((0.45, DOUBTFUL)):
+            mixture = importance.refitted(mixture, thin, COMPONENTS // 2)
+            mixture = _Fit(posterior, mixture, modes, thin, size).with_lost_modes()
+            thin = posterior.sample(mixture.guarded(), size, (*key, attempt))
+            if thin.efficiency >= wanted:
+                return mixture.guarded(), thin
+    return fit(posterior, int(key[0]), rough=True)
 
 
 def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
@@ -82,9 +105,9 @@ def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
     allows it: a bounded noise may leave a region too small to hit at random."""
     predictive, runs = posterior.hypothesis.predictive, posterior.runs
     shuffled, ends = predictive.shuffled(runs, stream(seed, "rows"))
-    stages = [posterior]
+    stages, rows = [posterior], max(FIRST_ROWS, 12 * posterior.dimensions)
     while len(ends) > 1 and (
-        predictive.work(stages[0].runs) > FIRST_ROWS * (2 if len(stages) == 1 else 1)
+        predictive.work(stages[0].runs) > rows * (2 if len(stages) == 1 else 1)
         or np.isfinite(stages[0].sample(Standard(), 512, (seed, "prior")).log_weights).sum() < 16
     ):
         ends = ends[: (len(ends) + 3) // 4]
@@ -92,72 +115,101 @@ def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
     return stages
 
 
-def _tops(posterior: Posterior, starts: Array, steps: int) -> Mixture | None:
-    """The distinct peaks above `starts` that hold some of the mass."""
-    peaks = climb(lambda points, _: posterior.log_density(points), starts, steps)
-    masses, kept = peaks.log_masses, list[int]()
-    for index in np.argsort(-peaks.heights):
-        offsets = np.einsum("kd,kda->ka", peaks.tops[index] - peaks.tops[kept], peaks.axes[kept])
-        distinct = (((offsets / peaks.widths[kept]) ** 2).sum(axis=1) > 4).all()
-        if distinct and masses[index] > masses.max() - 20 and len(kept) < COMPONENTS:
-            kept.append(index)
-    if not kept:
+def _laplace(posterior: Posterior, seed: int) -> tuple[Mixture, Modes] | None:
+    """In many dimensions, where tempering is slow: the one mode that all climbs reach, if any."""
+    if (size := posterior.dimensions) <= FEW:
         return None
-    return Mixture(normalised(masses[kept]), peaks.tops[kept], peaks.roots[kept])
+    starts = stream(seed, "starts").standard_normal((4, size)) * [[0], [1], [1], [1]]
+    modes = Modes.above(posterior, starts)
+    mixture = modes.mixture()
+    return (mixture, modes) if mixture and not modes.are_several(posterior) else None
 
 
-def _adapted(
-    posterior: Posterior, mixture: Mixture, tops: Mixture | None, draws: int, key: Key
-) -> Mixture:
-    """The mixture and the peaks, refitted to a pilot sample of `posterior`."""
-    if tops:
-        covered = np.exp(mixture.log_density(tops.means.T) - tops.log_density(tops.means.T))
-        missed = float(tops.weights[covered < 0.3].sum())
-        share = float(np.clip(missed, 0.1, 0.8))
-        mixture = Mixture.blend([1 - share, share], [mixture, tops])
-    pilot = posterior.sample(mixture.guarded(), affordable(posterior, draws, 1024) // 4, key)
-    if pilot.efficiency >= RELIABLE:
-        return _refitted(mixture, pilot)
-    tempered = temper(posterior, mixture.guarded(), affordable(posterior, PARTICLES, 256), key)
-    return _pruned(tempered.mixture) if tempered else mixture
+def _tempered(posterior: Posterior, particles: int, seed: int) -> tuple[Mixture, Modes] | None:
+    size = affordable(posterior, particles, 512)
+    if (run := temper(posterior, Standard(), size, (seed, "temper"))) is None:
+        return None
+    mixture = run.mixture.split_to(supported(COMPONENTS, size, posterior.dimensions))
+    mixture = mixture.refitted(run.points, np.full(size, 1 / size), 5)
+    return mixture, Modes.above(posterior, _starts(run.trail))
 
 
-def _refitted(mixture: Mixture, sample: Sample) -> Mixture:
-    """A fit that reaches into the tails: it favours the draws that the mixture made too rarely.
-    The heaviest weights are capped, lest a few of them steer it."""
-    weights = sample.weights
-    weights = normalised(log(weights) + log(np.maximum(weights * len(weights), 1)))
-    weights = np.minimum(weights, 1 / np.sqrt(len(weights)))
-    used = weights > 1e-4 / len(weights)
-    if effective_size(weights) < 4:
-        return mixture
-    return _pruned(mixture.refitted(sample.points[:, used], weights[used] / weights[used].sum(), 3))
+def _starts(points: Array) -> Array:
+    """Some of the points, as [start, coordinate]. Climbs are dear in many dimensions."""
+    count = min(int(np.clip(CLIMBS * (12 / len(points)) ** 2, 4, CLIMBS)), points.shape[1])
+    return points[:, np.linspace(0, points.shape[1] - 1, count).astype(int)].T
 
 
-def _pruned(mixture: Mixture) -> Mixture:
-    """Without the lightest components, once there are many."""
-    kept = np.sort(np.argsort(-mixture.weights)[: 3 * COMPONENTS])
-    return Mixture(normalised(log(mixture.weights[kept])), mixture.means[kept], mixture.roots[kept])
+@dataclass(frozen=True)
+class _Fit:
+    """A `sample` from the guarded `mixture`, of as many `draws` as could be afforded."""
 
+    posterior: Posterior
+    mixture: Mixture
+    modes: Modes
+    sample: Sample
+    draws: int
 
-def _final(
-    posterior: Posterior, mixture: Mixture, draws: int, seed: int
-) -> tuple[Proposal, Sample]:
-    """The sample that gives the numbers, redrawn from a better mixture until it is good."""
-    size, tries = affordable(posterior, draws, 1024), []
-    for attempt in range(6):
-        proposal = mixture.guarded()
-        sample = posterior.sample(proposal, size, (seed, "final", attempt))
-        tries.append((proposal, sample))
-        if sample.efficiency >= GOOD or sample.log_evidence == -np.inf:
-            return proposal, sample
-        if sample.efficiency < RELIABLE and attempt in (1, 3):
-            particles = affordable(posterior, PARTICLES, 256)
-            tempered = temper(posterior, proposal, particles, (seed, "again", attempt))
-            mixture = _pruned(tempered.mixture) if tempered else mixture
-        else:
-            mixture = _refitted(mixture.split_to(len(mixture.weights) + 8), sample)
-    # A sample that met mass which the others missed looks worse than they, and is the better.
-    most = max(s.log_evidence - 2 * s.error for _, s in tries)
-    credible = [t for t in tries if t[1].log_evidence + 2 * t[1].error >= most]
-    return max(credible, key=lambda tried: tried[1].efficiency)
+    @staticmethod
+    def of(posterior: Posterior, mixture: Mixture, modes: Modes, draws: int, key: Key) -> "_Fit":
+        mixture, sample = importance.sampled(posterior, mixture, draws, key)
+        return _Fit(posterior, mixture, modes, sample, draws)
+
+    def checked(self, origin: Proposal | None, seed: int) -> "_Fit":
+        """The fit once an independent run finds nothing new. Runs start from the `origin`, or else
+        from the fit itself."""
+        fit, posterior = self, self.posterior
+        for index in range(MOST_RUNS):
+            most = max((PARTICLES << (index + 1) // 2) * self.draws // DRAWS, 256)
+            run = temper(
+                posterior,
+                origin or fit.mixture.guarded(),
+                power_of_two(RUN_WORK / posterior.cost, 256, most),
+                (seed, "check", index),
+                thorough=True,
+                symmetries=fit.modes.symmetries,
+            )
+            if run is None:
+                continue
+            astray = fit._unreached(run.points)
+            starts = np.vstack([_starts(run.trail), _starts(run.points[:, astray])])
+            fit = replace(fit, modes=fit.modes.climbed(posterior, starts))
+            missed = max(fit._share(run.log_evidence) * astray.mean(), fit._lost()[1])
+            fit = replace(fit, sample=replace(fit.sample, missed=float(missed)))
+            if (missed < TOLERATED and is_reliable(fit.sample)) or index == MOST_RUNS - 1:
+                break
+            fit = fit._widened(run, (seed, "widened", index))
+        return fit
+
+    def with_lost_modes(self) -> Mixture:
+        """The mixture, with the modes that it does not reach in proportion to their mass."""
+        lost, mass = self._lost()
+        if lost is None:
+            return self.mixture
+        shares = [1 / (1 + mass), mass / (1 + mass)]
+        return importance.pruned(Mixture.blend(shares, [self.mixture, lost]))
+
+    def _widened(self, run: Tempered, key: Key) -> "_Fit":
+        """With the lost modes and the run's own mixture, and with more draws if few count."""
+        own = 1 / (1 + self._share(run.log_evidence) / (2 + 2 * self._lost()[1]))
+        mixture = Mixture.blend([own, 1 - own], [self.with_lost_modes(), run.mixture])
+        mixture = importance.pruned(replace(mixture, symmetries=self.modes.symmetries))
+        draws = self.draws * (2 if self.sample.efficiency < RELIABLE else 1)
+        return _Fit.of(self.posterior, mixture, self.modes, draws, key)
+
+    def _unreached(self, points: Array) -> Array:
+        """Where one draw would hold a hundredth of the sample's weight."""
+        proposal, sample = self.mixture.guarded(), self.sample
+        log_weights = self.posterior.log_density(points) - proposal.log_density(points)
+        return log_weights - sample.log_evidence > np.log(len(sample) / 100)
+
+    def _lost(self) -> tuple[Mixture | None, float]:
+        """The modes that the sample does not reach, and their mass as a share of its own."""
+        peaks = self.modes.peaks
+        if not len(peaks) or not len(lost := peaks[self._unreached(peaks.tops.T)]):
+            return None, 0.0
+        mass = self._share(log_sum(lost.log_masses) + np.log(len(self.modes.symmetries)))
+        return replace(self.modes, peaks=lost).mixture(), mass
+
+    def _share(self, log_mass: Array | float) -> float:
+        return float(np.exp(np.clip(log_mass - self.sample.log_evidence, -30, 30)))

@@ -1,16 +1,20 @@
 """A stratum's posterior before it is normalised, and weighted samples of it."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from infoyield.arrays import Array, effective_size, log_sum, normalised
+from infoyield.arrays import Array, blocks, effective_size, log_sum, normalised
 from infoyield.inference.proposal import SPARE, Proposal, Standard
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.randomness.streams import SETS, VERSIONS, Key, normal_scores
+
+ROWS_PER_SOLUTION = 4096
+"""Solving differential equations for one draw costs about as much as so many rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +22,22 @@ class Sample:
     """Weighted draws. The mean of exp(`log_weights`) estimates the evidence.
 
     With a `key`, draw i belongs to independent set i % SETS. Without, the draws are every
-    possible value, and sums over them are exact.
+    possible value, and sums over them are exact. `missed` is the mass that independent runs
+    found beyond the reach of these draws, as a share of the mass that they do reach.
     """
 
     points: Array
     draws: Draws
     log_weights: Array
     key: Key | None
+    missed: float = 0.0
 
     def __len__(self) -> int:
         return len(self.log_weights)
 
     def __getitem__(self, which: slice | Array) -> "Sample":
         draws = pick(self.draws, which)
-        return Sample(self.points[:, which], draws, self.log_weights[which], self.key)
+        return Sample(self.points[:, which], draws, self.log_weights[which], self.key, self.missed)
 
     @cached_property
     def weights(self) -> Array:
@@ -54,10 +60,20 @@ class Sample:
 
     @property
     def error(self) -> float:
-        """The standard error of `log_evidence`."""
+        """Of `log_evidence`: the spread of the sets, and the mass beyond the reach of all."""
         if self.key is None:
             return 0.0
-        return float(self.weights.reshape(-1, SETS).sum(axis=0).std(ddof=1) * np.sqrt(SETS))
+        spread = self.weights.reshape(-1, SETS).sum(axis=0).std(ddof=1) * np.sqrt(SETS)
+        return float(np.hypot(spread, np.log1p(self.missed + self._tail())))
+
+    def _tail(self) -> float:
+        """The expected mass in weights larger than any that was drawn. In a Pareto tail of shape
+        k, that is k / (1 - k) of the largest. The shape is Hill's (1975) estimate."""
+        largest = np.sort(self.weights)[-1 - int(np.sqrt(len(self))) :]
+        if not largest[0]:
+            return float(largest[-1])
+        shape = min(np.log(largest[1:] / largest[0]).mean(), 0.8)
+        return float(largest[-1] * shape / (1 - shape))
 
     def likely(self) -> "Sample":
         """An exact sample without the values that together weigh next to nothing."""
@@ -82,6 +98,13 @@ class Posterior:
     def dimensions(self) -> int:
         return len(self.hypothesis.prior.coordinates)
 
+    @cached_property
+    def cost(self) -> int:
+        """Of evaluating one point, in rows of a formula."""
+        predictive = self.hypothesis.predictive
+        rows = predictive.work(self.runs) + ROWS_PER_SOLUTION * predictive.is_slow
+        return (rows + 4) * (1 + self.dimensions // 8)
+
     def given(self, runs: Runs) -> "Posterior":
         return replace(self, runs=runs)
 
@@ -96,7 +119,11 @@ class Posterior:
 
     def log_density(self, points: Array) -> Array:
         """Up to a constant; -inf where a formula is undefined."""
-        return ruled_out(self.evaluate(points)[1]) + Standard().log_density(points)
+        flat = points.reshape(len(points), math.prod(points.shape[1:]))
+        terms = [self.evaluate(flat[:, part])[1] for part in blocks(flat.shape[1], 1, 1 << 14)]
+        return ruled_out(np.hstack(terms).reshape(points.shape[1:])) + Standard().log_density(
+            points
+        )
 
     def sample(self, proposal: Proposal, size: int, key: Key) -> Sample:
         """An importance sample."""

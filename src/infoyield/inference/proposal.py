@@ -4,7 +4,7 @@ Points are [coordinate, point], in the prior's standard normal scores.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Protocol
@@ -13,9 +13,14 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, effective_size, log
+from infoyield.inference.relabelling import Group
+from infoyield.randomness.streams import normal_scores
 
 FREEDOM = 5.0
 """Degrees of freedom of each component: its tails outlast those of a posterior."""
+FEW = 8
+"""Up to so many dimensions, a few thousand points fix a covariance well."""
+MOST_COPIES = 8
 SPARE = 2
 """Scores that a draw needs besides its coordinates: one picks a component, one a radius."""
 
@@ -44,62 +49,177 @@ class Standard:
 @dataclass(frozen=True)
 class Mixture:
     """Student t components: `means` is [component, coordinate], and `roots` square roots of
-    their scale matrices."""
+    their scale matrices.
+
+    Under a group of `symmetries`, each component stands for all its copies, which share its
+    weight. To keep that cheap, a point is relabelled to a pivot, and only the copies that lie next
+    to the pivot are summed. A draw that strays past those gives way to one from the prior.
+    """
 
     weights: Array
     means: Array
     roots: Array
+    symmetries: Group | None = None
 
     @staticmethod
     def blend(shares: Sequence[float], parts: Sequence["Mixture"]) -> "Mixture":
+        """It has the largest of their groups of symmetries."""
         return Mixture(
             np.concatenate([s * part.weights for s, part in zip(shares, parts, strict=True)]),
             np.concatenate([part.means for part in parts]),
             np.concatenate([part.roots for part in parts]),
+            max(parts, key=lambda part: len(part._group)).symmetries,
         )
+
+    def __getitem__(self, which: slice | Array) -> "Mixture":
+        """Some of the components, with all the weight."""
+        weights = self.weights[which] / self.weights[which].sum()
+        return Mixture(weights, self.means[which], self.roots[which], self.symmetries)
+
+    @property
+    def freedom(self) -> float:
+        """In many dimensions a posterior lies in a thin shell, which heavy tails would miss."""
+        return max(FREEDOM, self.means.shape[1] - 3)
 
     def guarded(self) -> "Mixture":
         """With some weight moved to wide copies, and to light components, in case of a misfit."""
         spread = np.sqrt(self.weights) / np.sqrt(self.weights).sum()
-        return Mixture.blend([0.85, 0.15], [self, Mixture(spread, self.means, 2 * self.roots)])
+        wider = 1 + min(1, FEW / self.means.shape[1])
+        return Mixture.blend([0.85, 0.15], [self, Mixture(spread, self.means, wider * self.roots)])
 
     def draw(self, scores: Array) -> Array:
-        ends = np.cumsum(self.weights)[:-1]
-        chosen = np.searchsorted(ends, special.ndtr(scores[0]))
-        offsets = scores[1:-1] * stretch(scores[-1])
-        points = np.empty(offsets.shape)
-        for index, (mean, root) in enumerate(zip(self.means, self.roots, strict=True)):
-            own = np.flatnonzero(chosen == index)
-            points[:, own] = mean[:, None] + root @ offsets[:, own]
-        return points
+        points, places = self._relabelled._drawn(scores)
+        if len(group := self._group) == 1:
+            return points
+        moved = group.moved(points, np.minimum(places * len(group), len(group) - 1).astype(int))
+        return np.where(self._is_near(points), moved, np.roll(scores[1:-1], 1, axis=1))
 
     def log_density(self, points: Array) -> Array:
-        dimensions, total = len(points), np.empty(points.shape[1])
-        power, top = (FREEDOM + dimensions) / 2, self._log_heights.max()
-        # Each component is base^-power. Powers cost far less than logarithms and exponentials.
+        if len(self._group) == 1:
+            return self._log_components(points)
+        from_prior = log(self._near[1]) + Standard().log_density(points)
+        return np.logaddexp(self._log_components(points) - np.log(len(self._group)), from_prior)
+
+    def nudged(self, points: Array, steps: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """A random move of each point, and the log of Hastings's ratio for it.
+
+        It is a preconditioned Crank-Nicolson step (Cotter and others 2013) within one component,
+        given its latent scale. A step of 0 stays put, and one of 1 is a fresh draw.
+        """
+        size, power = points.shape[1], (self.freedom + len(points)) / 2
+        points = self._group.relabelled(points, self._pivot)
+        chosen, offsets = np.empty(size, dtype=np.intp), np.empty(points.shape)
+        for part in self._blocks(size):
+            white = self._whitened(points[:, part])
+            ends = np.cumsum(self._terms(white)[0], axis=0)
+            chosen[part] = (ends[:-1] < ends[-1] * rng.random(ends.shape[1])).sum(axis=0)
+            offsets[:, part] = white[chosen[part], :, np.arange(ends.shape[1])].T
+        scales = np.sqrt((self.freedom + (offsets**2).sum(axis=0)) / rng.chisquare(2 * power, size))
+        offsets = np.sqrt(1 - steps**2) * offsets + steps * scales * rng.normal(size=points.shape)
+        near = self._relabelled._placed(chosen % len(self.weights), offsets)
+        ratio = self._log_components(points) - self._log_components(near)
+        return near, np.where(self._is_near(near), ratio, -np.inf)
+
+    def _drawn(self, scores: Array) -> tuple[Array, Array]:
+        """Draws of the components as they stand, and a further uniform number for each."""
+        ends, shares = np.cumsum(self.weights), special.ndtr(scores[0])
+        chosen = np.searchsorted(ends[:-1], shares)
+        points = self._placed(chosen, scores[1:-1] * stretch(scores[-1], self.freedom))
+        return points, np.abs(ends[chosen] - shares) / (self.weights[chosen] + 1e-300)
+
+    def _log_components(self, points: Array) -> Array:
+        """The log density of a relabelled draw that did not stray."""
+        points, total = self._group.relabelled(points, self._pivot), np.empty(points.shape[1])
+        for part in self._blocks(len(total)):
+            terms, log_scale = self._terms(self._whitened(points[:, part]))
+            total[part] = np.log(terms.sum(axis=0)) + log_scale
+        return total + log_student(np.zeros(()), len(points), self.freedom)
+
+    def _terms(self, white: Array) -> tuple[Array, Array]:
+        """Each image's density as a share of the highest, and the log of that, less a constant."""
+        power, top = (self.freedom + white.shape[1]) / 2, self._log_heights.max()
+        # Each is base^-power. Powers cost far less than logarithms and exponentials.
         scales = np.exp(np.minimum((top - self._log_heights) / power, 300))[:, None]
-        for part in blocks(len(total), self.means.size):
-            bases = (_squares(self._whitened(points[:, part])) + FREEDOM) * scales
-            least = bases.min(axis=0)
-            sums = _raised(least / bases, power).sum(axis=0)
-            total[part] = np.log(sums) - power * np.log(least / FREEDOM)
-        return total + (top + log_student(np.zeros(()), dimensions))
+        bases = (_squares(white) + self.freedom) * scales
+        least = bases.min(axis=0)
+        return _raised(least / bases, power), top - power * np.log(least / self.freedom)
+
+    @cached_property
+    def _group(self) -> Group:
+        return self.symmetries or Group.trivial(self.means.shape[1])
+
+    @cached_property
+    def _pivot(self) -> Array:
+        """The heaviest mean, moved a little so that no two of its copies coincide."""
+        return self.means[self.weights.argmax()] + 1e-6 * np.sqrt(
+            np.arange(self.means.shape[1]) + 2
+        )
+
+    @cached_property
+    def _relabelled(self) -> "Mixture":
+        """Of each component, just the copy nearest to the pivot."""
+        if len(self._group) == 1:
+            return self
+        own = self._group[self._group.towards(self.means.T, self._pivot)]
+        rows = np.arange(len(own))[:, None], own.sources
+        return Mixture(
+            self.weights, self.means[rows] * own.signs, self.roots[rows] * own.signs[..., None]
+        )
+
+    @cached_property
+    def _near(self) -> tuple[Array, float]:
+        """The elements that relabel most draws, and the share of the draws that need others."""
+        size = self.means.shape[1] + SPARE
+        points = self._relabelled._drawn(normal_scores((0, "near"), size, 2048))[0]
+        shares = np.bincount(self._group.towards(points, self._pivot)) / points.shape[1]
+        order = np.argsort(-shares)[:MOST_COPIES]
+        near = order[: np.searchsorted(np.cumsum(shares[order]), 0.95) + 1]
+        return near, max(1 - shares[near].sum(), 0.0)
+
+    def _is_near(self, points: Array) -> Array | bool:
+        if len(self._group) == 1:
+            return True
+        return np.isin(self._group.towards(points, self._pivot), self._near[0])
+
+    @cached_property
+    def _images(self) -> "Mixture":
+        """The copies that are summed, as [element x component]."""
+        if len(self._group) == 1:
+            return self
+        near, own, size = self._group[self._near[0]], self._relabelled, self.means.shape[1]
+        return Mixture(
+            np.tile(self.weights, len(near)),
+            near.images(own.means.T).swapaxes(1, 2).reshape(-1, size),
+            near.images(own.roots.swapaxes(0, 1)).swapaxes(1, 2).reshape(-1, size, size),
+        )
 
     @cached_property
     def _whitener(self) -> Array:
-        """[component x coordinate, coordinate + 1]: the last column is for a constant 1."""
-        inverses = np.linalg.inv(self.roots)
-        joined = np.concatenate([inverses, -inverses @ self.means[:, :, None]], axis=2)
-        return joined.reshape(self.means.size, -1)
+        """[image x coordinate, coordinate + 1]: the last column is for a constant 1."""
+        means, inverses = self._images.means, np.linalg.inv(self._images.roots)
+        joined = np.concatenate([inverses, -inverses @ means[:, :, None]], axis=2)
+        return joined.reshape(means.size, -1)
 
     @cached_property
     def _log_heights(self) -> Array:
-        return log(self.weights) - np.linalg.slogdet(self.roots)[1]
+        return log(self._images.weights) - np.linalg.slogdet(self._images.roots)[1]
+
+    def _blocks(self, points: int, size: int = BLOCK) -> Iterator[slice]:
+        width = self._images.means.size
+        return blocks(points, width, max(size, 64 * width))
 
     def _whitened(self, points: Array) -> Array:
-        """Offsets from each mean, in that component's sds: [component, coordinate, point]."""
+        """Offsets from each mean, in that component's sds: [image, coordinate, point]."""
         padded = np.concatenate([points, np.ones((1, points.shape[1]))])
-        return (self._whitener @ padded).reshape(*self.means.shape, -1)
+        return (self._whitener @ padded).reshape(*self._images.means.shape, -1)
+
+    def _placed(self, chosen: Array, offsets: Array) -> Array:
+        """The points at these offsets, in sds, from the means of the `chosen` components."""
+        points, order = np.empty(offsets.shape), np.argsort(chosen)
+        used, starts = np.unique(chosen[order], return_index=True)
+        for index, own in zip(used, np.split(order, starts[1:]), strict=True):
+            points[:, own] = self.means[index, :, None] + self.roots[index] @ offsets[:, own]
+        return points
 
     def refitted(self, points: Array, weights: Array, rounds: int) -> "Mixture":
         """Rounds of expectation and maximisation on weighted points.
@@ -109,30 +229,36 @@ class Mixture:
         """
         mixture, size, memory = self, effective_size(weights), len(points) + 2
         for _ in range(rounds):
-            parts = blocks(len(weights), mixture.means.size, 2 * BLOCK)
-            found = [mixture._moments(points[:, part], weights[part]) for part in parts]
-            sums = [np.sum(own, axis=0) for own in zip(*found, strict=True)]
+            points, sums = self._group.relabelled(points, mixture._pivot), list[Array]()
+            for part in mixture._blocks(len(weights), 2 * BLOCK):
+                found = mixture._moments(points[:, part], weights[part])
+                sums = [a + b for a, b in zip(sums, found, strict=True)] if sums else found
+            sums = [
+                own.reshape(-1, len(mixture.weights), *own.shape[1:]).sum(axis=0) for own in sums
+            ]
             alive = sums[0][:, 0, 0] > 1e-7
             totals, squares, firsts, seconds = (own[alive] for own in sums)
             shifts, roots = firsts / totals, mixture.roots[alive]
             spread = seconds / totals - shifts * shifts.swapaxes(1, 2)
             counts = np.minimum(totals**2 / squares, size)
+            if len(points) > FEW:
+                spread = _shrunk(spread, counts)
             spread = (counts * spread + memory * np.eye(len(points))) / (counts + memory)
             means = mixture.means[alive] + (roots @ shifts)[..., 0]
             roots = _roots(roots @ spread @ roots.swapaxes(1, 2))
-            mixture = Mixture(totals.ravel() / totals.sum(), means, roots)
+            mixture = Mixture(totals.ravel() / totals.sum(), means, roots, self.symmetries)
         return mixture
 
-    def _moments(self, points: Array, weights: Array) -> tuple[Array, ...]:
-        """Of each component's share of the points, in its own sds: the sums of the weights, of
-        their squares, of the offsets, and of the offsets' products. Each is [component, ., .]."""
+    def _moments(self, points: Array, weights: Array) -> list[Array]:
+        """Of each image's share of the points, in its own sds: the sums of the weights, of
+        their squares, of the offsets, and of the offsets' products. Each is [image, ., .]."""
         white = self._whitened(points)
         shares = self._log_heights[:, None] - 0.5 * _squares(white)
         shares = np.exp(np.maximum(shares - shares.max(axis=0), -80).astype("f4")).astype(float)
         shares *= weights / shares.sum(axis=0)
         row, column = shares[:, None], shares[:, :, None]
         seconds = (white * row) @ white.swapaxes(1, 2)
-        return row.sum(axis=2, keepdims=True), row @ column, white @ column, seconds
+        return [row.sum(axis=2, keepdims=True), row @ column, white @ column, seconds]
 
     def split_to(self, components: int) -> "Mixture":
         """Halve the heaviest component along its longest axis until there are enough."""
@@ -150,7 +276,7 @@ class Mixture:
             means[heaviest] = means[heaviest] - shift
             weights.append(weights[heaviest])
             roots.append(roots[heaviest])
-        return Mixture(np.array(weights), np.array(means), np.array(roots))
+        return Mixture(np.array(weights), np.array(means), np.array(roots), self.symmetries)
 
 
 def around_prior(dimensions: int) -> Mixture:
@@ -158,23 +284,41 @@ def around_prior(dimensions: int) -> Mixture:
     return Mixture(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
 
 
-def log_student(distances: Array, dimensions: int) -> Array:
+def log_student(distances: Array, dimensions: int, freedom: float = FREEDOM) -> Array:
     """The standard multivariate t's log density at squared distances from its centre."""
-    power = (FREEDOM + dimensions) / 2
-    constant = math.lgamma(power) - math.lgamma(FREEDOM / 2)
-    constant -= dimensions / 2 * math.log(FREEDOM * math.pi)
-    return constant - power * np.log(1 + distances / FREEDOM)
+    power = (freedom + dimensions) / 2
+    constant = math.lgamma(power) - math.lgamma(freedom / 2)
+    constant -= dimensions / 2 * math.log(freedom * math.pi)
+    return constant - power * np.log(1 + distances / freedom)
 
 
-def stretch(scores: Array) -> Array:
+def stretch(scores: Array, freedom: float = FREEDOM) -> Array:
     """Factors that turn normal points into t points, from one further normal score each."""
-    return np.exp(np.interp(scores, *_log_stretches()))
+    return np.exp(np.interp(scores, *_log_stretches(freedom)))
 
 
 @cache
-def _log_stretches() -> tuple[Array, Array]:
+def _log_stretches(freedom: float) -> tuple[Array, Array]:
     scores = np.linspace(-7, 7, 1401)
-    return scores, -0.5 * np.log(special.chdtri(FREEDOM, special.ndtr(scores)) / FREEDOM)
+    return scores, -0.5 * np.log(special.chdtri(freedom, special.ndtr(scores)) / freedom)
+
+
+def _shrunk(spreads: Array, counts: Array) -> Array:
+    """Covariances of so many points, without most of their sampling noise.
+
+    Eigenvalues that noise could give (Marchenko and Pastur 1967) move towards their mean, as far
+    as noise explains their spread (Ledoit and Wolf 2004).
+    """
+    values, axes = np.linalg.eigh(spreads)
+    ratio = values.shape[1] / counts[..., 0]
+    relative = values / (np.median(values, axis=1, keepdims=True) + 1e-300)
+    bulk = np.abs(np.sqrt(np.abs(relative)) - 1) < 1.3 * np.sqrt(ratio)
+    members = np.maximum(bulk.sum(axis=1, keepdims=True), 1)
+    mean = (values * bulk).sum(axis=1, keepdims=True) / members
+    scatter = ((values - mean) ** 2 * bulk).sum(axis=1, keepdims=True) / members
+    kept = np.maximum(1 - mean**2 * ratio / (scatter + 1e-300), 0)
+    values = np.where(bulk, mean + kept * (values - mean), values)
+    return (axes * values[:, None]) @ axes.swapaxes(1, 2)
 
 
 def _squares(white: Array) -> Array:

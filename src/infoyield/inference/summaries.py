@@ -7,7 +7,8 @@ from infoyield.inference.belief import Belief
 from infoyield.inference.quantiles import median_and_range, sets_of
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Goal
-from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
+from infoyield.model.prior import Parameter
+from infoyield.results import CoarseSummary, LabelQuantity, Quantities, Quantity, Shares, Summary
 
 
 def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
@@ -28,7 +29,9 @@ def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
             labels = dict.fromkeys(parameter.law.labels if parameter.law else values.tolist())
             found[parameter.name] = Shares({x: float(weights[values == x].sum()) for x in labels})
         else:
-            found[parameter.name] = summarise(values, weights, sets)
+            summary = summarise(values, weights, sets)
+            coarse = len(belief.runs) and _is_coarse(parameter, values, weights)
+            found[parameter.name] = CoarseSummary(**vars(summary)) if coarse else summary
     return found
 
 
@@ -69,6 +72,18 @@ def _drawn(belief: Belief, formula: Formula) -> tuple[Array, Array, Array]:
         return np.zeros(0), np.zeros(0), np.zeros(0, dtype=int)
     values, weights, sets = map(np.hstack, zip(*parts, strict=True))
     return values, weights, sets
+
+
+def _is_coarse(parameter: Parameter, values: Array, weights: Array) -> bool:
+    """Whether two neighbours in a list of numbers hold nearly all of the posterior. A short list
+    of whole numbers is a choice, such as the order of a reaction, and not a grid."""
+    if (levels := parameter.levels) is None or parameter.law or len(levels) < 3:
+        return False
+    levels = np.sort(levels)
+    if len(levels) < 6 and (levels % 1 == 0).all() and (np.diff(levels) == 1).all():
+        return False
+    masses = np.bincount(np.searchsorted(levels, values), weights, len(levels))
+    return bool((masses[1:] + masses[:-1]).max() > 0.99)
 
 
 def summarise(values: Array, weights: Array, sets: Array | None = None) -> Summary:

@@ -1,22 +1,25 @@
-"""Carry particles from an easy density to a posterior, in steps small enough to lose no peak.
+"""Sequential Monte Carlo with adaptive tempering (Del Moral, Doucet and Jasra 2006).
 
 At a temperature t between 0 and 1 the particles follow start^(1 - t) * posterior^t. Each step
-raises t, resamples, refits a mixture to the particles and moves them by Metropolis steps.
+raises t, resamples, refits a mixture to the particles and moves them by Metropolis steps. The
+product of the steps' mean weights estimates the evidence.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infoyield.arrays import Array, effective_size, invert, normalised
+from infoyield.arrays import Array, effective_size, invert, log_sum, normalised
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import SPARE, Mixture, Proposal, around_prior
+from infoyield.inference.proposal import FEW, SPARE, Mixture, Proposal, around_prior
+from infoyield.inference.relabelling import Group
 from infoyield.randomness.streams import Key, normal_scores, stream
 
 KEPT = 0.9
 """The share of effective particles that each step keeps."""
 COMPONENTS = 8
 MOST_STEPS = 500
+LAST_STEPS = 8
 TRAIL = 16
 """Particles remembered from each step."""
 
@@ -28,6 +31,7 @@ class Tempered:
     points: Array
     mixture: Mixture
     trail: Array
+    log_evidence: float
 
 
 class _Particles:
@@ -58,31 +62,60 @@ class _Particles:
         return float(moved.mean())
 
 
-def temper(posterior: Posterior, start: Proposal, size: int, key: Key) -> Tempered | None:
-    """Move `size` particles from `start` to the posterior. None if that is zero at all of them."""
+def temper(
+    posterior: Posterior,
+    start: Proposal,
+    size: int,
+    key: Key,
+    *,
+    thorough: bool = False,
+    symmetries: Group | None = None,
+) -> Tempered | None:
+    """Move `size` particles from `start` to the posterior. None if that is zero at all of them.
+
+    Where fresh draws from the mixture are mostly refused, a step adds a random walk. In many
+    dimensions, or in a `thorough` run, it adds local moves too. A thorough run also goes on at the
+    last temperature, so that its particles can wander out along ridges and tails.
+    """
     rng, dimensions = stream(*key), posterior.dimensions
     first = start.draw(normal_scores(key, dimensions + SPARE, size))
     particles = _Particles(posterior, start, first)
     if not np.isfinite(particles.ratio).any():
         return None
     mixture = start if isinstance(start, Mixture) else around_prior(dimensions)
-    components = max(COMPONENTS, len(mixture.weights))
-    heat, stride, trail = 0.0, 0.5, []
+    mixture = replace(mixture, symmetries=symmetries or mixture.symmetries)
+    components = supported(COMPONENTS * (3 if thorough else 1), size, dimensions)
+    heat, stride, nudge, evidence, trail = 0.0, 0.5, 0.5, 0.0, []
+    lingering = LAST_STEPS if thorough else 1
     for _ in range(MOST_STEPS):
-        rise = _next_rise(particles.ratio, 1 - heat)
-        heat += rise
-        weights = normalised(rise * particles.ratio)
+        weights = np.full(size, 1 / size)
+        if heat < 1:
+            rise = _next_rise(particles.ratio, 1 - heat)
+            heat += rise
+            evidence += float(log_sum(rise * particles.ratio)) - np.log(size)
+            weights = normalised(rise * particles.ratio)
         mixture = mixture.split_to(components).refitted(particles.points, weights, 1)
         particles.keep(invert(weights, (np.arange(size) + rng.random()) / size))
         fresh = mixture.draw(rng.standard_normal((dimensions + SPARE, size)))
         correction = mixture.log_density(particles.points) - mixture.log_density(fresh)
-        if particles.move(fresh, correction, heat, rng) < 0.4:
+        if particles.move(fresh, correction, heat, rng) < 0.4 or (thorough and heat >= 1):
+            for _ in range(2 if thorough or dimensions > FEW else 0):
+                steps = np.minimum(nudge * np.exp(0.7 * rng.standard_normal(size)), 1)
+                moved = particles.move(*mixture.nudged(particles.points, steps, rng), heat, rng)
+                nudge = min(nudge * np.exp(moved - 0.35), 1)
             moved = particles.move(_walk(particles.points, stride, rng), 0.0, heat, rng)
             stride *= np.exp(2 * (moved - 0.25))
         trail.append(particles.points[:, rng.integers(size, size=TRAIL)])
-        if heat >= 1:
+        if not (lingering := lingering - (heat >= 1)):
             break
-    return Tempered(particles.points, mixture, np.hstack(trail))
+    return Tempered(particles.points, mixture, np.hstack(trail), evidence)
+
+
+def supported(components: int, points: float, dimensions: int) -> int:
+    """So many components, or as many as these points can shape in many dimensions."""
+    if dimensions <= FEW:
+        return components
+    return int(np.clip(points / (20 * dimensions), 1, components))
 
 
 def _walk(points: Array, stride: float, rng: np.random.Generator) -> Array:

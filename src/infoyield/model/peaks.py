@@ -4,7 +4,7 @@ Points are standard normal scores of a prior, so no peak is much wider than 1. D
 finite differences along the current curvature's own axes, which suits peaks of any width.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +20,7 @@ PROBE = 0.03
 STRIDES = np.array([2.5, 1.0, 0.4, 0.08, 0.008])
 LONGEST_STEP = 1.5
 WIDEST = 1.5
+FIRST_WIDTH = 0.03
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class Peaks:
     heights: Array
     axes: Array
     widths: Array
+
+    def __len__(self) -> int:
+        return len(self.heights)
+
+    def __getitem__(self, which: slice | Array) -> "Peaks":
+        return Peaks(self.tops[which], self.heights[which], self.axes[which], self.widths[which])
+
+    @staticmethod
+    def join(parts: Sequence["Peaks"]) -> "Peaks":
+        columns = zip(*((p.tops, p.heights, p.axes, p.widths) for p in parts), strict=True)
+        return Peaks(*(np.concatenate(column) for column in columns))
 
     @property
     def roots(self) -> Array:
@@ -42,11 +54,18 @@ class Peaks:
         return self.heights + np.log(self.widths * np.sqrt(2 * np.pi)).sum(axis=1)
 
 
-def climb(heights: Heights, starts: Array, steps: int, tolerance: float = 0.01) -> Peaks:
-    """Climb from `starts`, [climb, coordinate], until a step promises under `tolerance`."""
+def climb(
+    heights: Heights,
+    starts: Array,
+    steps: int,
+    tolerance: float = 0.01,
+    widths: Array | float = FIRST_WIDTH,
+) -> Peaks:
+    """Climb from `starts`, [climb, coordinate], until a step promises under `tolerance`. The
+    first differences suit peaks of about these `widths`, or wider."""
     count, dimensions = starts.shape
     axes = np.tile(np.eye(dimensions), (count, 1, 1))
-    peaks = Peaks(starts.copy(), np.zeros(count), axes, np.full(starts.shape, 0.03))
+    peaks = Peaks(starts.copy(), np.zeros(count), axes, np.full(starts.shape, widths))
     active = np.arange(count)
     with np.errstate(all="ignore"):
         for remaining in range(steps, -1, -1):

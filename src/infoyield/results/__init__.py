@@ -8,6 +8,7 @@ standard error with any known bias added. `notes` are diagnostics in plain words
 
 from infoyield.results.base import Result
 from infoyield.results.beliefs import (
+    CoarseSummary,
     HypothesisStatus,
     LabelQuantity,
     Prediction,
@@ -48,6 +49,7 @@ from infoyield.results.plans import (
 __all__ = [
     "Advice",
     "ClaimTest",
+    "CoarseSummary",
     "Curve",
     "Experiment",
     "Figure",

@@ -27,6 +27,13 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class CoarseSummary(Summary):
+    """A posterior on one or two points of a grid, whose sd and range reflect only its spacing."""
+
+    grid_too_coarse: bool = True
+
+
+@dataclass(frozen=True)
 class Shares:
     """A label's posterior."""
 

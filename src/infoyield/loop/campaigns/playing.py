@@ -12,7 +12,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference import Belief
-from infoyield.inference.fitting import RELIABLE
+from infoyield.inference.importance import RELIABLE
 from infoyield.inference.updating import THIN, updated
 from infoyield.loop.advice import settled
 from infoyield.loop.campaigns.truths import Truth

@@ -1,0 +1,123 @@
+"""Every local maximum of a likelihood along lines that run parallel to a coordinate.
+
+A line is sampled evenly in the prior's quantiles, in segments. A segment is cut in three and
+sampled again while it turns too often to be resolved, as a periodogram does, or lies so flat that
+it could hide a needle. Branch and bound drops one in which even each row's own best, summed over
+the rows, falls far short of the line's highest point.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import BLOCK, Array, blocks
+from infoyield.inference.posterior import Posterior, ruled_out
+
+POINTS = 64
+"""In a segment. Independent values would have a maximum at every third."""
+MOST_PEAKS = 13
+"""In a segment that counts as resolved."""
+NEGLIGIBLE = 15.0
+"""A fall in the log likelihood."""
+NARROWEST = 1e-9
+
+
+@dataclass(frozen=True)
+class Maxima:
+    """For each maximum: its line, its normal score along that, its log likelihood, and the
+    distance between the samples around it. `work` is in rows; if it ran out, the lines are not
+    `resolved`."""
+
+    lines: Array
+    scores: Array
+    heights: Array
+    spacings: Array
+    work: float
+    resolved: bool
+
+
+def scan(
+    posterior: Posterior,
+    bases: Array,
+    axes: Array,
+    rng: np.random.Generator,
+    work: float,
+    flat_work: float = 0.0,
+) -> Maxima:
+    """Line i runs through `bases[i]` along the coordinate `axes[i]`. Rough segments may take
+    `work` in all, and flat ones `flat_work`."""
+    each = posterior.cost * POINTS
+    pieces = int(np.clip(2**18 // (each * len(axes)), 1, 4))
+    lines, places = np.divmod(np.arange(len(axes) * pieces), pieces)
+    width, best = 1 / pieces, np.full(len(axes), -np.inf)
+    found, spent, resolved = [], 0.0, True
+    while len(lines):
+        spent += each * len(lines)
+        offsets = (np.arange(-1, POINTS + 1) + rng.uniform(0.3, 0.7, POINTS + 2)) / POINTS
+        shares = (places[:, None] + offsets) * width
+        scores = special.ndtri(np.clip(shares, width / 1e4, 1 - width / 1e4))
+        heights, bounds = _evaluated(posterior, bases[lines], axes[lines], scores)
+        np.maximum.at(best, lines, heights.max(axis=1))
+        peaks, level = _peaks(np.where((shares > 0) & (shares < 1), heights, -np.inf))
+        counts, flat = peaks.sum(axis=1), level.mean(axis=1)
+        alive = bounds > best[lines] - NEGLIGIBLE
+        rough = (counts > MOST_PEAKS) & alive
+        hiding = (flat > 0.5) & (3 * each * (flat > 0.5).sum() <= flat_work)
+        flat_work -= 3 * each * hiding.sum()
+        again = rough | hiding | ((flat > 0.5) & (counts > 0) & _is_sharp(heights, peaks))
+        again &= width > NARROWEST
+        if (room := int(max(work - spent, 0) // (3 * each))) < again.sum():
+            resolved &= not rough.any()
+            behind = np.where(again, best[lines] - heights.max(axis=1), np.inf)
+            again[np.argsort(behind)[room:]] = False
+        segment, point = np.nonzero(peaks & ~again[:, None])
+        spacings = (scores[segment, point + 2] - scores[segment, point]) / 2
+        found.append(
+            (lines[segment], *(a[segment, point + 1] for a in (scores, heights)), spacings)
+        )
+        lines, places = np.repeat(lines[again], 3), (3 * places[again, None] + range(3)).ravel()
+        width /= 3
+    owners, scores, heights, spacings = map(np.concatenate, zip(*found, strict=True))
+    return Maxima(owners, scores, heights, spacings, spent, resolved)
+
+
+def _evaluated(
+    posterior: Posterior, bases: Array, axes: Array, scores: Array
+) -> tuple[Array, Array]:
+    """The log likelihood, [segment, point], and a bound on it in each segment."""
+    hypothesis, runs = posterior.hypothesis, posterior.runs
+    by_row = not (hypothesis.predictive.shares_nuisances or hypothesis.predictive.is_slow)
+    heights, bounds = np.empty(scores.shape), np.full(len(scores), np.inf)
+    for part in blocks(len(scores), POINTS * (len(runs) if by_row else 1), 4 * BLOCK):
+        along = np.arange(bases.shape[1])[:, None] == axes[part]
+        points = np.where(along[..., None], scores[part], bases[part].T[..., None])
+        if not by_row:
+            heights[part] = ruled_out(posterior.evaluate(points)[1])
+            continue
+        draws, log_mass = hypothesis.prior.draws(points, posterior.positions)
+        with np.errstate(all="ignore"):
+            terms = hypothesis.predictive.row_terms(draws, runs, log_mass.shape)
+            heights[part] = ruled_out(terms.sum(axis=0) + log_mass)
+            most = np.fmax.reduce(terms, axis=2).sum(axis=0) + np.fmax.reduce(log_mass, axis=1)
+        bounds[part] = most
+    return heights, bounds
+
+
+def _peaks(heights: Array) -> tuple[Array, Array]:
+    """Which inner points end a rise that a fall follows, and which are level with the next.
+    A change as small as a solver's error is neither a rise nor a fall."""
+    heights = np.maximum(heights, -1e300)
+    changes, sizes = np.diff(heights), np.abs(np.maximum(heights[:, 1:], heights[:, :-1]))
+    signs = np.sign(changes) * (np.abs(changes) > 1e-5 + 1e-6 * sizes)
+    count = signs.shape[1]
+    later = np.minimum.accumulate(np.where(signs, range(count), count)[:, ::-1], axis=1)[:, ::-1]
+    next_signs = np.take_along_axis(np.pad(signs, ((0, 0), (0, 1))), later, axis=1)
+    return (signs[:, :-1] > 0) & (next_signs[:, 1:] < 0), np.abs(changes[:, 1:]) <= 1e-14 * sizes[
+        :, 1:
+    ]
+
+
+def _is_sharp(heights: Array, peaks: Array) -> Array:
+    """Whether a segment has a peak of a single point, whose true top may be far higher."""
+    return np.asarray((peaks & (heights[:, 1:-1] > heights[:, 2:])).any(axis=1))

@@ -1,0 +1,213 @@
+"""The modes of a posterior, by multistart Newton's method and cyclic line search.
+
+Newton's method finds only the mode above its start, and a rough likelihood has thousands. So lines
+through the best mode are scanned along every coordinate. If some have several maxima, independent
+chains start from the prior. Each scans those coordinates, climbs from the highest maxima, and moves
+to its best mode, until it gains nothing. The chains are doubled until several reach the same best
+height (the stopping rule of Boender and Rinnooy Kan 1987, in its simplest form).
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array, normalised
+from infoyield.inference import symmetry
+from infoyield.inference.line_scans import NEGLIGIBLE, Maxima, scan
+from infoyield.inference.posterior import Posterior
+from infoyield.inference.proposal import Mixture
+from infoyield.inference.relabelling import Group
+from infoyield.model.peaks import FIRST_WIDTH, Peaks, climb
+from infoyield.randomness.streams import Key, stream
+
+WORK = 2.0**30
+"""Rows evaluated in one search, at most: about ten seconds."""
+FLAT_WORK = 2.0**22
+NEEDLE = 3e-3
+"""A spacing of samples, in normal scores, that a scan reaches only by closing in."""
+ROUGH = 3
+"""So many maxima on a line make its coordinate rough."""
+CHAINS, AGREEING = 8, 3
+SAME_HEIGHT = 0.5
+MOST_MODES = 512
+STEPS = 30
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Local maxima in falling order of height, of which no two are copies under the group of
+    `symmetries`. `widths` are those of the narrowest ripples along each coordinate. A search that
+    ran out of work is not `complete`."""
+
+    peaks: Peaks
+    symmetries: Group
+    widths: Array
+    complete: bool = True
+
+    @staticmethod
+    def none(dimensions: int, symmetries: Group | None = None) -> "Modes":
+        flat = np.zeros((0, dimensions))
+        peaks = Peaks(flat, np.zeros(0), np.zeros((0, dimensions, dimensions)), flat)
+        group = symmetries or Group.trivial(dimensions)
+        return Modes(peaks, group, np.full(dimensions, FIRST_WIDTH))
+
+    @staticmethod
+    def above(posterior: Posterior, starts: Array) -> "Modes":
+        """The modes that are reached from `starts`, [start, coordinate]."""
+        return Modes.none(posterior.dimensions).climbed(posterior, starts)
+
+    def climbed(self, posterior: Posterior, starts: Array) -> "Modes":
+        """With the modes above further starts."""
+        return self.joined(posterior, _climbed(posterior, starts, STEPS, self.widths))
+
+    def followed(self, posterior: Posterior) -> "Modes":
+        """Where the heavier modes lie once more rows have narrowed them."""
+        most = max(16, _affordable_climbs(posterior, WORK / 4))
+        starts = self.peaks.tops[np.sort(self._heavy()[:most])]
+        group = self.symmetries
+        if len(group) > 1 and not symmetry.holding(group[-16:], posterior, self.peaks).all():
+            starts = group.images(starts.T).swapaxes(1, 2).reshape(-1, starts.shape[1])[:most]
+            group = group[:1]  # the new rows tell the copies apart
+        none = replace(self, peaks=self.peaks[:0], symmetries=group)
+        return none.joined(posterior, _climbed(posterior, starts, 15, self.widths))
+
+    def joined(self, posterior: Posterior, more: Peaks) -> "Modes":
+        peaks = _distinct(Peaks.join([self.peaks, more]), self.symmetries)
+        group = symmetry.extended(self.symmetries, posterior, peaks)
+        if len(group) > len(self.symmetries):
+            return replace(self, peaks=peaks[:0], symmetries=group).joined(posterior, peaks)
+        return replace(self, peaks=peaks)
+
+    def mixture(self) -> Mixture | None:
+        """Laplace's approximation at the modes that hold some of the mass."""
+        if not len(peaks := self.peaks[np.sort(self._heavy())]):
+            return None
+        return Mixture(normalised(peaks.log_masses), peaks.tops, peaks.roots, self.symmetries)
+
+    def are_several(self, posterior: Posterior) -> bool:
+        """Whether a valley parts some mode from the highest. Climbs may also stop short of one
+        another on a ridge."""
+        if len(self.symmetries) > 1 or len(self.peaks) < 2:
+            return len(self.symmetries) > 1
+        others = self.peaks[1:32]
+        between = posterior.log_density((others.tops + self.peaks.tops[0]).T / 2)
+        return bool((between < others.heights - 1).any())
+
+    def are_contested(self) -> bool:
+        """Whether many modes are nearly as high as the best, which may then be a ripple of noise
+        that further rows would bury under another."""
+        return bool((self.peaks.heights[:1] - self.peaks.heights < 20).sum() > 4)
+
+    def _heavy(self) -> Array:
+        """Positions, heaviest first. Past the first few, a thousandth of the mass is left out."""
+        masses = self.peaks.log_masses
+        order = np.argsort(-masses)
+        order = order[masses[order] > masses.max(initial=-np.inf) - 20]
+        left = np.cumsum(normalised(masses[order])[::-1])[::-1] if len(order) else order
+        return order[(left > 1e-3) | (np.arange(len(order)) < 16)]
+
+
+def searched(
+    posterior: Posterior, modes: Modes, key: Key, effort: float = 1.0, start: Array | None = None
+) -> Modes:
+    """With the modes that line scans lead to, for a share `effort` of the usual work. The first
+    lines run through `start`, or else through the best mode."""
+    if start is None and not len(modes.peaks):
+        return modes
+    rng, size, work = stream(*key), posterior.dimensions, WORK * effort
+    axes, bases = (
+        np.arange(size),
+        np.tile(modes.peaks.tops[0] if start is None else start, (size, 1)),
+    )
+    maxima = scan(posterior, bases, axes, rng, work / 2, FLAT_WORK * effort)
+    counts, widths = np.bincount(maxima.lines, minlength=size), modes.widths.copy()
+    np.minimum.at(widths, maxima.lines, maxima.spacings)
+    modes = replace(modes, widths=widths, complete=maxima.resolved)
+    # A line's only maximum is the known mode, unless it is a needle that the mode missed.
+    astray = np.abs(maxima.scores - bases[0, maxima.lines]) > 2 * maxima.spacings
+    if (counts > 1).any() or (astray & (maxima.spacings < NEEDLE)).any():
+        modes = modes.joined(posterior, _from_maxima(posterior, maxima, bases, axes, work / 8)[0])
+    rough = np.flatnonzero(counts >= ROUGH)
+    if size == 1 or not len(rough) or not maxima.resolved:
+        return modes
+    ends, left, chains = np.zeros(0), work - maxima.work, CHAINS
+    while True:
+        peaks, heights, spent, resolved = _chains(posterior, modes, rough, chains, rng, left)
+        modes, ends, left = modes.joined(posterior, peaks), np.append(ends, heights), left - spent
+        agreeing = (ends > modes.peaks.heights.max(initial=-np.inf) - SAME_HEIGHT).sum()
+        chains = min(len(ends), int(chains * left / spent))
+        if agreeing >= AGREEING or not resolved or chains < 2:
+            return replace(modes, complete=bool(agreeing >= 2))
+
+
+def _chains(
+    posterior: Posterior,
+    modes: Modes,
+    rough: Array,
+    count: int,
+    rng: np.random.Generator,
+    work: float,
+) -> tuple[Peaks, Array, float, bool]:
+    """Cyclic line search from `count` draws of the prior: every mode met, each chain's last
+    height, the work done, and whether all lines were resolved."""
+    starts = rng.standard_normal((count, posterior.dimensions))
+    found = [_climbed(posterior, starts, STEPS, modes.widths)]
+    tops, heights = found[0].tops.copy(), found[0].heights.copy()
+    active, spent, resolved = np.arange(count), count * _climbing_work(posterior), True
+    for _ in range(2 * len(rough) - 1):
+        owners, axes = np.repeat(active, len(rough)), np.tile(rough, len(active))
+        maxima = scan(posterior, tops[owners], axes, rng, work - spent)
+        peaks, lines = _from_maxima(posterior, maxima, tops[owners], axes, maxima.work)
+        found.append(peaks)
+        spent += maxima.work + len(peaks) * _climbing_work(posterior)
+        resolved, before = resolved and maxima.resolved, heights.copy()
+        np.maximum.at(heights, owners[lines], peaks.heights)
+        best = peaks.heights == heights[owners[lines]]
+        tops[owners[lines[best]]] = peaks.tops[best]
+        active = np.flatnonzero(heights > before + SAME_HEIGHT)
+        if not len(active) or spent > work:
+            break
+    return Peaks.join(found), heights, spent, resolved
+
+
+def _from_maxima(
+    posterior: Posterior, maxima: Maxima, bases: Array, axes: Array, work: float
+) -> tuple[Peaks, Array]:
+    """The modes above each line's highest maxima, and their lines. Beyond a few for each line,
+    only those near its best are climbed, as far as `work` allows."""
+    order = np.lexsort([-maxima.heights, maxima.lines])
+    lines, heights = maxima.lines[order], maxima.heights[order]
+    first = np.searchsorted(lines, lines)
+    ranks = np.arange(len(order)) - first
+    most = min(_affordable_climbs(posterior, work), 4 * MOST_MODES) // len(axes)
+    chosen = order[(ranks < 3) | ((ranks < most) & (heights > heights[first] - NEGLIGIBLE))]
+    lines = maxima.lines[chosen]
+    along = np.arange(bases.shape[1]) == axes[lines, None]
+    starts = np.where(along, maxima.scores[chosen, None], bases[lines])
+    widths = np.where(along, np.minimum(maxima.spacings[chosen, None], FIRST_WIDTH), 1e-3)
+    return _climbed(posterior, starts, STEPS, widths), lines
+
+
+def _climbing_work(posterior: Posterior) -> float:
+    """Of a usual climb: a dozen steps, each with a Hessian by differences and a line search."""
+    size = posterior.dimensions
+    return 12.0 * (size * (size + 3) / 2 + 6) * posterior.cost
+
+
+def _affordable_climbs(posterior: Posterior, work: float) -> int:
+    return int(work / _climbing_work(posterior))
+
+
+def _climbed(posterior: Posterior, starts: Array, steps: int, widths: Array | float) -> Peaks:
+    return climb(lambda points, _: posterior.log_density(points), starts, steps, widths=widths)
+
+
+def _distinct(peaks: Peaks, group: Group) -> Peaks:
+    """The highest peaks, without those of which a copy lies within two sds of a higher one."""
+    peaks = peaks[np.argsort(-peaks.heights)[: np.isfinite(peaks.heights).sum()]]
+    left, kept = np.arange(len(peaks)), list[int]()
+    while len(left) and len(kept) < MOST_MODES:
+        kept.append(top := left[0])
+        offsets = group.relabelled(peaks.tops[left].T, peaks.tops[top]).T - peaks.tops[top]
+        left = left[1:][((offsets[1:] @ peaks.axes[top] / peaks.widths[top]) ** 2).sum(axis=1) > 4]
+    return peaks[np.array(kept, dtype=np.intp)]
