@@ -42,6 +42,7 @@ def test_the_ends_of_a_range_can_be_told_apart(median, half):
         ((1.234, 0.001234, 1234.5), (0.01, 4e-5, 30), ("1.2", "0.0012 to 1200")),
         ((0.00031, -0.9961, 1.004), (0.003, 0.004, 0.004), ("0.00", "-1.00 to 1.00")),
         ((5012.0, 3987.0, 6044.0), (3, 20, 20), ("5000", "4000 to 6000")),
+        ((13.0, 3.0, 44.0), (0, 0, 0.7), ("13", "3 to 44")),
         ((7.0, 5.0, 9.0), (0, 0.25, 0), ("7", "5 to 9")),
         ((2.345e-12, 1.234e-12, 3.456e-12), (2e-14,) * 3, ("2.3e-12", "1.2e-12 to 3.5e-12")),
     ],
@@ -57,7 +58,7 @@ def test_no_decimal_of_a_range_is_in_doubt(median, half, share):
     middle, ends = wording.interval(*values, [error] * 3)
     for text, value in zip([middle, *ends.split(" to ")], values, strict=True):
         unit = 10.0 ** Decimal(text).as_tuple().exponent
-        assert unit >= min(1.99 * error, 1, abs(value) / 10)
+        assert unit >= min(error, 1, abs(value) / 10)
         assert float(text) == pytest.approx(value, abs=max(unit, 10 * error, 0.01 * abs(value)))
 
 

@@ -86,10 +86,13 @@ def interval(
 
 
 def _held(text: str, value: float, error: float, may_vanish: bool) -> str:
-    """The text, or else the value to a last digit that is worth at least twice the error."""
+    """The text, or else the value to a last digit that is worth at least twice the error.
+    A second significant digit need only be worth the error, since one alone would mislead more."""
     if not (0 < error < math.inf and 0 < abs(value) < math.inf):
         return text
     place, first = math.ceil(math.log10(2 * error)), math.floor(math.log10(abs(value)))
+    if place == first and error <= 10.0 ** (first - 1):
+        place -= 1
     if place <= int(Decimal(text).as_tuple().exponent):
         return text
     place = place if may_vanish else min(place, first)
