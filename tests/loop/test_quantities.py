@@ -137,6 +137,15 @@ def test_whether_a_quantity_exists_counts_in_a_goal():
     assert_close(lacking, fixed.bits, 0.005)
 
 
+def test_the_capacity_of_a_quantity_that_one_hypothesis_lacks():
+    """Endless replicates reveal a + 2 b, in which only a is noise."""
+    means = np.linspace(-14, 14, 4001)
+    mixed = (stats.norm.pdf(means) + stats.norm.pdf(means, scale=np.sqrt(5))) / 2
+    truth = (np.trapezoid(special.entr(mixed), means) - stats.norm.entropy()) / np.log(2)
+    found = line(hypotheses=RIVALS, goal="b").curve({"x": 2}, replicates=1)
+    assert found.capacity == pytest.approx(truth, abs=0.03)
+
+
 def test_a_precision_is_moot_once_the_hypotheses_without_it_are_established():
     data = rows(x=[-2, 3] * 20, y=np.repeat(np.random.default_rng(0).normal(0, 0.5, 20), 2))
     plan = line(0.5, data, hypotheses=RIVALS, goal="b", precision={"b": 1e-6}).plan(top=1)

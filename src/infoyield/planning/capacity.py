@@ -22,7 +22,6 @@ from infoyield.model.runs import Runs
 from infoyield.planning.coarea import BANDWIDTHS, FLAT, LevelSets, rank
 from infoyield.planning.fingerprints import Fingerprints
 from infoyield.planning.pushforward import Function, Pushforward, Truths
-from infoyield.planning.quantities import evaluate
 from infoyield.planning.question import Question
 from infoyield.randomness.streams import SETS, error_of_sum
 
@@ -190,12 +189,12 @@ def _about_parameters(results: Pushforward, sets: list[LevelSets]) -> Array:
 
 def _about_quantities(prints: Fingerprints, results: Pushforward) -> Estimate:
     truths, question, resolution = results.truths, prints.question, prints.resolution
-    assert question.quantities
-    formulas, width = question.quantities.formulas, results.targets.values.shape[1]
+    quantities = question.quantities
+    assert quantities
+    formulas, width = quantities.formulas, results.targets.values.shape[1]
 
     def named(index: int, draws: Draws, size: int) -> Array:
-        hypothesis = question.strata[index].hypothesis
-        return np.column_stack([evaluate(own, hypothesis, draws, (size,)) for own in formulas])
+        return quantities.at(question.strata[index].hypothesis, draws, (size,)).T
 
     def together(index: int, draws: Draws, size: int) -> Array:
         return np.hstack([prints.of(index, draws, size), named(index, draws, size)])
