@@ -111,7 +111,7 @@ def test_a_goal_and_a_precision_name_one_label_or_all():
         ({"quantities": ["drug"]}, "is a factor"),
         ({"quantities": ["level * (sex == 'f')"]}, "one factor of labels"),
         ({"quantities": "a"}, "quantities: .*list"),
-        ({"precision": {"a": "10%"}}, "precision"),
+        ({"precision": {"a": "10%"}}, "relative precision"),
         ({"predict": {"y": "normal(level['aspirin'], 1)"}}, "only a quantity may"),
         ({"goal": [f"level + {n}" for n in range(5)]}, "10 quantities, counting each label"),
         (
