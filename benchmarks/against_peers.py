@@ -1,4 +1,4 @@
-"""Each workload beside its fastest peer: warm, on one thread, at equal accuracy.
+"""Each workload beside its fastest peer: warm, on one thread, at the default settings.
 
 Prints a Markdown table, draws a chart, and exits with 1 if a target is missed. Times are the
 processor's. Each side runs in a process of its own, the peers in the environment that

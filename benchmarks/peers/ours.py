@@ -1,16 +1,12 @@
 """infoyield's side of each workload."""
 
 import resource
-import time
 from functools import partial
 
 import numpy as np
 from timing import BYTES_PER_RSS_UNIT
 
 import infoyield
-from infoyield.model.runs import Runs
-from infoyield.planning.question import Question
-from infoyield.planning.worth import worth, worth_of_each
 from peers.dosing import DOSINGS, rmse
 from peers.grids import (
     ADAPTIVES,
@@ -20,10 +16,8 @@ from peers.grids import (
     binomial_table,
     fastest,
     table_error,
+    timed,
 )
-
-CARES = [1 / 4, 1 / 2, 1]
-"""Less than a quarter saves next to nothing on these workloads."""
 
 
 def adaptive(name, quick):
@@ -40,52 +34,38 @@ def adaptive(name, quick):
 
 
 def table(name, quick):
-    """From the chances, as the workload is defined; and beside it from a table written out."""
+    """From the table written out, as the peer has it; and beside that from the chances alone."""
     weights, chances = binomial_chances()
     one_run, ready = np.stack([1 - chances, chances], axis=-1), binomial_table(chances)
 
-    def timed(setting, likelihood, replicates):
+    def race(setting, likelihood, replicates):
         score = partial(infoyield.expected_information, replicates=replicates)
         bits, seconds = fastest(2 if quick else 7, score, weights, likelihood)
         error = table_error(bits, weights, chances)
         return {"seconds": seconds, "error": error, "setting": setting}
 
-    beside = timed("from all 21 million probabilities", ready, 1)
-    return timed("exact, from the chances", one_run, REPLICATES) | {"beside": beside}
+    beside = race("from the chances, with replicates=20", one_run, REPLICATES)
+    return race("from a ready table", ready, 1) | {"beside": beside}
 
 
 def dosing(name, quick):
-    """The least care that is accurate enough, over several sets of random numbers."""
+    """`Study.score` on a table of all the plans, over several seeds."""
     from peers.references import true_bits  # its SciPy must not count in a live session's memory
 
-    workload, truth = DOSINGS[name], true_bits(name)
-    belief = infoyield.Study(**workload.study()).belief
-    single = workload.times.shape[1] == 1
+    workload = DOSINGS[name]
+    count, readings = workload.times.shape
+    plans = {
+        "plan": np.repeat([f"plan {index}" for index in range(count)], readings).tolist(),
+        "time": workload.times.ravel().tolist(),
+    }
 
-    def score(care, seed):
-        began = time.process_time()
-        question = Question.of(belief, "everything").afresh(str(seed))
-        if single:
-            found = worth_of_each(question, _runs(workload.times[:, 0]), (), care)
-        else:
-            found = [worth(question, _runs(times), (), care) for times in workload.times]
-        return time.process_time() - began, [estimate.value for estimate in found]
+    def score(seed):
+        study = infoyield.Study(**workload.study(), seed=seed)
+        found, seconds = timed(study.score, plans)
+        return seconds, [plan.bits for plan in found.plans]
 
-    def trial(care, repeats):
-        passes = []
-        for seed in range(repeats):
-            passes.append(score(care, seed))
-            error = rmse([bits for _, bits in passes], truth)
-            if error**2 * len(passes) > workload.rmse**2 * repeats:
-                break
-        setting = f"care 1/{1 / care:g}" if care < 1 else "the default care"
-        return {"seconds": min(pair[0] for pair in passes), "error": error, "setting": setting}
-
-    repeats = 2 if quick else 40 if single else 20
-    for care in CARES:
-        if (least := trial(care, repeats))["error"] <= workload.rmse:
-            break
-    return least | {"beside": least if care == 1 else trial(1, repeats)}
+    seconds, bits = zip(*map(score, range(2 if quick else 20 if readings == 1 else 6)), strict=True)
+    return {"seconds": min(seconds), "error": rmse(bits, true_bits(name)), "setting": "score"}
 
 
 def _session(workload):
@@ -96,7 +76,3 @@ def _session(workload):
         return trials[-1].settings
 
     return workload.session(ask, lambda answer: live.tell(trials[-1], response=answer), TRIALS)
-
-
-def _runs(times):
-    return Runs(np.ones(len(times), dtype=np.int64), {"time": times})

@@ -33,7 +33,7 @@ def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
     rivals = (
         _each(question.about("hypotheses"), merged, model.controls) if _splits(question) else None
     )
-    costs = np.array([model.plan_cost(plan, model.controls) for plan in merged])
+    costs = model.plan_costs(merged, model.controls)
     tied = ties(np.array([e.value for e in found]), np.array([e.error for e in found]), costs)
     scores = tuple(
         PlanScore(

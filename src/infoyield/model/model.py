@@ -1,12 +1,12 @@
 """`Model`: a whole study, validated and frozen. Nothing below the study file sees raw input."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from infoyield.arrays import Array
+from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Formula, Function, Scope, reach
@@ -140,5 +140,12 @@ class Model:
         return setup, run
 
     def plan_cost(self, plan: Runs, controls: Collection[str] = ()) -> float:
-        setup, run = self.run_costs(plan, controls)
-        return float(setup[plan.experiments()[0]].sum() + plan.counts @ run)
+        return float(self.plan_costs([plan], controls)[0])
+
+    def plan_costs(self, plans: Sequence[Runs], controls: Collection[str] = ()) -> Array:
+        """Each plan pays once for the setup of each of its experiments."""
+        runs, owners = Runs.join(plans), np.repeat(np.arange(len(plans)), [len(p) for p in plans])
+        setup, run = self.run_costs(runs, controls)
+        first = row_codes([owners, *runs.settings.values()], len(runs))[0]
+        setups = np.bincount(owners[first], setup[first], len(plans))
+        return setups + np.bincount(owners, runs.counts * run, len(plans))

@@ -74,6 +74,8 @@ class Runs:
 
     def merged(self) -> "Runs":
         """Identical rows made one, in an order that does not depend on the order here."""
+        if len(self) == 1:
+            return self
         tables = (self.groups, self.settings, self.outcomes, self.sides)
         first, codes = row_codes([c for table in tables for c in table.values()], len(self))
         counts = np.bincount(codes, self.counts, minlength=len(first)).astype(np.int64)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from infoyield.arrays import Array, blocks, compositions, log_floor, normalised
+from infoyield.arrays import BLOCK, Array, blocks, compositions, log_floor, normalised
 from infoyield.measures.checks import distribution
 
 MOST_TERMS = 30_000_000
@@ -45,9 +45,12 @@ def expected_information(
     by_powers = outcomes == 2 and 1 < count <= MOST_POWERS
     mixed, width = (_by_powers, 2) if by_powers else (_by_tallies, max(results, outcomes))
     bits = np.empty(len(flat))
-    for part in blocks(len(flat), len(weights) * width):
-        table = flat[part]
-        own = (table * log_floor(table)).reshape(len(table), -1) @ repeated
+    for part in blocks(len(flat), len(weights) * width, BLOCK * (4 if count == 1 else 1)):
+        table = _probabilities(flat[part])  # checked here, while it is in the cache
+        terms = table + 1e-300
+        np.log(terms, out=terms)
+        terms *= table
+        own = terms.reshape(len(table), -1) @ repeated
         mixture = mixed(weights, table, count)
         relevant = mixture if relevance is None else mixed(counted, table, count)
         log_orders = _tallies(count, outcomes)[1] if count > 1 else 0
@@ -125,6 +128,7 @@ def yield_curve(
     The arrays are as for `expected_information`, with the likelihoods of one run.
     """
     shares, tables, _ = checked(weights, likelihood, relevance)
+    tables = _probabilities(tables)
     counts = np.asarray(replicates)
     if counts.dtype.kind not in "iu" or counts.size == 0 or counts.ndim > 1 or counts.min() < 0:
         raise ValueError(f"replicates is {replicates!r}; give a whole number, or a list of them")
@@ -171,8 +175,8 @@ def checked(
 ) -> tuple[Array, Array, Array]:
     """The weights, the likelihoods, and the weights times their relevance."""
     weights = distribution(weights, "weights")
-    tables = distribution(likelihood, "each hypothesis's likelihood", axis=-1, exact=True)
-    if weights.ndim != 1 or tables.ndim < 2 or tables.shape[-2] != len(weights):
+    tables = np.asarray(likelihood, dtype=float)
+    if weights.ndim != 1 or tables.ndim < 2 or tables.shape[-2] != len(weights) or not tables.size:
         raise ValueError(
             f"weights has shape {weights.shape} and likelihood {tables.shape}; "
             "they must be [hypothesis] and [experiment, hypothesis, outcome]"
@@ -183,3 +187,7 @@ def checked(
             f"relevance is {relevance!r}; give one number from 0 to 1, or one for each hypothesis"
         )
     return weights, tables, shares * weights
+
+
+def _probabilities(tables: Array) -> Array:
+    return distribution(tables, "each hypothesis's likelihood", axis=-1, exact=True)
