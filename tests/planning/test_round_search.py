@@ -92,3 +92,25 @@ def test_signs_that_matter_only_together():
         goal=["a*b > 0"],
     )
     assert levels(study.plan(runs=2).round, "e") == [2, 7]
+
+
+def test_very_precise_readings_of_a_cubic_get_its_optimal_levels():
+    """Those are the ends, and the roots of the slope of Legendre's cubic."""
+    study = Study(
+        factors={"x": {"from": -1, "to": 1, "step": 0.05}},
+        parameters=dict.fromkeys("abcd", "normal(0, 10)"),
+        predict={"y": "normal(a + b*x + c*x^2 + d*x^3, 0.001)"},
+    )
+    best = [-1, -(5**-0.5), 5**-0.5, 1]
+    assert levels(study.plan(runs=4).round, "x") == pytest.approx(best, abs=0.06)
+
+
+def test_rivals_written_as_a_listed_parameter():
+    mean = "a + (b*exp(x) + c*exp(-x) if k == 0 else b*x + c*x^2)"
+    study = Study(
+        factors={"x": {"from": -1, "to": 1, "step": 0.05}},
+        parameters=dict.fromkeys("abc", "normal(0, 10)") | {"k": [0, 1]},
+        predict={"y": f"normal({mean}, 0.05)"},
+        goal=["k"],
+    )
+    assert bits_of(levels(study.plan(runs=4).round, "x")) > bits_of(np.linspace(-1, 1, 4)) - 0.005

@@ -24,6 +24,7 @@ from infoyield.randomness.streams import stream
 CARE = 0.25
 SCREENING = 1 / 64
 MOVES = 48
+"""Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
 SLIGHT = 0.005
 """A share of the bits that is not worth a search."""
 NEARLY = 0.97
@@ -78,8 +79,10 @@ def _best_round(drafter: Drafter) -> Chosen:
     assert best
     if not (challengers := judge.challengers(best)):
         return best
-    for positions in challengers:
-        best = _better(best, judge.scored(positions, CARE), _trifle(best))
+    rival = max((judge.scored(own, CARE) for own in challengers), key=lambda own: own.bits.value)
+    if best.bits.value > 1.05 * rival.bits.value + rival.bits.error:
+        return best
+    best = _better(best, rival, _trifle(best))
     return _better(best, judge.scored(judge.climbed(best.positions), CARE), best.bits.error)
 
 
@@ -99,7 +102,8 @@ class _Judge:
 
     def challengers(self, leader: Chosen) -> list[Array]:
         """The best two of the rounds without a guide, if one of them might beat the leader."""
-        if leader.bits.value >= (1 - SLIGHT) * (self._drafter.question.open_bits or np.inf):
+        most = self._drafter.question.open_bits
+        if most is not None and leader.bits.value >= (1 - SLIGHT) * most - 1e-4:
             return []
         found = [self.scored(positions, SCREENING) for positions in self._unguided]
         if max(own.bits.value + own.bits.error for own in found) < leader.bits.value:
@@ -108,7 +112,7 @@ class _Judge:
 
     def climbed(self, positions: Array) -> Array:
         best = self.scored(positions, SCREENING)
-        for _ in range(MOVES):
+        for _ in range(min(MOVES, 12 * MOVES // positions.shape[1])):
             moved = self._drafter.moved(best.positions, self._rng)
             best = _better(best, self.scored(moved, SCREENING), _trifle(best))
         return best.positions

@@ -98,7 +98,7 @@ class _Stratum:
         return axes.swapaxes(1, 2), widths > 1e-8 * widths[:, -1:]
 
     def _fisher(self, runs: Runs) -> Array:
-        """The mean square of the score over simulated results: [row, draw, coordinate, ditto]."""
+        """The covariance of the score over simulated results: [row, draw, coordinate, ditto]."""
         predictive = self._question.predictives[self._index].pinned(False)
         (moves, size), rng = self._shape, stream(*self._question.key, "fisher")
         base = {name: np.repeat(v[..., 0, :], RESULTS, axis=-1) for name, v in self._draws.items()}
@@ -122,6 +122,8 @@ class _Stratum:
             with np.errstate(invalid="ignore"):
                 slopes = np.nan_to_num((terms[:, 1:] - terms[:, :1]) / STEP, posinf=0, neginf=0)
             slopes = slopes.clip(-1e6, 1e6).swapaxes(1, 2)
+            # The score's mean is 0. That of a one-sided difference is not, for precise readings.
+            slopes -= slopes.mean(axis=3, keepdims=True)
             found[rows] = slopes @ slopes.swapaxes(2, 3) / RESULTS
         return found
 

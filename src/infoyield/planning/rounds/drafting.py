@@ -22,7 +22,7 @@ from infoyield.planning.worth import worth
 from infoyield.randomness.streams import stream
 
 MOST_RUNS = 1536
-MANY_STRATA = 16
+MANY_STRATA = 48
 """Among more rivals than this, a second draft takes too long."""
 
 
@@ -102,13 +102,18 @@ class Drafter:
 
     def _recipes(self) -> list[_Recipe]:
         question, controls = self.question, self.controls
-        rivals = question.about("hypotheses")
+        rivals, fitted = question.about("hypotheses"), question
+        cells = _cells_of_strata(question)
+        if cells is not None:
+            rivals = replace(rivals, owners=cells)
+        elif question.quantities and question.quantities.cells:
+            fitted = question.about("parameters")  # a step has no slope to guide by
 
         def rehearsal(runs: Runs, unit: int) -> Guide:
             return Rehearsal(question, runs, controls, self._typical // unit, unit)
 
         def curvature(runs: Runs, unit: int) -> Guide:
-            return Curvature(question, runs, controls, unit)
+            return Curvature(fitted, runs, controls, unit)
 
         def discrimination(runs: Runs, unit: int) -> Guide:
             return Discrimination(rivals, runs, controls, self._typical // unit, unit)
@@ -119,13 +124,14 @@ class Drafter:
         if self._is_small():
             exact = _Recipe(lambda runs, _: Exact(question, runs, controls), 400, steps=400)
             return [_Recipe(rehearsal, 400), replace(exact, backward=False)]
-        crowded = question.goal == "hypotheses" and len(question.strata) > MANY_STRATA
-        cells = question.quantities and question.quantities.cells
-        if crowded or cells or not curved_strata(question):
+        between = question.goal == "hypotheses" or cells is not None
+        if (between and len(question.strata) > MANY_STRATA) or not curved_strata(question):
             return [_Recipe(rehearsal)]
         rehearsed = _Recipe(rehearsal, backward=False)
-        if question.goal == "hypotheses":
+        if between:
             return [rehearsed, _Recipe(discrimination)]
+        if fitted is not question:
+            return [_Recipe(rehearsal), _Recipe(curvature, 256, 10, 192)]
         if question.goal == "everything" and question.has_rivals:
             curved = _Recipe(curvature, 256, 10, 192, rivals.open_bits or 0)
             return [curved, _Recipe(both, passes=1), rehearsed]
@@ -188,6 +194,17 @@ class Drafter:
             self.limits.runs - positions.shape[1],
         )
         return np.hstack([positions, pattern[:, np.arange(int(count)) % pattern.shape[1]]])
+
+
+def _cells_of_strata(question: Question) -> Array | None:
+    """Where each stratum has one value of the named goal, the numbers of those values, from 0."""
+    if not (question.quantities and question.quantities.cells):
+        return None
+    cells = [
+        np.unique(question.quantities.cell(s.hypothesis, s.sample.draws, (len(s.sample),)))
+        for s in question.strata
+    ]
+    return np.unique(cells, return_inverse=True)[1].ravel() if max(map(len, cells)) == 1 else None
 
 
 def _found_in(candidates: Array, chosen: Array) -> list[int]:
