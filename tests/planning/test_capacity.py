@@ -109,3 +109,10 @@ def test_a_model_in_other_terms_or_with_other_priors_cannot_be_separated(other, 
 )
 def test_any_real_difference_keeps_the_study_going(law):
     assert advice((STANDARD, "normal(a + b*x, 1)"), (STANDARD, law)) == "continue"
+
+
+def test_rivals_that_agree_wherever_runs_are_allowed():
+    pair = [(STANDARD, {"y": f"normal(a + b*x^{power}, 1)"}) for power in (1, 2)]
+    study = rivals(*pair, factors={"x": [1, 2]})
+    assert study.curve(x=1, replicates=1).capacity < 0.005
+    assert study.plan(fix={"x": 1}).advice == "indistinguishable"

@@ -146,11 +146,13 @@ class Pushforward:
         truths, pool = self.truths, self.truths.pools[index]
         mine = (truths.strata == index) & bool(pool.points.size)
         offsets = stream(*truths.question.key, "starts").random((len(mine), 1))
+        # Pools share their random numbers, so a truth may have a twin in any of them.
+        twins = truths.origins if pool.points.size else np.full(len(mine), -1)
         origins, shares = choose_starts(
             self._pooled[index],
             pool.weights,
             self.targets,
-            np.where(mine, truths.origins, -1),
+            twins,
             (np.arange(count) + offsets) / count,
         )
         density = pool.log_density if pool.own else None
