@@ -114,3 +114,15 @@ def test_rivals_written_as_a_listed_parameter():
         goal=["k"],
     )
     assert bits_of(levels(study.plan(runs=4).round, "x")) > bits_of(np.linspace(-1, 1, 4)) - 0.005
+
+
+def test_a_step_of_unknown_place_and_height_is_bracketed_evenly():
+    """The runs show which gap holds the step, so the yield is the entropy of the gaps."""
+    study = Study(
+        factors={"t": {"from": 0, "to": 10, "step": 0.5}},
+        parameters={"c": "uniform(0, 10)", "a": "normal(0, 10)"},
+        predict={"y": "normal(a + 5*(t > c), 0.2)"},
+        goal=["c"],
+    )
+    inner = np.diff(levels(study.plan(runs=6, top=1).round, "t"))
+    assert stats.entropy([*inner, 10 - inner.sum()]) >= np.log(5) - 1e-9

@@ -27,6 +27,8 @@ MOVES = 48
 """Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
 SLIGHT = 0.005
 """A share of the bits that is not worth a search."""
+BLIND = 4
+"""With an error so many times any yield, scores cannot choose, and even spacing is safest."""
 NEARLY = 0.97
 """The share of a round's bits at which fewer runs would do."""
 
@@ -79,6 +81,9 @@ def _best_round(drafter: Drafter) -> Chosen:
     assert best
     if not (challengers := judge.challengers(best)):
         return best
+    even = judge.scored(judge.evenly_spaced, SCREENING).bits
+    if even.error > BLIND * max(even.value, best.bits.value - best.bits.error, 0.1):
+        return judge.scored(judge.evenly_spaced, CARE)
     rival = max((judge.scored(own, CARE) for own in challengers), key=lambda own: own.bits.value)
     if best.bits.value > 1.05 * rival.bits.value + rival.bits.error:
         return best
@@ -92,6 +97,7 @@ class _Judge:
     def __init__(self, drafter: Drafter) -> None:
         self._drafter, self._rng = drafter, stream(*drafter.question.key, "challengers")
         self._unguided = list(drafter.space_filling.rounds(self._rng))
+        self.evenly_spaced = self._unguided[0]
         self._known: dict[tuple[bytes, float], Chosen] = {}
 
     def scored(self, positions: Array, care: float) -> Chosen:
