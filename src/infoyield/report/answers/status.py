@@ -20,6 +20,8 @@ from infoyield.results import (
 from infoyield.words import count, listed, percent
 
 Ranked = list[tuple[str, HypothesisStatus]]
+ALWAYS_SHOWN = 5
+"""So many of the likeliest hypotheses have their parameters listed, however improbable."""
 
 
 def describe_status(status: Status) -> Iterator[Block]:
@@ -39,7 +41,10 @@ def describe_status(status: Status) -> Iterator[Block]:
     if standing:
         yield from describe_quantities(status.quantities, rivals=len(ranked) > 1)
     if any(state.parameters for _, state in standing):
-        yield _parameters(standing, rivals=len(ranked) > 1)
+        shown = [one for place, one in enumerate(standing) if _is_shown(place, one[1])]
+        yield _parameters(shown, rivals=len(ranked) > 1)
+        if left := len(standing) - len(shown):
+            yield Paragraph(f"Left out: {count(left, 'rival')} under 1%, which --json has too.")
     if status.rows and not misfit:
         yield Paragraph(status.fit.reason)
         yield from describe_fit(status.fit)
@@ -160,6 +165,10 @@ def _quantity(one: Quantity | LabelQuantity) -> tuple[str, str]:
 
 def _exists(probability: float) -> str:
     return {0.0: "none", 1.0: "certain"}.get(probability) or percent(probability)
+
+
+def _is_shown(place: int, state: HypothesisStatus) -> bool:
+    return place < ALWAYS_SHOWN or state.probability >= 0.01
 
 
 def _parameters(standing: Ranked, rivals: bool) -> Table:
