@@ -61,6 +61,19 @@ def test_a_search_that_runs_out_is_not_called_reliable(monkeypatch):
     assert "more peaks than could be searched" in " ".join(status.notes)
 
 
+def test_an_unreliable_rival_keeps_the_question_open(monkeypatch):
+    monkeypatch.setattr(modes, "WORK", 2.0**20)
+    t, y = rhythm(0, span=1e7)
+    rivals = {
+        "noise": {"predict": {"y": "normal(0, 0.87)"}, "weight": 1e4},
+        "rhythm": {"parameters": PERIODIC[0], "predict": {"y": PERIODIC[1]}},
+    }
+    plan = Study(factors={"t": [1, 2]}, hypotheses=rivals, data=rows(t=t, y=y)).plan()
+    assert plan.probabilities["noise"] > 0.95
+    assert plan.advice == "continue"
+    assert "not safe to stop" in plan.reason
+
+
 def spin(t, y):
     """A study of a frequency from yes or no, its grid, and the log likelihood there."""
     w = midpoints(100_000)

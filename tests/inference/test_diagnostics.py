@@ -66,5 +66,13 @@ def test_a_grid_that_the_data_have_outgrown():
     assert notes(grid, "normal(m, 1.5)", [3.5]) == ""
 
 
+def test_a_goal_that_only_a_coarse_grid_settles():
+    keys = {"goal": ["2*m"], "precision": {"2*m": 0.001}, "data": rows(y=[3.05])}
+    grid = {"m": {"from": 0, "to": 10, "steps": 11}}
+    plan = Study(parameters=grid, predict={"y": "normal(m, 0.1)"}, **keys).plan()
+    assert "the grid of m, which is too coarse" in plan.reason
+    assert plan.quantities["2*m"].grid_too_coarse
+
+
 def test_a_choice_among_a_few_whole_numbers_is_no_grid():
     assert notes({"order": [0, 1, 2]}, "normal(2^order, 0.01)", [2]) == ""

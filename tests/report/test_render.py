@@ -214,7 +214,7 @@ def test_json_is_strict_and_takes_numpy_numbers():
     assert parsed["rows"] == 3
     assert parsed["hypotheses"]["a"]["reliable"] is True
     figures = parsed["hypotheses"]["a"]["parameters"]["k"].values()
-    assert list(figures) == [None, None, 0.5, 0, 1, 0, 0, 0]
+    assert list(figures) == [None, None, 0.5, 0, 1, 0, 0, 0, False]
 
 
 @pytest.mark.parametrize(("bits", "shown"), [(0.5, False), (1.0, True)])

@@ -3,7 +3,7 @@
 import textwrap
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from infoyield.errors import InputError
@@ -65,13 +65,16 @@ class ProposalWriter:
             lines.append(f'enters.fingerprints.{toml_key(file)} = """\n{codes}"""')
         return lines
 
-    def is_accepted(self, text: str) -> bool:
-        """Whether the study can be read with this appended. Its goal may need a parameter that
-        an edit removes, or a formula may outgrow its limit."""
-        document, functions = self.file.document, self.file.model.hypotheses[0].prior.functions
+    def is_accepted(self, text: str, based_on: str) -> bool:
+        """Whether the study can be read with this appended, and the new hypothesis keeps what the
+        goal and the precisions ask about. A formula may also outgrow its limit."""
+        document, before = self.file.document, self.file.model
+        functions = before.hypotheses[0].prior.functions
         hypotheses = document.get("hypotheses", {}) | tomllib.loads(text)["hypotheses"]
         try:
-            build_study({**document, "hypotheses": hypotheses}, functions, self.file.folder)
+            after = build_study({**document, "hypotheses": hypotheses}, functions, self.file.folder)
         except InputError:
             return False
-        return True
+        base = next(hypothesis for hypothesis in before.hypotheses if hypothesis.name == based_on)
+        aims = replace(before, quantities=()).named(before.goal)
+        return not any(after.model.hypotheses[-1].lacks(a) and not base.lacks(a) for a in aims)

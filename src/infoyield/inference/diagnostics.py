@@ -6,10 +6,9 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.fitting import MOST_MISSED
-from infoyield.inference.summaries import parameters
+from infoyield.inference.summaries import coarse_grids
 from infoyield.inference.undefined import refuted_note, undefined_notes
 from infoyield.model.prior import MOST_STRATA
-from infoyield.results import CoarseSummary
 from infoyield.words import count, listed, portion
 
 EDGE = 0.01
@@ -79,10 +78,7 @@ def _unreliable(belief: Belief, index: int) -> str:
 def _coarse(belief: Belief, index: int) -> list[str]:
     """A note on grids that the data have outgrown."""
     hypothesis = belief.model.hypotheses[index]
-    if all(parameter.levels is None for parameter in hypothesis.prior.parameters):
-        return []
-    names = [n for n, own in parameters(belief, index).items() if isinstance(own, CoarseSummary)]
-    if not names:
+    if not (names := coarse_grids(belief, index)):
         return []
     return [
         f"In {hypothesis.name}, the grid of {listed(names)} is too coarse for these data, which "

@@ -1,14 +1,15 @@
 """Posteriors of single parameters and of named quantities, as a few numbers each."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief
 from infoyield.inference.quantiles import median_and_range, sets_of
-from infoyield.model.formulas import Formula
+from infoyield.model.formulas import Formula, reach
 from infoyield.model.model import Goal
-from infoyield.model.prior import Parameter
-from infoyield.results import CoarseSummary, LabelQuantity, Quantities, Quantity, Shares, Summary
+from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
 
 
 def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
@@ -20,6 +21,7 @@ def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
     weights = np.concatenate([belief.shares[m] * belief.strata[m].sample.weights for m in members])
     sets = np.concatenate([sets_of(sample) for sample in samples])
     found: dict[str, Summary | Shares] = {}
+    coarse = coarse_grids(belief, index)
     for parameter in belief.model.hypotheses[index].prior.parameters:
         values = np.concatenate([sample.draws[parameter.name] for sample in samples], axis=-1)
         if parameter.shares:
@@ -30,8 +32,7 @@ def parameters(belief: Belief, index: int) -> dict[str, Summary | Shares]:
             found[parameter.name] = Shares({x: float(weights[values == x].sum()) for x in labels})
         else:
             summary = summarise(values, weights, sets)
-            coarse = len(belief.runs) and _is_coarse(parameter, values, weights)
-            found[parameter.name] = CoarseSummary(**vars(summary)) if coarse else summary
+            found[parameter.name] = replace(summary, grid_too_coarse=parameter.name in coarse)
     return found
 
 
@@ -50,7 +51,10 @@ def quantity(belief: Belief, formula: Formula) -> Quantity | LabelQuantity:
         labels, which = np.unique(values, return_inverse=True)
         chances = np.bincount(which, weights) / weights.sum()
         return LabelQuantity(dict(zip(labels.tolist(), chances.tolist(), strict=True)), share)
-    return Quantity(**vars(summarise(values, weights, sets)), probability=share)
+    used = reach(formula.names, belief.model.hypotheses[belief.leader].prior.lets)
+    coarse = any(name in used for name in coarse_grids(belief, belief.leader))
+    summary = replace(summarise(values, weights, sets), grid_too_coarse=coarse)
+    return Quantity(**vars(summary), probability=share)
 
 
 def weighted_values(belief: Belief, formula: Formula) -> tuple[Array, Array]:
@@ -74,16 +78,24 @@ def _drawn(belief: Belief, formula: Formula) -> tuple[Array, Array, Array]:
     return values, weights, sets
 
 
-def _is_coarse(parameter: Parameter, values: Array, weights: Array) -> bool:
-    """Whether two neighbours in a list of numbers hold nearly all of the posterior. A short list
-    of whole numbers is a choice, such as the order of a reaction, and not a grid."""
-    if (levels := parameter.levels) is None or parameter.law or len(levels) < 3:
-        return False
-    levels = np.sort(levels)
-    if len(levels) < 6 and (levels % 1 == 0).all() and (np.diff(levels) == 1).all():
-        return False
-    masses = np.bincount(np.searchsorted(levels, values), weights, len(levels))
-    return bool((masses[1:] + masses[:-1]).max() > 0.99)
+def coarse_grids(belief: Belief, index: int) -> list[str]:
+    """The listed parameters of one hypothesis, of which the data leave only two neighbouring
+    values. A short run of whole numbers is a choice, such as a reaction's order, and no grid."""
+    found, members = [], belief.members[index]
+    for parameter in belief.model.hypotheses[index].prior.parameters if len(belief.runs) else ():
+        if parameter.levels is None or parameter.law or parameter.levels.dtype.kind == "U":
+            continue
+        levels = np.sort(parameter.levels)
+        is_whole = np.array_equal(levels, round(levels[0]) + np.arange(len(levels)))
+        if len(levels) < (6 if is_whole else 3):
+            continue
+        masses = np.zeros(len(levels))
+        for member in members:
+            sample = belief.strata[member].sample
+            places = np.searchsorted(levels, sample.draws[parameter.name])
+            masses += belief.shares[member] * np.bincount(places, sample.weights, len(levels))
+        found += [parameter.name] * bool((masses[1:] + masses[:-1]).max() > 0.99)
+    return found
 
 
 def summarise(values: Array, weights: Array, sets: Array | None = None) -> Summary:
@@ -95,4 +107,4 @@ def summarise(values: Array, weights: Array, sets: Array | None = None) -> Summa
     offsets = (values - median) / scale
     shift = weights @ offsets
     sd = scale * np.sqrt(weights @ (offsets - shift) ** 2)
-    return Summary(float(median + scale * shift), float(sd), **quantiles)
+    return Summary(float(median + scale * shift), float(sd), grid_too_coarse=False, **quantiles)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.inference import Belief
+from infoyield.inference.summaries import coarse_grids
 from infoyield.measures.estimate import Estimate
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Formula
@@ -28,6 +29,12 @@ UNTRIED = 0.2
 def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, str]:
     """The advice and its reason. `best` is the greatest yield found for any plan."""
     if reason := settled(question):
+        if doubtful := _unreliable(question.belief):
+            return "continue", (
+                f"The goal seems to be reached, but the calculation for {listed(doubtful)} is "
+                "unreliable, so it is not safe to stop. The notes say what to change."
+            )
+        reason += _coarse(question)
         return "settled", reason + _untried(question, design) + _other_goal(question, design)
     hopeless = question.goal == "hypotheses" and best.value - 2 * best.error < NOTHING
     if hopeless and _cannot_separate(question, design):
@@ -107,6 +114,21 @@ def settled(question: Question) -> str:
             return ""
         reasons.append(f"one value of {formula.text} has reached {100 * model.settled:g}%")
     return f"The goal is reached: {'; '.join(reasons)}."
+
+
+def _unreliable(belief: Belief) -> list[str]:
+    return [
+        h.name for h, ok in zip(belief.model.hypotheses, belief.reliable, strict=True) if not ok
+    ]
+
+
+def _coarse(question: Question) -> str:
+    """A sentence on grids whose spacing, and not the data, may be what settled the goal."""
+    if not (names := coarse_grids(question.belief, question.belief.leader)):
+        return ""
+    return (
+        f" That holds only if the truth lies on the grid of {listed(names)}, which is too coarse."
+    )
 
 
 def _untried(question: Question, design: Design) -> str:

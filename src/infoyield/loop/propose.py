@@ -33,7 +33,12 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
         return writer.write(name_of(edit), edit.draft.original.name, changes.tables, changes.used)
 
     least = 0.0 if verdict == "misfit" else BEYOND_CHANCE
-    found = search(state.belief, top, least, lambda edit: writer.is_accepted(written(edit)))
+    found = search(
+        state.belief,
+        top,
+        least,
+        lambda edit: writer.is_accepted(written(edit), edit.draft.original.name),
+    )
     proposals, notes = [], [*state.all_notes, *found.notes]
     for candidate in found.candidates:
         edit, base = candidate.edit, candidate.edit.draft.original.name

@@ -8,7 +8,6 @@ standard error with any known bias added. `notes` are diagnostics in plain words
 
 from infoyield.results.base import Result
 from infoyield.results.beliefs import (
-    CoarseSummary,
     HypothesisStatus,
     LabelQuantity,
     Prediction,
@@ -49,7 +48,6 @@ from infoyield.results.plans import (
 __all__ = [
     "Advice",
     "ClaimTest",
-    "CoarseSummary",
     "Curve",
     "Experiment",
     "Figure",

@@ -14,7 +14,8 @@ from infoyield.results.checks import (
 
 @dataclass(frozen=True)
 class Summary:
-    """A number's posterior; `low` to `high` holds the central 95%. The errors are numerical."""
+    """A number's posterior; `low` to `high` holds the central 95%. The errors are numerical.
+    Where a grid is too coarse, the sd and the range reflect only its spacing."""
 
     mean: float
     sd: float
@@ -24,13 +25,7 @@ class Summary:
     median_error: float = field(default=0.0, kw_only=True)
     low_error: float = field(default=0.0, kw_only=True)
     high_error: float = field(default=0.0, kw_only=True)
-
-
-@dataclass(frozen=True)
-class CoarseSummary(Summary):
-    """A posterior on one or two points of a grid, whose sd and range reflect only its spacing."""
-
-    grid_too_coarse: bool = True
+    grid_too_coarse: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from infoyield.report.answers.sensitivity import describe_sensitivity
 from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.report.wording import brief, interval, shares, with_error
 from infoyield.results import (
-    CoarseSummary,
     HypothesisStatus,
     LabelQuantity,
     Quantities,
@@ -186,7 +185,7 @@ def _parameters(standing: Ranked, rivals: bool) -> Table:
 def estimate(summary: Summary | Shares) -> tuple[str, str]:
     if isinstance(summary, Shares):
         return shares(summary.probabilities), ""
-    if isinstance(summary, CoarseSummary):
+    if summary.grid_too_coarse:
         return brief(summary.median), "grid too coarse"
     if summary.sd == 0:
         return brief(summary.median), "known"
