@@ -115,4 +115,5 @@ def test_rivals_that_agree_wherever_runs_are_allowed():
     pair = [(STANDARD, {"y": f"normal(a + b*x^{power}, 1)"}) for power in (1, 2)]
     study = rivals(*pair, factors={"x": [1, 2]})
     assert study.curve(x=1, replicates=1).capacity < 0.005
+    assert study.curve(x=1, replicates=1, goal="everything").capacity is None
     assert study.plan(fix={"x": 1}).advice == "indistinguishable"

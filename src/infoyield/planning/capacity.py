@@ -76,7 +76,9 @@ def _by_sum(prints: Fingerprints) -> Estimate | None:
     weights, draws = weights / weights.sum(), row_codes([strata, draws], len(draws))[1]
     codes = _codes(values, prints.resolution)
     sampled = np.array([bool(stratum.proposal) for stratum in question.strata])
-    if weights @ (sampled[strata] & (np.bincount(codes)[codes] == 1)) > LEAST_ERROR:
+    kinds = row_codes([strata, codes], len(codes))[1]
+    sharers = np.bincount(kinds[row_codes([kinds, draws], len(codes))[0]])[kinds]
+    if weights @ (sampled[strata] & (sharers == 1)) > LEAST_ERROR:
         return None
     fine = _given(codes, draws if question.within else cells, weights)
     coarse = _given(codes, question.owners[strata] * (not question.between), weights)
