@@ -275,3 +275,32 @@ def test_the_paths_of_a_study_made_in_python_are_the_callers_own(monkeypatch):
         factors={"x": [1, 2]}, predict={"y": "normal(x, 1)"}, data="../away/.kept/*/*.csv"
     )
     assert (study.data.runs.total, study.data.notes) == (2, ())
+
+
+def test_a_study_file_of_any_name_guards_its_folder():
+    save("k/kinetics.toml", STUDY)
+    save("p/pyproject.toml", "[project]")
+    link("k/sheets", "away")
+    link("p/sheets", "away")
+    check_stays_inside(Path("p/sheets/a.csv"))
+    with pytest.raises(InputError, match="leads out of the study"):
+        check_stays_inside(Path("k/sheets/a.csv"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "allocate s/t.csv --arms a,b --strata z",
+        "allocate s/t.csv --test z",
+        "new d --from s/t.csv --template decay",
+        "randomness s/t.csv",
+    ],
+)
+def test_no_command_quotes_a_file_through_a_link_that_leads_out(line, capsys):
+    save("away/t.csv", f"{PRIVATE},b\n1,2\n")
+    link("s/t.csv", "away/t.csv")
+    with pytest.raises(SystemExit):
+        main(line.split())
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "leads out of the study" in said
+    assert PRIVATE not in said

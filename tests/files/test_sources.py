@@ -66,6 +66,8 @@ def test_what_is_plainly_something_else_goes_unmentioned(read):
     [
         ("notes.txt", "We ran these on Monday.\nBuffer was old.\n"),
         ("notes.txt", ""),
+        ("steps.txt", "Thaw the cells on ice.\nSpin them down twice.\nSpeed, 300\nMinutes, 5\n"),
+        ("diary.csv", "when,what\nMonday,new lamp\nFriday,old buffer\n"),
         ("log.txt", "Day 1: 37 °C, pH 7.4\nDay 2: 36 °C, pH 7.2\n"),
         ("log.txt", "hours\n=====\nCounted from the dose, not from thawing.\npH 7.4\nRoom 12\n"),
         ("README.TXT", 'He said "keep it cold, and left.\n\n1. Thaw\n2. Spin\n3. Read\n'),

@@ -200,6 +200,13 @@ def test_runs_with_ids_are_counted_in_their_natural_order(after):
     assert set(judging.ids) == {f"r{n}" for n in range(11, 17)}
 
 
+@pytest.mark.parametrize("heading", ["run", "Run ID"])
+def test_ids_keep_their_order_despite_spacing_a_blank_or_their_heading(heading):
+    ids = [f"run{' -'[n % 2] * (n < 6)}{n}" for n in range(1, 16)] + [""]
+    judging = judged_tosses({heading: ids[::-1], "y": TOSSES[::-1]}, 10)
+    assert set(judging.ids) == set(ids[10:])
+
+
 def fingerprints(data):
     found = Study(parameters={"p": 0.5}, predict={"y": "bernoulli(p)"}, data=data).data
     return fingerprints_by_file(found.runs, found.pending)

@@ -4,13 +4,15 @@ A path is judged by where it really leads, after every symbolic link and junctio
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from infoyield.errors import InputError, refuse
 
 STUDY_FILE = "study.toml"
+_OF_A_STUDY = re.compile(rb"\b(?:predict|hypotheses)\b")
 
 
 def real(path: Path) -> Path:
@@ -33,10 +35,32 @@ def leaving_link(path: Path, folder: Path | None = None) -> Path | None:
             continue
         if folder is not None and not is_outside(holder, folder):
             return step
-        studies = (up for up in (holder, *holder.parents) if os.path.lexists(up / STUDY_FILE))
+        studies = (up for up in (holder, *holder.parents) if _holds_study(up))
         if (study := next(studies, None)) and is_outside(path, study):
             return step
     return None
+
+
+def _holds_study(folder: Path) -> bool:
+    """A study file may have any name. One that is a link counts unread."""
+    if os.path.lexists(folder / STUDY_FILE):
+        return True
+    for path in folder.glob("*.toml"):
+        with suppress(OSError):
+            if path.is_symlink() or (path.is_file() and _OF_A_STUDY.search(path.read_bytes())):
+                return True
+    return False
+
+
+def check_not_led_out(path: Path) -> None:
+    """Refuse to read a file of any shape, which mistakes would quote, by a link out of a study."""
+    if link := leaving_link(path):
+        raise refuse(
+            f"{link.name!r} is a link that leads out of the study, to {str(real(link))!r}, so "
+            "nothing in it is read",
+            "If you mean to read that file, name it by its own path.",
+            str(path),
+        )
 
 
 def check_stays_inside(path: Path, folder: Path | None = None) -> None:

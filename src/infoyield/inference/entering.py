@@ -1,5 +1,6 @@
 """Which runs only train a hypothesis that enters late, and which judge it."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -81,8 +82,8 @@ def splits(model: Model, runs: Runs) -> list[Split]:
 
 
 class _Table:
-    """Runs in the order that `after` counts them: file by file, and in each by their ids if all
-    have one, or else line by line."""
+    """Runs in the order that `after` counts them: file by file, and in each by their ids. Runs
+    with none come last, unless the ids are in order as the lines stand."""
 
     def __init__(self, runs: Runs) -> None:
         self._runs, self._sizes = runs, counts_by_file(runs)
@@ -152,9 +153,18 @@ def _have_ids(runs: Runs, rows: Array) -> bool:
 
 
 def _in_order(runs: Runs, rows: Array) -> Array:
-    if _have_ids(runs, rows):
-        return np.array(sorted(rows.tolist(), key=lambda row: natural_order(str(runs.ids[row]))))
-    return rows[np.argsort(runs.lines[rows], kind="stable")] if len(runs.lines) else rows
+    rows = rows[np.argsort(runs.lines[rows], kind="stable")] if len(runs.lines) else rows
+    if not len(runs.ids):
+        return rows
+    has_id = runs.ids[rows] != ""
+    named = rows[has_id].tolist()
+    ordered = sorted(named, key=lambda row: _id_order(str(runs.ids[row])))
+    return rows if ordered == named else np.array([*ordered, *rows[~has_id].tolist()])
+
+
+def _id_order(run: str) -> tuple[list[str], str]:
+    """By its words and numbers alone, so that `run 5` comes before `run6` and `Run-7`."""
+    return natural_order(" ".join(re.findall(r"\d+|[^\W\d_]+", run)))[0], run
 
 
 def _files(runs: Runs) -> list[str]:

@@ -1,5 +1,6 @@
 """Tables that look like a run in each row and are not, and honest ones that resemble them."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -63,6 +64,14 @@ CENSORED = "says that this row's reading is censored"
         ("conc,relation,rate / 1,'=',9 / 2,'>',100", CENSORED),
         ("conc,rate,comment / 1,9,fine / 2,0,BLQ", CENSORED),
         ("conc,rate,LLOQ / 1,9,2 / 2,1,2", CENSORED),
+        ("conc,rate,over_ULOQ,above ULOQ / 1,9,,0 / 2,60,,1", CENSORED),
+        ("conc,rate,assay / 1,9,fine / 2,0.1,<LOD", CENSORED),
+        ("conc,rate,odchylka,n / 1,15,1.2,4 / 2,27,2.3,4 / 3,41,1.9,3", MEAN),
+        ("conc,rate,Dosis_mg / 1,0,50 / 1,5, / 2,4,", "'50' marks a dose"),
+        ("conc,rate,kind / 1,0,bolus / 1,5,sample / 2,4,sample", "'bolus' marks a dose"),
+        ("conc,replicates,rate / 1,7,5 / 1,8,6 / 2,7,7 / 2,8,9", NUMBERING),
+        ("conc,replicates,rate / 1,2,5 / 1,2,6 / 2,2,7 / 2,2,9", "how many rows have these"),
+        ("conc,rate / 1,4.1 / 1,6.3 / 1,7.1 / 1,5.8333333333", "is the mean of other rows"),
         ("conc,rate,, / 1,5,6,7 / 2,8,9,", "seems to span replicates"),
         ("conc,rate, / 1,5, / 2,6,7 / 3,7, / 4,8,", "seems to span replicates"),
     ],
@@ -82,6 +91,11 @@ def test_what_would_be_misread_is_refused_by_its_cause(bench, text, words):
         ("conc,replicates,rate / 1,2,5 / 2,3,6 / 3,1,7", 6),
         ("conc,replicates,rate / 1,1,5 / 1,4,6 / 1,2,7 / 2,3,6 / 2,3,7", 13),
         ("conc,rate,SD / 1,5,0.2 / 2,7,0.3", 2),
+        ("build,conc,rate / slight,1,4.1 / average,1,7.7 / heavy,1,6.3", 3),
+        ("added,conc,rate / media,1,4.1 / 5,1,7.7 / 10,1,6.3", 3),
+        ("conc,rate,virus / 1,9,not detected / 2,8,not detected", 2),
+        ("conc,rate,N,Se / 1,15,21.5,0.2 / 2,17,24.1,0.3", 2),
+        ("conc,rate / 1,4 / 1,6 / 1,5 / 2,7 / 2,9 / 2,8 / 3,11 / 3,13 / 3,12", 9),
         ("conc,rate,SD,n / 1,5,1.4,2 / 1,7,1.4,2 / 2,7,0.7,2 / 2,8,,", 4),
         ("conc,rate,weight,weight SD,n / 1,5,20,2,6 / 2,7,21,3,6", 2),
         ("conc,rate,MDV,AMT / 0,NA,1,100 / 1,5,0,0", 1),
@@ -103,6 +117,33 @@ def test_a_tally_of_yes_and_no_is_no_numbering(bench):
     tally = "conc,rate,replicates / 1,1,1 / 1,0,2 / 2,1,2 / 2,0,1"
     assert bench.read(table(tally)).runs.total == 6
     assert NUMBERING in bench.refusal(table("conc,rate,replicates / 1,1,1 / 1,0,2 / 1,1,3"))
+
+
+def test_a_tally_of_counts_is_no_numbering(bench):
+    bench.study(outcomes=[Outcome("rate", "count")])
+    assert bench.read(table("conc,rate,replicates / 1,0,2 / 1,1,1 / 2,4,1 / 2,5,2")).runs.total == 6
+
+
+def test_tables_that_each_have_their_own_number_are_refused(bench):
+    days = [table(f"conc,rate,replicates / 1,{4 + n},{n} / 2,{9 - n},{n}") for n in (1, 2, 3)]
+    assert NUMBERING in bench.refusal(*days)
+    assert bench.read(days[0], days[2]).runs.total == 8
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_numbers_alone_show_means_stand_ins_and_pasted_rows(bench, seed):
+    def columns(conc, rate):
+        return {"conc": np.ravel(conc), "rate": np.ravel(rate)}
+
+    conc = np.arange(1.0, 6)[:, None] * np.ones(4)
+    rate = np.random.default_rng(seed).normal(20 * conc, 3).round(2)
+    marked = {"merkki": np.where(conc.ravel() == 5, "kyllä", "ei")}
+    assert bench.read(columns(conc, rate) | marked).runs.total == 20
+    assert CENSORED in bench.refusal(columns(conc, np.where(conc == 5, 95, rate)) | marked)
+    assert "a copy of" in bench.refusal(columns([conc, conc], [rate, rate]))
+    rate[:, -(seed % 2)] = np.delete(rate, -(seed % 2), axis=1).mean(axis=1).round(2)
+    assert "is the mean of other rows" in bench.refusal(columns(conc, rate))
+    assert "is the mean of other rows" in bench.refusal(columns(conc.T, rate.T))
 
 
 def test_the_remedies_work(bench):
@@ -147,6 +188,8 @@ def test_data_frames_are_held_to_the_same(bench):
         (",0,,10,", True),
         ("Strain:,WT,,,KO", True),
         ("A title,,,draft,", False),
+        (",,,treated,", True),
+        (",,Absorbance,,", False),
         (",Rate,,,", False),
         ("Date,3 May,By,AB,", False),
         (",Run 1,,Run 2,", False),

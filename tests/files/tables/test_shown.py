@@ -138,6 +138,18 @@ def test_a_huge_duration_spoils_nothing_else(bench, code):
     assert "is a date or a time" in bench.refusal(durations(1))
 
 
+@pytest.mark.parametrize("code", ["[h]:mm", "yyyy-mm-dd"])
+@pytest.mark.parametrize("number", [-2e12, -1e300])
+def test_nor_does_a_time_far_below_zero(bench, capfd, code, number):
+    def edit(sheet, style):
+        sheet.write(1, 2, number, style(code))
+        sheet.write_formula(1, 3, "=C2", style(code), number)
+
+    book = workbook(bench, [["conc", "rate", "a", "b"], [1, 2]], edit)
+    assert bench.values(book) == {"conc": [1], "rate": [2]}
+    assert not capfd.readouterr().err
+
+
 def open_document(bench, *rows):
     """Each row is its attributes and then those of its cells."""
     text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'

@@ -10,6 +10,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from infoyield.files.boundary import check_not_led_out
 from infoyield.files.drafts.reading import read_observed
 from infoyield.files.drafts.rivals import build_rivals
 from infoyield.files.drafts.roles import Choices, assign_roles
@@ -34,6 +35,7 @@ class Draft:
 
 def draft_study(folder: Path, table: Path, template_name: str, choices: Choices) -> Draft:
     """A study file and a copy of the table, both of which have been read without a mistake."""
+    check_not_led_out(table)
     template = read_template(template_name)
     command = ["infoyield", "new", str(folder), "--from", str(table), "--template", template.name]
     roles = assign_roles(survey(table), template, choices, command)

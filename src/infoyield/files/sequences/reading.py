@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from infoyield.errors import refuse, suggest
+from infoyield.files.boundary import check_not_led_out
 from infoyield.files.sequences.symbols import Line, Spelling, is_number, read_alphabet, spell
 from infoyield.files.tables.grid import (
     MOST_BYTES,
@@ -56,6 +57,7 @@ def read_sequence(
 
 def _open(path: Path) -> Grid:
     """The file's cells. Spaces part the columns only where the rows are numbered."""
+    check_not_led_out(path)
     if not is_workbook(path):
         typed = read_text(path, MOST_BYTES).splitlines()
         check_size(str(path), len(typed), 0)

@@ -9,6 +9,7 @@ from statistics import median_high
 import numpy as np
 
 from infoyield.errors import refuse, suggest
+from infoyield.files.boundary import check_not_led_out
 from infoyield.files.tables.grid import HEADER_ROWS, Grid, as_text, is_filled, show
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.numbers import parse_number
@@ -49,6 +50,7 @@ class _Header(Header):
 
 def open_table(path: Path, names: Sequence[str]) -> Table:
     """The table at `path`, which has a column for each of `names`."""
+    check_not_led_out(path)
     header = _Header({name: name for name in names}, names)
     sheets = [*map(_without_comments, open_sheets(path, str(path), header.rank))]
     if not any(sheet.rows for sheet in sheets):

@@ -18,6 +18,7 @@ from infoyield.files.tables.journals import read_journal, whole_rows
 from infoyield.files.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
 from infoyield.files.tables.levels import Levels
 from infoyield.files.tables.names import split_unit
+from infoyield.files.tables.numbering import refuse_numbered_tables
 from infoyield.files.tables.plates import Plate, find_plates, has_row_letters, well_name
 from infoyield.files.tables.records import Record
 from infoyield.files.tables.settings import as_setting
@@ -75,6 +76,9 @@ def read_data(
             with mistakes.at(), screen(source):
                 reader.add(source, _name(source, folder))
     records = reader.records
+    is_real = any(outcome.kind == "real" for outcome in layout.outcomes.values())
+    counts = [(record.table, record.runs.counts[record.measured]) for record in records]
+    refuse_numbered_tables(counts, layout.extra(REPLICATES), 2 if is_real else 3)
     with mistakes.at():
         settle_copies(records, layout.extra(RUN), {plate.grid.file for plate in reader.plates})
     mistakes.raise_any()
@@ -83,8 +87,9 @@ def read_data(
     parts = [record.finish() for record in records]
     tables = [(record.table, done) for record, (done, _) in zip(records, parts, strict=True)]
     reader.notes += refuse_duplicates(tables, list(layout.outcomes.values()))
+    named = [r.named(runs) for r, (done, _) in zip(records, parts, strict=True) for runs in done]
     return Data(
-        runs=_joined([runs for done, _ in parts for runs in done], layout, layout.all_groups),
+        runs=_joined(named, layout, layout.all_groups),
         pending=_joined([runs for _, pending in parts for runs in pending], layout, layout.groups),
         notes=(*(note for r in records for note in r.table.notes), *reader.notes, *joins),
         ids=frozenset(run for record in records for run in record.runs.ids.tolist()) - {""},

@@ -34,6 +34,9 @@ IMPLAUSIBLE_ORDER = 1e-6
 LEAST_REPEAT = 0.02
 """The chance that is allowed any reading to come again. Many digits may hide a small count."""
 
+SHORTEST_BLOCK = 4
+"""The fewest rows that are tried as having been pasted twice in one table."""
+
 Key = tuple[Any, ...]
 
 
@@ -130,14 +133,38 @@ def _spacing(distinct: Array, rounding: float) -> float:
     return 0.0
 
 
-def parts_of(table: Table, done: Sequence[Runs], outcomes: Sequence[Outcome]) -> Iterator[Part]:
-    """`done` are the table's runs with results. A repeat of its header starts another table."""
+def _repeated_block(done: Sequence[Runs], outcomes: Sequence[Outcome]) -> list[int]:
+    """The line at which a block of varied readings comes again in order, and the one after it."""
+    names = [outcome.name for outcome in outcomes if outcome.kind in ("real", "count")]
+    if not names or not done or len(runs := done[0]) < 2 * SHORTEST_BLOCK or all(runs.ids != ""):
+        return []
+    readings = [np.nan_to_num(runs.outcomes[name]) for name in names]
+    codes = row_codes([*runs.settings.values(), *runs.groups.values(), *readings], len(runs))[1]
+    _, first, kinds = np.unique(codes, return_index=True, return_inverse=True)
+    lags = np.bincount(np.arange(len(runs)) - first[kinds])[SHORTEST_BLOCK:]
+    if not lags.any():
+        return []
+    lag = SHORTEST_BLOCK + int(lags.argmax())
+    edges = np.flatnonzero(np.diff(codes[lag:] == codes[:-lag], prepend=False, append=False))
+    start, stop = max(edges.reshape(-1, 2).tolist(), key=lambda pair: pair[1] - pair[0])
+    stop = min(stop, start + lag)
+    varied = max(len(np.unique(own[start:stop])) for own in readings)
+    is_whole = stop - start == lag or (lag + stop == len(runs) and 4 * (stop - start) >= lag)
+    if varied < max(SHORTEST_BLOCK, min((stop - start) / 2, 20)) or not (is_whole or varied > 11):
+        return []
+    return [int(runs.lines[lag + start]), int(runs.lines[lag + stop - 1]) + 1]
+
+
+def parts_of(
+    table: Table, done: Sequence[Runs], outcomes: Sequence[Outcome], breaks: Sequence[int]
+) -> Iterator[Part]:
+    """`done` are the table's runs with results. Another table starts at each line in `breaks`."""
     runs = Runs.join(done)
     if not len(runs):
         return
     runs = runs[np.argsort(runs.lines, kind="stable")]
-    starts = [table.grid.lines[table.top], *table.repeated_headers]
-    blocks = np.searchsorted(starts[1:], runs.lines)
+    starts = [table.grid.lines[table.top], *breaks]
+    blocks = np.searchsorted(starts[1:], runs.lines, side="right")
     for block, start in enumerate(starts):
         place = table.grid.place(start) if len(starts) > 1 else table.grid.name
         for outcome in outcomes:
@@ -154,10 +181,17 @@ def refuse_duplicates(
 
     Rows with run ids are never copies of one another, since equal ids were refused before.
     """
-    is_alone = len(tables) == 1 and not tables[0][0].repeated_headers
+    breaks = {
+        table: table.repeated_headers or _repeated_block(done, outcomes) for table, done in tables
+    }
+    is_alone = len(tables) == 1 and not any(breaks.values())
     if is_alone or all((runs.ids != "").all() for _, done in tables for runs in done):
         return []
-    parts = [(table, part) for table, done in tables for part in parts_of(table, done, outcomes)]
+    parts = [
+        (table, part)
+        for table, done in tables
+        for part in parts_of(table, done, outcomes, breaks[table])
+    ]
     pairs = [
         (one, other)
         for (ours, one), (theirs, other) in combinations(parts, 2)

@@ -11,17 +11,18 @@ from infoyield.arrays import Array
 from infoyield.files.tables.columns import Column
 from infoyield.files.tables.fields import MISSING
 from infoyield.files.tables.grid import as_text, show
-from infoyield.files.tables.names import fold, split_unit
+from infoyield.files.tables.names import fold, split_unit, words_of
 from infoyield.files.tables.numbers import parse_number
 from infoyield.files.tables.table import Table
 
+_OF_DOSES = {"amt", "amount", "dose", "dosis", "dosing", "bolus", "infusion"}
 _LEAVE_OUT = "Delete such rows, or give a reason in a column 'exclude'."
 
 
 def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: list[Column]) -> None:
     """`columns` are all that were read as values, and `readings` those of them with outcomes."""
     items = {fold(split_unit(text)[0]).lstrip("#@"): at for at, text in enumerate(table.headings)}
-    if items.keys().isdisjoint(["evid", "mdv", "dv", "amt"]) or not readings:
+    if not readings:
         return
     measured = np.any([column.given for column in readings], axis=0)
     for item in ("mdv", "evid"):
@@ -36,16 +37,30 @@ def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: lis
                 "or delete them.",
             )
             return
+    if any(column.field.limits and (column.values == 0).any() for column in readings):
+        for at, heading in table.unused().items():
+            if at != items.get("amt"):
+                _refuse_doses(table, at, _dosed(table, at, heading), readings, measured)
     if "amt" in items:
-        _refuse_doses(table, items["amt"], readings, measured)
+        _refuse_doses(table, items["amt"], _is_set(table, items["amt"]), readings, measured)
     if not items.keys().isdisjoint(["evid", "mdv", "dv"]):
         _refuse_settings_of_doses(table, columns, items, measured)
         _refuse_other_rows(table, items, measured)
 
 
-def _refuse_doses(table: Table, at: int, readings: list[Column], measured: Array) -> None:
+def _dosed(table: Table, at: int, heading: str) -> Array:
+    """The rows with an amount under a heading such as `amt_mg`, or with a word such as `dose`."""
+    if not _OF_DOSES.isdisjoint(words_of(heading)[:1]):
+        return _is_set(table, at)
+    cells = table.written(at)
+    words = {cell for cell in set(cells) if isinstance(cell, str) and cell.lower() in _OF_DOSES}
+    return np.array([cell in words for cell in cells]) if words else np.zeros(len(cells), bool)
+
+
+def _refuse_doses(
+    table: Table, at: int, dosed: Array, readings: list[Column], measured: Array
+) -> None:
     """With neither EVID nor MDV, a row with an amount is a dose."""
-    dosed = _is_set(table, at)
     has_value = np.any([np.nan_to_num(column.values) != 0 for column in readings], axis=0)
     if not (dosed & has_value).any() and has_value.sum() > (dosed & measured).sum():
         problem = "marks a dose, whose outcome only holds a place"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from infoyield.files.tables.fields import TRUTH
 from infoyield.files.tables.grid import HEADER_ROWS, as_text
 from infoyield.files.tables.header import Header, open_sheets
 from infoyield.files.tables.layout import PLAN, Layout
@@ -62,15 +63,23 @@ def is_notes(path: Path, layout: Layout) -> bool:
         lines = ["\t".join(map(as_text, row)).strip() for sheet in sheets for row in sheet.rows]
     else:
         lines = [*filter(None, map(str.strip, read_text(path, LONGEST_NOTES).splitlines()))]
-    if _has_values(lines, layout):
-        return False
-    sentences = sum(len(line.split(" ")) >= SENTENCE for line in lines[:HEADER_ROWS])
-    return path.suffix.lower() in (".txt", ".md") or 2 * sentences > len(lines[:HEADER_ROWS])
-
-
-def _has_values(lines: Sequence[str], layout: Layout) -> bool:
     fields = (layout.setting_fields | layout.outcome_fields).values()
     labels = {label.casefold() for field in fields for label in field.labels}
+    top, words = lines[:HEADER_ROWS], {*labels, *TRUTH}
+    sentences = sum(len(line.split(" ")) >= SENTENCE for line in top)
+    cells = [[cell.strip(' "').casefold() for cell in _BETWEEN_CELLS.split(line)] for line in lines]
+    values = [sum(bool(parse_number(cell)) or cell in words for cell in row) for row in cells]
+    # A few lines such as `pH, 7.4` among sentences are too short to be runs.
+    is_prose = max(values, default=0) < wanted and 0 < sum(values) <= sentences
+    is_prose &= not any(all(map(parse_number, _BETWEEN_WORDS.split(line))) for line in lines)
+    if _has_values(lines, layout, labels) and not is_prose:
+        return False
+    remarks = sum(any(" " in cell for cell in row[1:]) for row in cells[1:HEADER_ROWS])
+    is_log = not any(values) and 2 * remarks >= len(top)
+    return path.suffix.lower() in (".txt", ".md") or 2 * sentences > len(top) or is_log
+
+
+def _has_values(lines: Sequence[str], layout: Layout, labels: set[str]) -> bool:
     names = {heading.casefold() for heading in layout.headings([]).values()}
 
     def share(pieces: list[str], words: set[str] = labels) -> float:

@@ -1,18 +1,24 @@
 """`Record`: one table of observations, which copies and plate readers may still add to."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.files.tables.grid import as_text
 from infoyield.files.tables.layout import RUN, WELL, Layout
 from infoyield.files.tables.levels import Levels
 from infoyield.files.tables.lookalikes import refuse_lookalikes
+from infoyield.files.tables.names import fold
 from infoyield.files.tables.settings import build_runs, shared_fields, take_excluded
 from infoyield.files.tables.shown import read_as_shown
 from infoyield.files.tables.table import Table
 from infoyield.model.runs import Runs
 from infoyield.words import count, first_few
+
+_OF_IDS = re.compile(r"run[.-]?(?:id|no\.?|nr\.?|number|#|order)")
 
 
 @dataclass
@@ -102,6 +108,23 @@ class Record:
             pending.append(replace(self.plan, outcomes=planned)[waiting])
         return done, pending
 
+    def named(self, runs: Runs) -> Runs:
+        """Some of the table's runs, with the ids of a column such as `Run ID`. These only put the
+        runs in order: they may come again in another table, and make no blank row pending."""
+        if self._other_ids is None:
+            return runs
+        ids = np.array([*map(as_text, self.table.written(self._other_ids))], dtype=object)
+        return replace(runs, ids=ids[np.searchsorted(self.table.lines, runs.lines)])
+
+    @cached_property
+    def _other_ids(self) -> int | None:
+        unused = {} if self._layout.extra(RUN) in self.table else self.table.unused()
+        for at in (at for at, text in unused.items() if _OF_IDS.fullmatch(fold(text))):
+            ids = [cell for cell in self.table.written(at) if cell != ""]
+            if len(set(ids)) == len(ids):
+                return at
+        return None
+
     def _any(self, masks: list[Array]) -> Array:
         return np.any([np.zeros(len(self.table), dtype=bool), *masks], axis=0)
 
@@ -129,7 +152,7 @@ class Record:
         table, layout = self.table, self._layout
         if not len(table):
             table.note("no rows under the headings")
-        table.note_unused()
+        table.note_unused(but=self._other_ids)
         absent = [name for name in layout.outcomes if not self.columns_of(name)]
         for columns in layout.side_by_side.values():
             if any(name in table for name in columns):

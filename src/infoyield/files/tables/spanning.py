@@ -7,7 +7,7 @@ from itertools import takewhile
 from infoyield.files.tables.fields import Field
 from infoyield.files.tables.grid import Row, as_text, column_letters, show
 from infoyield.files.tables.layout import Layout
-from infoyield.files.tables.names import fold
+from infoyield.files.tables.names import fold, split_unit
 from infoyield.files.tables.table import Table
 from infoyield.words import first_few
 
@@ -33,9 +33,9 @@ def refuse_spanning_headings(table: Table, layout: Layout) -> None:
     for outcome, names in layout.side_by_side.items():
         positions = sorted(table.positions[name] for name in names if name in table)
         for above in range(max(table.top - ROWS_OF_HEADINGS, 0), table.top):
-            if labels := _conditions(table.grid.rows[above], positions):
+            if labels := _conditions(table.grid.rows[above], positions, outcome):
                 table.mistakes.add(
-                    f"the headings {first_few([*map(show, labels)])} stand over the columns of "
+                    f"headings ({first_few([*map(show, labels)])}) set apart some columns of "
                     f"{outcome}, which would be pooled as replicates of one another",
                     "To compare these conditions, put their rows one below another, with a column "
                     "that names each row's condition. To pool them, delete this row of headings.",
@@ -69,15 +69,23 @@ def _are_alike(table: Table, field: Field, row: int, at: int) -> bool:
     return bool(own and other and abs(own.value - other.value) <= abs(own.value) / 2)
 
 
-def _conditions(row: Row, positions: Sequence[int]) -> list[str]:
+def _conditions(row: Row, positions: Sequence[int], outcome: str) -> list[str]:
     """The different headings that a row has over these columns, each reaching as far as the next.
 
     A title in the first column is none of them, and nor are remarks such as `Date, 3 May, By, AB`.
+    One heading is enough if it starts a later block of columns, as beside an unnamed control.
     """
     texts = [as_text(cell) for cell in row]
-    over = (next(filter(None, reversed(texts[1 : at + 1])), "") for at in positions)
+    over = [next(filter(None, reversed(texts[1 : at + 1])), "") for at in positions]
     labels = [label for label in dict.fromkeys(over) if label]
     is_remark = any(_REMARK.fullmatch(fold(text)) for text in texts)
     is_remark |= any(label.endswith(":") for label in labels)
     is_numbering = all(_REPEAT.fullmatch(fold(label)) for label in labels)
-    return [] if len(labels) < 2 or is_remark or is_numbering else labels
+    bare = over.count("")
+    is_block = 2 <= bare <= len(over) - 2 and (bare >= len(over) / 2 or len(over) % bare == 0)
+    is_apart = len(labels) > 1 or (
+        is_block
+        and (not texts[0] or labels[0].startswith("+"))
+        and fold(outcome) != fold(split_unit(labels[0])[0])
+    )
+    return labels if is_apart and not is_remark and not is_numbering else []

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.files.tables.averages import rows_of_means
 from infoyield.files.tables.columns import Column
 from infoyield.files.tables.fields import Field
 from infoyield.files.tables.grid import Cell, as_text, show
@@ -16,7 +17,7 @@ from infoyield.files.tables.plates import well_name
 from infoyield.files.tables.table import Table
 
 _MEAN = "mean|means|average|averages|avg|ave|mittelwert|mw|moyenne|media|promedio|gemiddelde"
-_SD = r"sd|s\.d|std|stdev|stddev|stdv|stabw|deviation"
+_SD = r"sd|s\.d|std|stdev[sp]?|stddev|stdv|stabw|deviation|standardabweichung"
 _SEM = r"se|sem|s\.e|s\.e\.m|stderr|error|err"
 Statistic = Callable[[Array], Any]
 _STATISTICS: dict[str, Statistic] = {
@@ -31,14 +32,15 @@ _STATISTICS: dict[str, Statistic] = {
 
 _MENTION = re.compile(rf"(?<![^\W\d_])(?:{'|'.join(_STATISTICS)}|cv)(?![^\W\d_])", re.IGNORECASE)
 _DIGITS_AS_SPACES = str.maketrans("0123456789", " " * 10)
-_BEYOND_DOUBT = re.compile(r"mean|average|avg\.?|geomean|stdev|std\.?dev\.?|%cv|cv%|subtotal")
-"""Words that name nothing else, as `SD` may a strain of rat, unless they stand among grades."""
-_GRADE = re.compile(r"good|poor|bad|high|low|large|small|(?:above|below)average")
-_SPREAD = re.compile(rf"{_SD}|{_SEM}|cv|rsd|ci|var|variance")
+_BEYOND_DOUBT = re.compile(r"mean|avg\.?|geomean|stdev|std\.?dev\.?|%cv|cv%|subtotal")
+"""Words that name nothing else, as `SD` may a strain of rat and `average` a grade."""
+_EVERYDAY = {"media", "mw", "ave", "se", "error", "err"}
+"""Words that may stand among numbers too, as `media` does among doses."""
+_SPREAD = re.compile(rf"{_SD}|{_SEM}|cv|rsd|ci|var|variance|iqr|écart")
 _OF_SPREAD = re.compile(rf"{_SPREAD.pattern}|standard|st|dev|of|the|mean|[sdem]")
 _NUMBER = re.compile(
     r"n|(?:n|no\.?|num|number|#)?(?:of)?(?:reps?|replicates|repeats|obs|observations|values)"
-    r"|count|samplesize"
+    r"|count|samplesize|anzahl|effectif|wells|mice|animals"
 )
 MOST_TRIED = 50
 """Rows with one word whose readings are compared with those of their neighbours."""
@@ -56,6 +58,7 @@ def refuse_summary_rows(table: Table, columns: Mapping[str, Column], settings: A
     if not np.any(measured):
         return
     own = {table.positions[name] for name in columns}
+    is_labelled = False
     for at in (at for at in range(len(table.headings)) if at not in own):
         cells = table.written(at)
         labelled, blank = _labelled(cells, measured)
@@ -76,6 +79,14 @@ def refuse_summary_rows(table: Table, columns: Mapping[str, Column], settings: A
                 "Keep the readings alone: delete such rows, or give a reason in a column "
                 "'exclude'. If it is a run, word this cell otherwise.",
             )
+            is_labelled = True
+    for column in () if is_labelled else amounts:
+        table.fault(
+            column.field.name,
+            rows_of_means(column.values, settings),
+            "is the mean of other rows with its settings, and would count as one more run",
+            "Keep the readings alone: delete such rows, or give a reason in a column 'exclude'.",
+        )
 
 
 def _labelled(cells: list[Cell], measured: Array) -> tuple[dict[str, Array], Array]:
@@ -106,9 +117,8 @@ def _stand_out(
     others[np.concatenate(list(labelled.values()))] = False
     rest = {as_text(cells[row]) for row in np.flatnonzero(others).tolist()}
     is_numbering = len(rest) > 1 and all(parse_number(text) or well_name(text) for text in rest)
-    is_grading = any(_GRADE.fullmatch(fold(text)) for text in rest)
-    return is_numbering or (
-        any(_BEYOND_DOUBT.fullmatch(w.strip(":")) for w in words) and not is_grading
+    return (is_numbering and not words <= _EVERYDAY) or any(
+        word.endswith(":") or _BEYOND_DOUBT.fullmatch(word) for word in words
     )
 
 
@@ -169,11 +179,18 @@ def refuse_means(table: Table, reading: Column, counts: Column | None, settings:
             "Give each reading its own row. If these are readings, head their column otherwise.",
         )
     spreads = [at for at, text in unused.items() if _is_spread(text, table, start, at)]
-    if not spreads:
-        return
     sizes = {at: _numbers(table, at) for at, text in unused.items() if _is_size(text, table, start)}
     sizes |= {table.positions[counts.field.name]: counts.values} if counts else {}
     measured = ~np.isnan(reading.values)
+    sizes = {at: size for at, size in sizes.items() if _may_count(size[measured])}
+    if sizes and not spreads:
+        beside = [at for at in (start + 1, start + 2) if at in unused and at not in sizes]
+        spreads = [
+            at
+            for at in beside
+            if {at - 1, at + 1} & sizes.keys()
+            and _may_be_spread(_numbers(table, at)[measured], reading, settings[measured])
+        ]
     for at in spreads:
         spread = _numbers(table, at)
         for size_at, size in sizes.items():
@@ -192,10 +209,29 @@ def refuse_means(table: Table, reading: Column, counts: Column | None, settings:
                 return
 
 
+def _may_count(numbers: Array) -> bool:
+    """Whole numbers, but not those that number the rows."""
+    numbers = np.sort(numbers[~np.isnan(numbers)])
+    is_serial = len(numbers) > 3 and (np.diff(numbers) == 1).all()
+    return bool((numbers == numbers.round()).all() and not is_serial)
+
+
+def _may_be_spread(numbers: Array, reading: Column, settings: Array) -> bool:
+    """Under any heading: fractions that vary and are small beside the readings, in a table with
+    a single row for each setting."""
+    if not (len(set(settings.tolist())) == len(settings) > 2 and (numbers >= 0).all()):
+        return False
+    is_small = np.median(numbers) < np.nanmedian(np.abs(reading.values)) / 2
+    return bool(is_small and (numbers % 1).any() and numbers.max() > 1.2 * numbers.min())
+
+
 def _is_spread(heading: str, table: Table, start: int, at: int) -> bool:
     """Whether it is the spread of the column at `start`, and not that of something else."""
     words = words_of(split_unit(heading)[0].replace(".", ""))
-    if not ("±" in heading or "+/-" in heading or any(map(_SPREAD.fullmatch, words))):
+    has_sign = any(sign in heading for sign in ("±", "+/-", "\N{GREEK SMALL LETTER SIGMA}"))
+    if heading.startswith("Se ") or heading == "Se":  # Selenium.
+        return False
+    if not (has_sign or any(map(_SPREAD.fullmatch, words))):
         return False
     own = words_of(table.headings[start])
     return at == start + 1 or all(word in own or _OF_SPREAD.fullmatch(word) for word in words)

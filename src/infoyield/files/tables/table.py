@@ -117,8 +117,9 @@ class Table:
     def list_lines(self, rows: Array) -> str:
         return f"{self.grid.line_word} {first_few(self.lines[rows].tolist())}"
 
-    def note_unused(self) -> None:
-        if names := [show(t) if t else column_letters(at) for at, t in self.unused().items()]:
+    def note_unused(self, but: int | None = None) -> None:
+        unused = {at: text for at, text in self.unused().items() if at != but}
+        if names := [show(text) if text else column_letters(at) for at, text in unused.items()]:
             self.note(f"ignored the column{'s' * (len(names) > 1)} {first_few(names, 20)}")
 
     def filled(self, name: str) -> Array:

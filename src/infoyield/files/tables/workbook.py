@@ -41,6 +41,10 @@ _COMPOUND = b"\xd0\xcf\x11\xe0"
 _SAVE_AGAIN = "Open it in a spreadsheet and save it as .xlsx or CSV, with no password."
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 _ELAPSED = re.compile(rb"\[(h+|m+|s+)\]", re.IGNORECASE)
+_FAR_BELOW_ZERO = rb"v>-(?:\d{10}|[\d.]+[eE]\+?\d\d)"
+_ITS_STYLE = re.compile(
+    rb"""\ss=["']\d+["'](?=[^<>]*>(?:<f[^<>]*>(?:[^<]*</f>)?)?<(?:\w+:)?%b)""" % _FAR_BELOW_ZERO
+)
 
 
 def is_workbook(path: Path) -> bool:
@@ -55,7 +59,8 @@ def read_sheets(path: Path, name: str) -> list[Grid]:
     try:
         if not data.startswith(_ARCHIVE):
             return _sheets(data, name)
-        _check_archive(data, name)
+        if _check_archive(data, name):
+            data = _without_durations(data)
         try:
             return _sheets(data, name)
         except OverflowError:
@@ -107,14 +112,15 @@ def _formats(data: bytes, titles: list[str]) -> tuple[dict[str, Formatting], boo
 
 def _without_durations(data: bytes) -> bytes:
     """The workbook with its durations formatted as times of day. Python cannot hold a duration of
-    a billion days, while calamine gives such a time as the number that it is."""
+    a billion days, while calamine gives such a time as the number that it is. Numbers below minus
+    a billion lose their format, since calamine panics at such a date or time."""
     copy = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(copy, "w") as new:
         for name in dict.fromkeys(old.namelist()):
             part = old.read(name)
             if name.endswith("styles.xml"):
                 part = _ELAPSED.sub(rb"\1", part).replace(b'numFmtId="46"', b'numFmtId="21"')
-            new.writestr(name, part)
+            new.writestr(name, _ITS_STYLE.sub(b"", part))
     return copy.getvalue()
 
 
@@ -141,7 +147,8 @@ def _cell(value: Any) -> Cell:
     return str(getattr(value, "value", value)).strip()
 
 
-def _check_archive(data: bytes, name: str) -> None:
+def _check_archive(data: bytes, name: str) -> bool:
+    """Refuse one that is too large, and say whether it holds a number far below zero."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         if (size := sum(member.file_size for member in members)) > MOST_UNPACKED:
@@ -150,7 +157,7 @@ def _check_archive(data: bytes, name: str) -> None:
                 "Save the sheet that holds the table as CSV.",
                 name,
             )
-        cells = 0
+        cells, is_far = 0, False
         for member in members:
             if member.filename == "xl/workbook.bin":
                 raise refuse("binary workbooks (.xlsb) are not read", _SAVE_AGAIN, name)
@@ -160,6 +167,8 @@ def _check_archive(data: bytes, name: str) -> None:
             for rows, columns in measure(part):
                 cells += rows * columns
                 check_size(name, rows, cells)
+            is_far |= bool(re.search(_FAR_BELOW_ZERO, part))
+    return is_far
 
 
 def _excel_extents(part: bytes) -> Iterator[tuple[int, int]]:
