@@ -133,7 +133,7 @@ def _spacing(distinct: Array, rounding: float) -> float:
     return 0.0
 
 
-def _repeated_block(done: Sequence[Runs], outcomes: Sequence[Outcome]) -> list[int]:
+def _repeated_block(table: Table, done: Sequence[Runs], outcomes: Sequence[Outcome]) -> list[int]:
     """The line at which a block of varied readings comes again in order, and the one after it."""
     names = [outcome.name for outcome in outcomes if outcome.kind in ("real", "count")]
     if not names or not done or len(runs := done[0]) < 2 * SHORTEST_BLOCK or all(runs.ids != ""):
@@ -152,6 +152,10 @@ def _repeated_block(done: Sequence[Runs], outcomes: Sequence[Outcome]) -> list[i
     is_whole = stop - start == lag or (lag + stop == len(runs) and 4 * (stop - start) >= lag)
     if varied < max(SHORTEST_BLOCK, min((stop - start) / 2, 20)) or not (is_whole or varied > 11):
         return []
+    one, other = np.searchsorted(table.lines, runs.lines[[start, start + lag]])
+    for cells in map(table.written, table.unused()):
+        if cells[one] != cells[other] and 2 * len(set(cells)) <= len(cells):
+            return []  # A label sets them apart, which pasting would have copied too.
     return [int(runs.lines[lag + start]), int(runs.lines[lag + stop - 1]) + 1]
 
 
@@ -182,7 +186,8 @@ def refuse_duplicates(
     Rows with run ids are never copies of one another, since equal ids were refused before.
     """
     breaks = {
-        table: table.repeated_headers or _repeated_block(done, outcomes) for table, done in tables
+        table: table.repeated_headers or _repeated_block(table, done, outcomes)
+        for table, done in tables
     }
     is_alone = len(tables) == 1 and not any(breaks.values())
     if is_alone or all((runs.ids != "").all() for _, done in tables for runs in done):
