@@ -1,7 +1,8 @@
 """Are beliefs honest where posteriors are awkward? Truths are drawn from each study's own priors.
 
 In each family, 95% ranges should hold the truth 90% to 99% of the time, and an exact evidence
-should lie within three stated errors in 95% of the studies. An interrupted run resumes.
+should lie within three stated errors in 95% of the studies. Families with one parameter get five
+times the studies, as 40 honest ranges would all hold one time in eight. An interrupted run resumes.
 """
 
 import argparse
@@ -59,7 +60,8 @@ def main():
     progress = Progress("-".join(["calibration", str(count), *options.families]))
     found = {
         family.__name__: [
-            progress.get(f"{family.__name__} {i}", measure, family, i) for i in range(count)
+            progress.get(f"{family.__name__} {i}", measure, family, i)
+            for i in range(count * (5 if len(family(np.random.default_rng(0)).truth) == 1 else 1))
         ]
         for family in families
     }

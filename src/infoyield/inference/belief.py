@@ -54,7 +54,7 @@ class Stratum:
         if not self.proposal:
             return 0.0
         wanted = GOOD * min(len(self.sample), DRAWS) / len(self.sample)
-        shortfall = np.clip(wanted / max(self.sample.efficiency, 1e-9), 1, 10)
+        shortfall = np.clip(wanted / max(self.sample.efficiency, 1e-9), 1, 50)
         return max(self.sample.error, LEAST_ERROR * float(shortfall))
 
     @cached_property
@@ -179,6 +179,13 @@ class Belief:
         return self.probabilities[self.owners] * self.shares
 
     @cached_property
+    def stakes(self) -> Array:
+        """How far each stratum's accuracy could sway an answer: its probability or, where a
+        hypothesis enters late and ratios of evidences count, 1."""
+        late = any(hypothesis.after is not None for hypothesis in self.model.hypotheses)
+        return np.maximum(self.weights, late)
+
+    @cached_property
     def errors(self) -> Array:
         """The numerical error of each log evidence."""
         errors = [np.hypot(s.sampling_error, s.quadrature_error) for s in self.strata]
@@ -192,7 +199,8 @@ class Belief:
     @cached_property
     def reliable(self) -> Array:
         """Whether each hypothesis's figures rest on enough effective draws."""
-        thin = [bool(s.proposal) and not is_reliable(s.sample) for s in self.strata]
+        pairs = zip(self.strata, self.stakes, strict=True)
+        thin = [bool(s.proposal) and not is_reliable(s.sample, stake) for s, stake in pairs]
         reliable = np.bincount(self.owners, self.shares * thin) * bool(len(self.runs)) < 0.01
         for entry in self.entries:
             reliable[entry.split.present] &= entry.trained.reliable

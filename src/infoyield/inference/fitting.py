@@ -11,6 +11,7 @@
 Only the last importance sample gives numbers. What it still missed is part of its error.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,10 @@ TOLERATED, MOST_MISSED = 0.004, 0.05
 """Shares of the mass that a sample may miss: without further work, and while still reliable."""
 UNKNOWN = float(np.expm1(1))
 """Stands for the missed mass where the search ran out of work: an error of 1 nat."""
+CONTENDING, FAR_BEHIND = 0.1, 1e-7
+"""Probabilities: of a posterior that needs full accuracy, and of one that could sway no answer."""
+RIVAL_MODE = 10.0
+"""A mode this far below the best, in log density, calls for no check."""
 MOST_RUNS = 5
 RUN_WORK = 2.0**21
 """Rows times particles in one move of an independent run, at most."""
@@ -43,17 +48,42 @@ def fit(posterior: Posterior, seed: int, rough: bool = False) -> tuple[Proposal,
     """A proposal that follows the posterior, and a weighted sample from it. The sample has no
     weight at all if no values that allow the data were found. A `rough` fit takes a quarter of
     the particles and draws."""
+    final = first_fit(posterior, seed, rough).checked(1.0)
+    assert final.proposal, "listed values are summed, not fitted"
+    return final.proposal, final.sample
+
+
+@dataclass(frozen=True)
+class FirstFit:
+    """A fit before any `check` by independent runs. Those are dear, so their number depends on the
+    probability that the posterior turns out to have among its rivals."""
+
+    proposal: Proposal | None
+    sample: Sample
+    check: Callable[[float], "FirstFit"] | None = None
+    is_multimodal: bool = False
+
+    def checked(self, probability: float) -> "FirstFit":
+        if not self.check or probability < FAR_BEHIND:
+            return self
+        doubtful = self.sample.efficiency < DOUBTFUL and probability > CONTENDING
+        if self.is_multimodal or doubtful or not is_reliable(self.sample, probability):
+            return self.check(probability)
+        return self
+
+
+def first_fit(posterior: Posterior, seed: int, rough: bool = False) -> FirstFit:
     effort = 1 / 4 if rough else 1
     particles = PARTICLES // (4 if rough or posterior.hypothesis.predictive.is_slow else 1)
     if not len(posterior.runs):
-        return Standard(), posterior.sample(Standard(), DRAWS, (seed, "prior"))
+        return FirstFit(Standard(), posterior.sample(Standard(), DRAWS, (seed, "prior")))
     first, *later = _stages(posterior, seed)
     laplace, draws = _laplace(first, seed), int(DRAWS * effort)
     if (start := laplace or _tempered(first, particles, seed)) is None:
-        return Standard(), posterior.sample(Standard(), PARTICLES, (seed, "prior"))
+        return FirstFit(Standard(), posterior.sample(Standard(), PARTICLES, (seed, "prior")))
     modes = searched(first, start[1], (seed, "modes"), effort)
     mixture = importance.adapted(first, start[0], modes.mixture(), draws, (seed, "adapt"))
-    several = modes.are_several(first)
+    several = modes.best > start[1].best + 1 or modes.are_several(first, within=RIVAL_MODE)
     origin: Proposal | None = None if laplace and not several else Standard()
     if later and several:
         found = _Fit.of(first, mixture, modes, draws // 4, (seed, "first")).checked(origin, seed)
@@ -65,15 +95,24 @@ def fit(posterior: Posterior, seed: int, rough: bool = False) -> tuple[Proposal,
             modes = searched(stage, modes, (seed, "modes", index), effort)
         mixture = importance.adapted(stage, mixture, modes.mixture(), draws, (seed, "adapt", index))
     found = _Fit.of(posterior, mixture, modes, draws, (seed, "final"))
-    if 0 < found.sample.efficiency < (np.inf if several and not later else DOUBTFUL):
-        found = found.checked(origin, seed)
-    missed = max(found.sample.missed, 0 if found.modes.complete else UNKNOWN)
-    return found.mixture.guarded(), replace(found.sample, missed=missed)
+    if not found.sample.efficiency:
+        return found.result()
+    return replace(
+        found.result(),
+        check=lambda probability: found.checked(origin, seed, probability).result(),
+        is_multimodal=several and not later,
+    )
 
 
-def is_reliable(sample: Sample) -> bool:
-    enough = sample.efficiency >= min(RELIABLE, ENOUGH / len(sample))
-    return enough and sample.missed < MOST_MISSED
+def is_reliable(sample: Sample, probability: float) -> bool:
+    """The less probable a posterior, the fewer effective draws it needs. But a search for modes
+    that ran out does not even show that it is improbable."""
+    wanted = (
+        ENOUGH * np.clip(np.sqrt(probability / CONTENDING), 0.1, 1) * (probability >= FAR_BEHIND)
+    )
+    return bool(
+        sample.efficiency >= min(RELIABLE, wanted / len(sample)) and sample.missed < MOST_MISSED
+    )
 
 
 def refreshed(
@@ -155,10 +194,15 @@ class _Fit:
         mixture, sample = importance.sampled(posterior, mixture, draws, key)
         return _Fit(posterior, mixture, modes, sample, draws)
 
-    def checked(self, origin: Proposal | None, seed: int) -> "_Fit":
+    def result(self) -> FirstFit:
+        missed = max(self.sample.missed, 0 if self.modes.complete else UNKNOWN)
+        return FirstFit(self.mixture.guarded(), replace(self.sample, missed=missed))
+
+    def checked(self, origin: Proposal | None, seed: int, probability: float = 1.0) -> "_Fit":
         """The fit once an independent run finds nothing new. Runs start from the `origin`, or else
         from the fit itself."""
         fit, posterior = self, self.posterior
+        tolerated = TOLERATED * np.clip(CONTENDING / probability, 1, 10)
         for index in range(MOST_RUNS):
             most = max((PARTICLES << (index + 1) // 2) * self.draws // DRAWS, 256)
             run = temper(
@@ -176,7 +220,9 @@ class _Fit:
             fit = replace(fit, modes=fit.modes.climbed(posterior, starts))
             missed = max(fit._share(run.log_evidence) * astray.mean(), fit._lost()[1])
             fit = replace(fit, sample=replace(fit.sample, missed=float(missed)))
-            if (missed < TOLERATED and is_reliable(fit.sample)) or index == MOST_RUNS - 1:
+            if (
+                missed < tolerated and is_reliable(fit.sample, probability)
+            ) or index == MOST_RUNS - 1:
                 break
             fit = fit._widened(run, (seed, "widened", index))
         return fit

@@ -65,6 +65,8 @@ def sampled(posterior: Posterior, mixture: Mixture, draws: int, key: Key) -> tup
         tries.append((mixture, sample))
         if sample.efficiency >= GOOD or sample.log_evidence == -np.inf:
             return mixture, sample
+        if attempt > 2 and _is_stuck([tried for _, tried in tries]):
+            break
         if sample.efficiency < RELIABLE and attempt in (1, 3) and len(mixture.weights) <= TEMPERED:
             mixture = _tempered(posterior, mixture, (*key, "again", attempt))
         else:
@@ -97,6 +99,12 @@ def refitted(mixture: Mixture, sample: Sample, components: int = 0) -> Mixture:
 def pruned(mixture: Mixture) -> Mixture:
     """Without the lightest components, if there are too many."""
     return mixture[np.sort(np.argsort(-mixture.weights)[: _most(mixture)])]
+
+
+def _is_stuck(samples: list[Sample]) -> bool:
+    """Whether the last two refits gained under a tenth on the best sample before them."""
+    merits = [_merit(sample) for sample in samples]
+    return max(merits[-2:]) < max(merits[:-2]) + 0.1
 
 
 def _merit(sample: Sample) -> float:

@@ -26,7 +26,7 @@ FLAT_WORK = 2.0**22
 NEEDLE = 3e-3
 """A spacing of samples, in normal scores, that a scan reaches only by closing in."""
 ROUGH = 3
-"""So many maxima on a line make its coordinate rough."""
+"""So many maxima on a line make its coordinate rough; more, where each climb is dear."""
 CHAINS, AGREEING = 8, 3
 SAME_HEIGHT = 0.5
 MOST_MODES = 512
@@ -84,19 +84,23 @@ class Modes:
             return None
         return Mixture(normalised(peaks.log_masses), peaks.tops, peaks.roots, self.symmetries)
 
-    def are_several(self, posterior: Posterior) -> bool:
-        """Whether a valley parts some mode from the highest. Climbs may also stop short of one
-        another on a ridge."""
-        if len(self.symmetries) > 1 or len(self.peaks) < 2:
+    @property
+    def best(self) -> float:
+        return float(self.peaks.heights.max(initial=-np.inf))
+
+    def are_several(self, posterior: Posterior, within: float = np.inf) -> bool:
+        """Whether a valley parts the highest mode from another that is `within` so much of its
+        height. Climbs may also stop short of one another on a ridge."""
+        others = self.peaks[self.peaks.heights > self.best - within][1:32]
+        if len(self.symmetries) > 1 or not len(others):
             return len(self.symmetries) > 1
-        others = self.peaks[1:32]
         between = posterior.log_density((others.tops + self.peaks.tops[0]).T / 2)
         return bool((between < others.heights - 1).any())
 
     def are_contested(self) -> bool:
         """Whether many modes are nearly as high as the best, which may then be a ripple of noise
         that further rows would bury under another."""
-        return bool((self.peaks.heights[:1] - self.peaks.heights < 20).sum() > 4)
+        return bool((self.peaks.heights > self.best - 20).sum() > 4)
 
     def _heavy(self) -> Array:
         """Positions, heaviest first. Past the first few, a thousandth of the mass is left out."""
@@ -127,14 +131,14 @@ def searched(
     astray = np.abs(maxima.scores - bases[0, maxima.lines]) > 2 * maxima.spacings
     if (counts > 1).any() or (astray & (maxima.spacings < NEEDLE)).any():
         modes = modes.joined(posterior, _from_maxima(posterior, maxima, bases, axes, work / 8)[0])
-    rough = np.flatnonzero(counts >= ROUGH)
+    rough = np.flatnonzero(counts >= max(ROUGH, size // 3))
     if size == 1 or not len(rough) or not maxima.resolved:
         return modes
     ends, left, chains = np.zeros(0), work - maxima.work, CHAINS
     while True:
         peaks, heights, spent, resolved = _chains(posterior, modes, rough, chains, rng, left)
         modes, ends, left = modes.joined(posterior, peaks), np.append(ends, heights), left - spent
-        agreeing = (ends > modes.peaks.heights.max(initial=-np.inf) - SAME_HEIGHT).sum()
+        agreeing = (ends > modes.best - SAME_HEIGHT).sum()
         chains = min(len(ends), int(chains * left / spent))
         if agreeing >= AGREEING or not resolved or chains < 2:
             return replace(modes, complete=bool(agreeing >= 2))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from infoyield.inference.belief import Belief, Entry, Stratum
 from infoyield.inference.entering import Split, splits
-from infoyield.inference.fitting import fit
+from infoyield.inference.fitting import FirstFit, first_fit
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import refuse_if_never_defined
 from infoyield.inference.unsolved import refuse_unsolved_belief, refuse_unsolved_prior
@@ -33,8 +33,15 @@ def _at(point: Split, whole: Belief) -> Belief:
 def _fitted(model: Model, runs: Runs, rough: bool = False) -> Belief:
     merged = model.merged(runs)
     posteriors = [p for hypothesis in model.hypotheses for p in _posteriors(hypothesis, merged)]
-    strata = tuple(_stratum(p, model.seed, rough) for p in steps("Weighing hypotheses", posteriors))
-    return Belief(model, runs, strata)
+
+    def belief(fits: list[FirstFit]) -> Belief:
+        pairs = zip(posteriors, fits, strict=True)
+        return Belief(model, runs, tuple(Stratum(p, fit.proposal, fit.sample) for p, fit in pairs))
+
+    fits = [_first_fit(p, model.seed, rough) for p in steps("Weighing hypotheses", posteriors)]
+    pairs = list(zip(fits, belief(fits).stakes, strict=True))
+    # Twice the probability leaves room for what the checks themselves change.
+    return belief([fit.checked(2 * stake) for fit, stake in steps("Checking hypotheses", pairs)])
 
 
 def _posteriors(hypothesis: Hypothesis, runs: Runs) -> list[Posterior]:
@@ -45,8 +52,8 @@ def _posteriors(hypothesis: Hypothesis, runs: Runs) -> list[Posterior]:
     return [Posterior(hypothesis, positions, runs) for positions in combinations.T]
 
 
-def _stratum(posterior: Posterior, seed: int, rough: bool) -> Stratum:
+def _first_fit(posterior: Posterior, seed: int, rough: bool) -> FirstFit:
     refuse_unsolved_prior(posterior)
     if not posterior.dimensions:
-        return Stratum(posterior, None, posterior.enumerate())
-    return Stratum(posterior, *fit(posterior, seed, rough))
+        return FirstFit(None, posterior.enumerate())
+    return first_fit(posterior, seed, rough)
