@@ -114,6 +114,29 @@ def test_a_needle_on_level_ground():
     assert_evidence(belief, np.log(each.prod(axis=1).mean() * 0.1 / 200))
 
 
+@pytest.mark.parametrize(("shift", "width"), [(0, 0.001), (7, 0.05)])
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_line_that_only_a_few_settings_meet(seed, shift, width):
+    """Its height is most probably 0 everywhere else, which hides its place."""
+    rng = np.random.default_rng(seed)
+    x = np.append(np.linspace(0, 1000, 60), 612.4 + width * np.linspace(-1, 1, 5))
+    y = -2 * np.exp(-(((x - 612.4) / width) ** 2)) + 0.2 * rng.normal(size=len(x))
+    shapes = np.exp(-(((x - 612.4) / width - 4 * midpoints(400)[:, None] + 2) ** 2))
+    terms = [normal_evidence(y, np.outer(shape, shape), 0.2) for shape in shapes]
+    priors = {"place": "uniform(0, 1000)", "height": "normal(0, 1)"}
+    law = f"normal(height*exp(-((x - place - {shift})/{width})^2), 0.2)"
+    truth = special.logsumexp(terms) + np.log(4 * width / 400 / 1000)
+    assert_evidence(study_of(priors, law, seed, x=x, y=y).belief, truth)
+
+
+def test_parts_that_can_swap_are_named():
+    law = "mixture(0.5, normal(a, 0.05), 0.5, normal(b, 0.05))"
+    status = study_of(standard_normals("ab"), law, y=[-1, -1.02, 0.5, 0.53]).status()
+    assert "can swap places and fit just as well: a and b." in " ".join(status.notes)
+    assert "cannot separate" not in " ".join(status.notes)
+    assert "split" in str(status)
+
+
 @pytest.mark.parametrize("spreads", [[1] * 5, [1, 1.2, 1.4]], ids=["alike", "nearly alike"])
 def test_exchangeable_groups(spreads):
     """The evidence sums over every way to share the readings among the groups."""

@@ -109,8 +109,8 @@ def test_successive_entries_are_bayes_rule_toss_by_toss(tosses, early, late):
     ],
 )
 def test_with_no_later_runs_the_probabilities_are_as_stated(stated, expected, monkeypatch):
-    fits, fit = [], weighing.fit
-    monkeypatch.setattr(weighing, "fit", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], weighing.first_fit
+    monkeypatch.setattr(weighing, "first_fit", lambda *given: fits.append(1) or fit(*given))
     new, other = coin("uniform(0, 1)", 9, stated[0]), coin(0.1, {"data frame": 9}, stated[1])
     belief = believe([1] * 9, old=coin(0.5), new=new, other=other)
     assert belief.probabilities == pytest.approx(expected, abs=1e-14)

@@ -6,6 +6,8 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.fitting import MOST_MISSED
+from infoyield.inference.proposal import Mixture
+from infoyield.inference.relabelling import Group
 from infoyield.inference.summaries import coarse_grids
 from infoyield.inference.undefined import refuted_note, undefined_notes
 from infoyield.model.prior import MOST_STRATA
@@ -30,7 +32,11 @@ def diagnose(belief: Belief) -> tuple[str, ...]:
             notes.append(_unreliable(belief, index))
         notes += _sampled_lists(stratum)
         if len(belief.runs):
-            notes += _edges(stratum) + _inseparable(stratum) + _coarse(belief, index)
+            notes += (
+                _edges(stratum)
+                + (_inseparable(stratum) or _exchangeable(stratum))
+                + _coarse(belief, index)
+            )
     return tuple(notes)
 
 
@@ -145,15 +151,36 @@ def _is_pressed(stratum: Stratum, name: str, side: str) -> bool:
     return bool(mean < 2 * np.sqrt(sample.weights @ (inward - mean) ** 2))
 
 
+def _symmetries(stratum: Stratum) -> Group | None:
+    return stratum.proposal.symmetries if isinstance(stratum.proposal, Mixture) else None
+
+
+def _exchangeable(stratum: Stratum) -> list[str]:
+    """Parameters that can swap places with no change in the fit."""
+    if not (group := _symmetries(stratum)):
+        return []
+    names = np.array(stratum.hypothesis.prior.coordinates)
+    orbits = dict.fromkeys(tuple(names[np.unique(own)]) for own in group.sources.T)
+    if not (swapping := [orbit for orbit in orbits if len(orbit) > 1]):
+        return []
+    return [
+        f"In {stratum.hypothesis.name}, these can swap places and fit just as well: "
+        f"{'; '.join(map(listed, swapping))}. So each one's range covers them all. To tell them "
+        f"apart, name quantities such as min({', '.join(swapping[0])})."
+    ]
+
+
 def _inseparable(stratum: Stratum) -> list[str]:
     """Parameters that are each still vague, though some combination of them is well known."""
     sample, names = stratum.sample, np.array(stratum.hypothesis.prior.coordinates)
     if len(names) < 2:
         return []
-    weights = sample.weights
-    offsets = sample.points - (sample.points @ weights)[:, None]
+    weights, points = sample.weights, sample.points
+    if symmetries := _symmetries(stratum):  # copies of one peak would pass for a ridge
+        points = symmetries.relabelled(points, points[:, weights.argmax()])
+    offsets = points - (points @ weights)[:, None]
     vague = np.sqrt(offsets**2 @ weights) > 0.15
-    shares = special.ndtr(sample.points)
+    shares = special.ndtr(points)
     shares -= (shares @ weights)[:, None]
     explained = np.maximum(_explained(offsets, weights), _explained(shares, weights))
     tied = vague & (explained > INSEPARABLE**2)

@@ -4,6 +4,9 @@ A line is sampled evenly in the prior's quantiles, in segments. A segment is cut
 sampled again while it turns too often to be resolved, as a periodogram does, or lies so flat that
 it could hide a needle. Branch and bound drops one in which even each row's own best, summed over
 the rows, falls far short of the line's highest point.
+
+A needle on level ground is most often a position that meets a setting or a reading in the table.
+So a level line is also tried at each of those values.
 """
 
 from dataclasses import dataclass
@@ -21,6 +24,8 @@ MOST_PEAKS = 13
 NEGLIGIBLE = 15.0
 """A fall in the log likelihood."""
 NARROWEST = 1e-9
+ANCHOR_WORK = 1 << 22
+"""Rows evaluated to try one line at the numbers in the table, at most."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ def scan(
     pieces = int(np.clip(2**18 // (each * len(axes)), 1, 4))
     lines, places = np.divmod(np.arange(len(axes) * pieces), pieces)
     width, best = 1 / pieces, np.full(len(axes), -np.inf)
-    found, spent, resolved = [], 0.0, True
+    found, spent, resolved = list[tuple[Array, ...]](), 0.0, True
     while len(lines):
         spent += each * len(lines)
         offsets = (np.arange(-1, POINTS + 1) + rng.uniform(0.3, 0.7, POINTS + 2)) / POINTS
@@ -60,12 +65,20 @@ def scan(
         heights, bounds = _evaluated(posterior, bases[lines], axes[lines], scores)
         np.maximum.at(best, lines, heights.max(axis=1))
         peaks, level = _peaks(np.where((shares > 0) & (shares < 1), heights, -np.inf))
-        counts, flat = peaks.sum(axis=1), level.mean(axis=1)
-        alive = bounds > best[lines] - NEGLIGIBLE
-        rough = (counts > MOST_PEAKS) & alive
-        hiding = (flat > 0.5) & (3 * each * (flat > 0.5).sum() <= flat_work)
-        flat_work -= 3 * each * hiding.sum()
-        again = rough | hiding | ((flat > 0.5) & (counts > 0) & _is_sharp(heights, peaks))
+        counts, flat = peaks.sum(axis=1), level.mean(axis=1) > 0.5
+        if width == 1 / pieces:
+            for line in np.unique(lines[flat]).tolist():
+                found.append(
+                    _at_data(
+                        posterior, line, bases[line], axes[line], heights[flat & (lines == line)]
+                    )
+                )
+        rough = (counts > MOST_PEAKS) & (bounds > best[lines] - NEGLIGIBLE)
+        # Where one spike fell on a sample, others will have fallen between.
+        spiky = np.isin(lines, lines[_has_spike(heights, level)])
+        affordable = 3 * each * flat.sum() <= flat_work
+        flat_work -= 3 * each * flat.sum() * affordable
+        again = rough | (flat & (spiky | affordable))
         again &= width > NARROWEST
         if (room := int(max(work - spent, 0) // (3 * each))) < again.sum():
             resolved &= not rough.any()
@@ -113,11 +126,36 @@ def _peaks(heights: Array) -> tuple[Array, Array]:
     count = signs.shape[1]
     later = np.minimum.accumulate(np.where(signs, range(count), count)[:, ::-1], axis=1)[:, ::-1]
     next_signs = np.take_along_axis(np.pad(signs, ((0, 0), (0, 1))), later, axis=1)
-    return (signs[:, :-1] > 0) & (next_signs[:, 1:] < 0), np.abs(changes[:, 1:]) <= 1e-14 * sizes[
-        :, 1:
-    ]
+    level = np.abs(changes) <= 1e-14 * sizes
+    return (signs[:, :-1] > 0) & (next_signs[:, 1:] < 0), level[:, 1:]
 
 
-def _is_sharp(heights: Array, peaks: Array) -> Array:
-    """Whether a segment has a peak of a single point, whose true top may be far higher."""
-    return np.asarray((peaks & (heights[:, 1:-1] > heights[:, 2:])).any(axis=1))
+def _has_spike(heights: Array, level: Array) -> Array:
+    """Whether a segment leaves level ground, and is back on it within two points."""
+    heights = np.maximum(heights[:, 1:], -1e300)
+    before, after = heights[:, 1:-4], heights[:, 4:-1]
+    is_back = level[:, :-4] & level[:, 4:] & (np.abs(after - before) <= 1e-13 * np.abs(before))
+    return np.asarray((is_back & (np.abs(heights[:, 2:-3] - before) > 1e-3)).any(axis=1))
+
+
+def _at_data(
+    posterior: Posterior, line: int, base: Array, axis: int, ground: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The points of a line at which its parameter equals a number in the table, and which stand
+    above the level `ground`, as the columns of `Maxima`."""
+    prior, runs = posterior.hypothesis.prior, posterior.runs
+    columns = [c for c in (*runs.settings.values(), *runs.outcomes.values()) if c.dtype.kind == "f"]
+    targets = np.unique(np.concatenate(columns))
+    targets = targets[:: 1 + len(targets) * posterior.cost // ANCHOR_WORK]
+    points = np.repeat(base[:, None], len(targets), axis=1)
+    points[axis] = 0
+    for halving in range(30):  # bisection, since a quantile only rises with its score
+        values = prior.draws(points, posterior.positions)[0][prior.coordinates[axis]]
+        if values.shape != targets.shape or values.dtype.kind != "f":
+            break
+        points[axis] += np.where(values < targets, 2.0, -2.0) / 2**halving
+    points = points[:, np.abs(points[axis]) < 3.99]
+    heights = ruled_out(posterior.evaluate(points)[1]) if points.size else np.zeros(0)
+    above = heights > np.median(ground) + 1e-3
+    count = int(above.sum())
+    return np.full(count, line), points[axis, above], heights[above], np.full(count, 1e-6)

@@ -119,17 +119,21 @@ def searched(
     if start is None and not len(modes.peaks):
         return modes
     rng, size, work = stream(*key), posterior.dimensions, WORK * effort
-    axes, bases = (
-        np.arange(size),
-        np.tile(modes.peaks.tops[0] if start is None else start, (size, 1)),
-    )
+    # At a mode itself an amplitude may be 0, and hide its position. Of two opposite draws around
+    # the mode, one has the amplitude's true sign.
+    if start is None:
+        start = _near(modes.peaks[:1], rng)[0]
+        around = np.array([start, 2 * modes.peaks.tops[0] - start][:size])
+    else:
+        around = start[None]
+    axes, bases = np.tile(np.arange(size), len(around)), np.repeat(around, size, axis=0)
     maxima = scan(posterior, bases, axes, rng, work / 2, FLAT_WORK * effort)
-    counts, widths = np.bincount(maxima.lines, minlength=size), modes.widths.copy()
-    np.minimum.at(widths, maxima.lines, maxima.spacings)
+    counts = np.bincount(maxima.lines, minlength=len(axes)).reshape(-1, size).max(axis=0)
+    widths = modes.widths.copy()
+    np.minimum.at(widths, axes[maxima.lines], maxima.spacings)
     modes = replace(modes, widths=widths, complete=maxima.resolved)
-    # A line's only maximum is the known mode, unless it is a needle that the mode missed.
-    astray = np.abs(maxima.scores - bases[0, maxima.lines]) > 2 * maxima.spacings
-    if (counts > 1).any() or (astray & (maxima.spacings < NEEDLE)).any():
+    # A line's only maximum is the known mode, unless it is a needle.
+    if (counts > 1).any() or (maxima.spacings < NEEDLE).any():
         modes = modes.joined(posterior, _from_maxima(posterior, maxima, bases, axes, work / 8)[0])
     rough = np.flatnonzero(counts >= max(ROUGH, size // 3))
     if size == 1 or not len(rough) or not maxima.resolved:
@@ -156,7 +160,7 @@ def _chains(
     height, the work done, and whether all lines were resolved."""
     starts = rng.standard_normal((count, posterior.dimensions))
     found = [_climbed(posterior, starts, STEPS, modes.widths)]
-    tops, heights = found[0].tops.copy(), found[0].heights.copy()
+    tops, heights = _near(found[0], rng), found[0].heights.copy()
     active, spent, resolved = np.arange(count), count * _climbing_work(posterior), True
     for _ in range(2 * len(rough) - 1):
         owners, axes = np.repeat(active, len(rough)), np.tile(rough, len(active))
@@ -167,11 +171,16 @@ def _chains(
         resolved, before = resolved and maxima.resolved, heights.copy()
         np.maximum.at(heights, owners[lines], peaks.heights)
         best = peaks.heights == heights[owners[lines]]
-        tops[owners[lines[best]]] = peaks.tops[best]
+        tops[owners[lines[best]]] = _near(peaks[best], rng)
         active = np.flatnonzero(heights > before + SAME_HEIGHT)
         if not len(active) or spent > work:
             break
     return Peaks.join(found), heights, spent, resolved
+
+
+def _near(peaks: Peaks, rng: np.random.Generator) -> Array:
+    """A point on the slope of each peak, [peak, coordinate]."""
+    return peaks.tops + (peaks.roots @ rng.choice([-0.7, 0.7], (*peaks.tops.shape, 1)))[..., 0]
 
 
 def _from_maxima(
@@ -203,6 +212,8 @@ def _affordable_climbs(posterior: Posterior, work: float) -> int:
 
 
 def _climbed(posterior: Posterior, starts: Array, steps: int, widths: Array | float) -> Peaks:
+    if not len(starts):
+        return Modes.none(posterior.dimensions).peaks
     return climb(lambda points, _: posterior.log_density(points), starts, steps, widths=widths)
 
 

@@ -82,6 +82,8 @@ def interval(
         text = str(int(value)) if is_whole else number(value, digits)
         texts.append(_held(text, value, error, may_vanish=low < 0 < high))
     middle, start, end = texts
+    if errors[0] > (high - low) / 8 > 0:  # the median lies in a gap between peaks
+        middle = "split"
     return middle, start if low == high else f"{start} to {end}"
 
 
