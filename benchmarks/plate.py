@@ -9,7 +9,7 @@ import numpy as np
 from resume import Progress
 
 import infoyield
-from infoyield.files.new_study import create_study
+from infoyield.drafting.new_study import create_study
 
 
 def planned(study):

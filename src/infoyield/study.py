@@ -11,26 +11,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from infoyield import results
+from infoyield.commands import options
+from infoyield.commands.state import State
 from infoyield.errors import refuse
-from infoyield.files.boundary import check_stays_inside, real
-from infoyield.files.options import read_fixed, read_run
-from infoyield.files.sources import Sources
-from infoyield.files.study_file import StudyFile, build_study, read_claim, read_goal, read_study
-from infoyield.files.tables import Data, Layout
 from infoyield.inference import Belief, weigh
-from infoyield.loop import options
-from infoyield.loop.state import State
 from infoyield.model.claim import Reference
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Function
 from infoyield.model.model import Goal, Model
 from infoyield.model.runs import Runs, Setting
+from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study
+from infoyield.spec.sources import Sources
+from infoyield.tables import Data, Layout
+from infoyield.tables.boundary import check_stays_inside, real
+from infoyield.tables.options import read_fixed, read_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from infoyield.loop.live import Live
-    from infoyield.loop.report import Reporter
+    from infoyield.commands.live import Live
+    from infoyield.commands.report import Reporter
     from infoyield.results.report import Report
 
 Settings = Mapping[str, Setting]
@@ -70,7 +70,7 @@ class Study:
 
     def status(self, *, sensitivity: bool = False) -> results.Status:
         """What to believe, whether any hypothesis fits and, if asked, what the priors decide."""
-        from infoyield.loop.status import status
+        from infoyield.commands.status import status
 
         return status(self._state(), sensitivity)
 
@@ -92,9 +92,9 @@ class Study:
         write that round in, and `wells` (96 or 384) gives each run a place on a plate. `chance`
         adds to the forecast the chance of settling at all, from simulated campaigns.
         """
-        from infoyield.files.sheets import check_sheet
-        from infoyield.loop.plan import plan
-        from infoyield.loop.sheet import with_sheet
+        from infoyield.commands.plan import plan
+        from infoyield.commands.sheet import with_sheet
+        from infoyield.tables.sheets import check_sheet
 
         options.check_plan(top, runs, budget, sheet, wells)
         if sheet is not None:
@@ -103,7 +103,7 @@ class Study:
         aim, design, state = self._goal(goal), self._design(fix), self._state()
         chosen = plan(state, aim, design, top=top, runs=runs, budget=budget)
         if chance:
-            from infoyield.loop.campaigns import with_chance
+            from infoyield.commands.campaigns import with_chance
 
             chosen = with_chance(chosen, state, aim, design)
         if sheet is None:
@@ -120,7 +120,7 @@ class Study:
 
     def score(self, plans: Any, *, goal: str | None = None) -> results.Scores:
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
-        from infoyield.loop.score import score
+        from infoyield.commands.score import score
 
         aim = self._goal(goal)
         runs, notes = self._sources.plans(plans, self.data)
@@ -136,7 +136,7 @@ class Study:
         **named: Setting,
     ) -> results.Curve:
         """How one experiment's yield grows with replicates, with and without its controls."""
-        from infoyield.loop.curve import curve
+        from infoyield.commands.curve import curve
 
         options.check_count("replicates", replicates)
         aim, (state, run) = self._goal(goal), self._at({**(settings or {}), **named})
@@ -144,7 +144,7 @@ class Study:
 
     def predict(self, settings: Settings | None = None, /, **named: Setting) -> results.Predictions:
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
-        from infoyield.loop.predict import predict
+        from infoyield.commands.predict import predict
 
         return predict(*self._at({**(settings or {}), **named}))
 
@@ -152,14 +152,14 @@ class Study:
         self, claim: str, hypothesis: str | None = None, reference: Reference = "flat"
     ) -> results.ClaimTest:
         """Whether a sharp claim, such as "rK == 1", survives within a hypothesis."""
-        from infoyield.loop.claim import judge
+        from infoyield.commands.claim import judge
 
         read = read_claim(claim, self.model, hypothesis)
         return judge(self._state(), read, reference)
 
     def propose(self, *, top: int = 3) -> results.Proposals:
         """Up to `top` new hypotheses that explain the results better, as text to append."""
-        from infoyield.loop.propose import propose
+        from infoyield.commands.propose import propose
 
         options.check_count("top", top)
         return propose(self._state(), self._file, top)
@@ -169,8 +169,8 @@ class Study:
 
         Its path starts at the study's folder. With None, no result is kept.
         """
-        from infoyield.files.journal import Journal
-        from infoyield.loop.live import Live
+        from infoyield.commands.live import Live
+        from infoyield.tables.journal import Journal
 
         if journal is None:
             return Live(self.model, self._layout, self._read, None)
@@ -182,8 +182,8 @@ class Study:
 
     def record(self, values: Mapping[str, object] | None = None, /, **named: object) -> str:
         """Append one run's settings and outcomes to journal.csv, and return the run's id."""
-        from infoyield.files.journal import Journal
-        from infoyield.files.told import Teller
+        from infoyield.tables.journal import Journal
+        from infoyield.tables.told import Teller
 
         path, teller = self._own_journal(), Teller(self._layout)
         journal = Journal(path, self._layout, self.data.ids, self._sources.home)
@@ -210,7 +210,7 @@ class Study:
         Truths are drawn from the current beliefs, but for a hypothesis named as the `truth` and
         the parameters in `true`. It uses `jobs` cores, or the Dask cluster at `scheduler`.
         """
-        from infoyield.loop.campaigns import CAMPAIGNS, RUNS, simulate
+        from infoyield.commands.campaigns import CAMPAIGNS, RUNS, simulate
 
         campaigns = CAMPAIGNS if campaigns is None else campaigns
         max_runs = RUNS if max_runs is None else max_runs
@@ -248,7 +248,7 @@ class Study:
     def _reporter(
         self, goal: str | None = None, fix: Settings | None = None, **size: Any
     ) -> "Reporter":
-        from infoyield.loop.report import Reporter
+        from infoyield.commands.report import Reporter
 
         options.check_report(**size)
         aim, design = self._goal(goal), self._design(fix)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from infoyield import InputError
-from infoyield.files.new_study import EXAMPLES, write_study
+from infoyield.drafting.new_study import EXAMPLES, write_study
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

@@ -54,5 +54,5 @@ def test_no_other_file_is_touched(run, signal, out, message):
 def test_a_plan_loads_nothing_of_the_report(signal):
     code = "import sys, infoyield; str(infoyield.load('.').plan()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert "infoyield.loop.plan" in loaded
+    assert "infoyield.commands.plan" in loaded
     assert not re.search("matplotlib|(loop|results).report|loop.(campaigns|propose)", loaded)

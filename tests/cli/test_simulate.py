@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster
 
-from infoyield.loop.campaigns import workers
+from infoyield.commands.campaigns import workers
 
 STUDY = """
 [factors]

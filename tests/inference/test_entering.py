@@ -14,6 +14,7 @@ from infoyield.inference import weighing
 from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.entering import counts_by_file, fingerprints_by_file
 from infoyield.inference.fingerprints import fingerprint, recognise
+from infoyield.inference.fitting import first_fit
 from infoyield.model.runs import Runs
 
 
@@ -109,7 +110,7 @@ def test_successive_entries_are_bayes_rule_toss_by_toss(tosses, early, late):
     ],
 )
 def test_with_no_later_runs_the_probabilities_are_as_stated(stated, expected, monkeypatch):
-    fits, fit = [], weighing.first_fit
+    fits, fit = [], first_fit
     monkeypatch.setattr(weighing, "first_fit", lambda *given: fits.append(1) or fit(*given))
     new, other = coin("uniform(0, 1)", 9, stated[0]), coin(0.1, {"data frame": 9}, stated[1])
     belief = believe([1] * 9, old=coin(0.5), new=new, other=other)

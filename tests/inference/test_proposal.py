@@ -10,7 +10,7 @@ from scipy import stats
 
 from infoyield.inference.proposal import SPARE, Mixture
 from infoyield.inference.relabelling import Group
-from infoyield.randomness.streams import normal_scores
+from infoyield.streams import normal_scores
 
 
 def test_a_split_depends_on_the_shape_and_not_on_how_its_root_is_written():

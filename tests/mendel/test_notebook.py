@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from infoyield.display.blocks import Chart, Paragraph
 from infoyield.mendel.discovery import discover
 from infoyield.mendel.notebook.book import book
 from infoyield.mendel.notebook.counts import expected_ratio, sowings, surprise
@@ -9,7 +10,6 @@ from infoyield.mendel.notebook.ending import agreement, verdict
 from infoyield.mendel.notebook.entries import Bed
 from infoyield.mendel.notebook.events import chapters
 from infoyield.progress import listening
-from infoyield.report.blocks import Chart, Paragraph
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield.errors import InputError
-from infoyield.files.study_file import build_study
+from infoyield.spec import build_study
 
 ELEVEN = {name: {"from": 0, "to": 10, "steps": 21} for name in "abcdefghijk"}
 TOTAL = " + ".join(ELEVEN)

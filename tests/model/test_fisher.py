@@ -3,9 +3,9 @@ import pytest
 from scipy import integrate, special, stats
 
 from infoyield.errors import InputError
-from infoyield.files.study_file import build_study
 from infoyield.model.fisher import fisher
 from infoyield.model.runs import Runs
+from infoyield.spec import build_study
 
 
 def information(law, a, b=1.0, runs=None, **keys):

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
-from infoyield.files.study_file import build_study
 from infoyield.model.prior import pick
 from infoyield.model.runs import Runs
+from infoyield.spec import build_study
 
 COUNT = 20_000
 

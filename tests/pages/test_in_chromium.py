@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 import infoyield
 from infoyield.cli import main
-from infoyield.report.blocks import Paragraph
+from infoyield.display.blocks import Paragraph
 from infoyield.report.charts import Panel, Plot
 from infoyield.report.page import page
 from infoyield.report.plots.drawing import GUIDE, STAR

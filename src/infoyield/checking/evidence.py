@@ -12,7 +12,7 @@ from infoyield.checking.rows import arranged
 from infoyield.checking.truncation import TRUNCATION, is_clear_of, truncated_mean
 from infoyield.inference import Belief, Stratum
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import Key
+from infoyield.streams import Key
 
 WORK, MOST_WORK = 1 << 20, 1 << 25
 """Rows times draws: at one time, and in all. The longest tables go over, to get a few draws."""

@@ -20,7 +20,7 @@ from infoyield.model.distributions import Distribution, Mixture, Normal
 from infoyield.model.distributions.censored import Censored, log_reading
 from infoyield.model.distributions.continuous import StudentT
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import Key, stream
+from infoyield.streams import Key, stream
 
 STANDARD = Normal(np.zeros(()), np.ones(()))
 

@@ -30,8 +30,8 @@ from infoyield.cli.schema import schema
 from infoyield.cli.score import score
 from infoyield.cli.simulate import simulate
 from infoyield.cli.status import status
+from infoyield.display.wording import printable
 from infoyield.errors import InputError
-from infoyield.report.wording import printable
 
 app = typer.Typer(
     add_completion=False,

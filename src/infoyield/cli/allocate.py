@@ -44,7 +44,7 @@ def allocate(
 ) -> None:
     """Assign subjects to arms at random, or test their outcomes."""
     from infoyield.cli.progress_bar import progress_bar
-    from infoyield.loop.allocate import allocate_table, compare_arms
+    from infoyield.commands.allocate import allocate_table, compare_arms
 
     if test is not None:
         if arms or strata or balance or blocks or id_column or out:

@@ -33,8 +33,8 @@ def answer(
 
 
 def deliver(result: "Result", *, as_json: bool) -> None:
+    from infoyield.display.wording import printable
     from infoyield.report.render import show, to_json
-    from infoyield.report.wording import printable
 
     if as_json:
         typer.echo(to_json(result))

@@ -11,8 +11,8 @@ from pathlib import Path
 import cloudpickle
 
 from infoyield.errors import refuse
-from infoyield.files.text import read_text
 from infoyield.model.formulas import Function
+from infoyield.tables.text import read_text
 
 MOST_BYTES = 1_000_000
 NAME = "infoyield_functions"

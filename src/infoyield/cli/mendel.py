@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from infoyield.cli.options import AsJson
+from infoyield.display.wording import printable
 from infoyield.errors import Mistakes, suggest
-from infoyield.report.wording import printable
 
 if TYPE_CHECKING:
     from infoyield.results import Result
@@ -71,7 +71,7 @@ def mendel(
 def _check(
     garden: str | None, strategy: str | None, path: str | None, notebook: Path | None
 ) -> None:
-    from infoyield.files.writing import check_free
+    from infoyield.tables.writing import check_free
 
     mistakes = Mistakes()
     options = {"garden": (garden, GARDENS), "strategy": (strategy, STRATEGIES)}
@@ -101,12 +101,12 @@ def _run(garden: str, strategy: str, path: str | None, seed: int) -> "Result":
 
 
 def _write(result: "Result", notebook: Path) -> None:
-    from infoyield.files.writing import create_file
+    from infoyield.display.blocks import framed
     from infoyield.mendel.notebook.book import book
     from infoyield.mendel.notebook.entries import Discovery
-    from infoyield.report.blocks import framed
     from infoyield.report.page import page
     from infoyield.report.render import DESCRIBE
+    from infoyield.tables.writing import create_file
 
     blocks = book(result) if isinstance(result, Discovery) else DESCRIBE[type(result)](result)
     create_file(notebook, page(result.title, framed("", blocks, result.notes)).encode())

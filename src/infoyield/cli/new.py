@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from infoyield.display.wording import printable
+from infoyield.drafting.new_study import EXAMPLES, TEMPLATES, create_study, write_study
+from infoyield.drafting.shell import command_line
 from infoyield.errors import refuse
-from infoyield.files.new_study import EXAMPLES, TEMPLATES, create_study, write_study
-from infoyield.files.shell import command_line
-from infoyield.report.wording import printable
 
 SCALES = "plain, log10, log2 or ln. Default: as its heading says."
 
@@ -75,7 +75,7 @@ def new(
         if template is None:
             remedy = f"Add --template, with one of: {', '.join(TEMPLATES)}."
             raise refuse("a draft needs a template", remedy, "--from")
-        from infoyield.files.drafts import Choices, draft_study
+        from infoyield.drafting import Choices, draft_study
 
         draft = draft_study(folder, table, template, Choices(**given))
         created = write_study(folder, draft.files)

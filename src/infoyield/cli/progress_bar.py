@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from infoyield.display.wording import printable
 from infoyield.progress import listening
-from infoyield.report.wording import printable
 
 PATIENCE_SECONDS = 1.0
 

@@ -30,10 +30,10 @@ def randomness(
 ) -> None:
     """Say whether a sequence looks random, and if not, why."""
     from infoyield.cli.answer import deliver
-    from infoyield.files.sequences import read_sequence
     from infoyield.randomness import audit
-    from infoyield.randomness.streams import stream
     from infoyield.report.answers.audit import FileAudit
+    from infoyield.streams import stream
+    from infoyield.tables.sequences import read_sequence
 
     read = read_sequence(file, column, alphabet)
     mistakes = Mistakes()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from infoyield.cli.options import AsJson, Functions, StudyPath, read_pairs
-from infoyield.report.wording import printable
+from infoyield.display.wording import printable
 
 Values = Annotated[
     list[str] | None,

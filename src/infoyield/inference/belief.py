@@ -14,7 +14,7 @@ from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import SPARE, Proposal, Standard
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import SETS, Key, normal_scores
+from infoyield.streams import SETS, Key, normal_scores
 
 LEAST_ERROR = 0.01
 """A sampled evidence is now and then further off than the spread of its sets suggests."""

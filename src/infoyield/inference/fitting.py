@@ -23,7 +23,7 @@ from infoyield.inference.modes import Modes, searched
 from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import FEW, Mixture, Proposal, Standard, around_prior
 from infoyield.inference.tempering import Tempered, supported, temper
-from infoyield.randomness.streams import Key, stream
+from infoyield.streams import Key, stream
 
 FIRST_ROWS = 256
 CLIMBS = 48

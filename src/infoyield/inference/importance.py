@@ -11,7 +11,7 @@ from infoyield.inference.nested_laplace import nested_laplace
 from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.proposal import FEW, Mixture
 from infoyield.inference.tempering import supported, temper
-from infoyield.randomness.streams import SETS, Key
+from infoyield.streams import SETS, Key
 
 PARTICLES = 2048
 DRAWS = SETS * 2048

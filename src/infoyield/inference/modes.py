@@ -18,7 +18,7 @@ from infoyield.inference.posterior import Posterior
 from infoyield.inference.proposal import Mixture
 from infoyield.inference.relabelling import Group
 from infoyield.model.peaks import FIRST_WIDTH, Peaks, climb
-from infoyield.randomness.streams import Key, stream
+from infoyield.streams import Key, stream
 
 WORK = 2.0**30
 """Rows evaluated in one search, at most: about ten seconds."""

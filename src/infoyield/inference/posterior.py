@@ -11,7 +11,7 @@ from infoyield.inference.proposal import SPARE, Proposal, Standard
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import SETS, VERSIONS, Key, normal_scores
+from infoyield.streams import SETS, VERSIONS, Key, normal_scores
 
 ROWS_PER_SOLUTION = 4096
 """Solving differential equations for one draw costs about as much as so many rows."""

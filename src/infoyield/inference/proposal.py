@@ -14,7 +14,7 @@ from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, effective_size, log
 from infoyield.inference.relabelling import Group
-from infoyield.randomness.streams import normal_scores
+from infoyield.streams import normal_scores
 
 FREEDOM = 5.0
 """Degrees of freedom of each component: its tails outlast those of a posterior."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.posterior import Sample
-from infoyield.randomness.streams import SETS
+from infoyield.streams import SETS
 
 SHARES = {"median": 0.5, "low": 0.025, "high": 0.975}
 EXACT = SETS

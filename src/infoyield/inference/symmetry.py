@@ -10,7 +10,7 @@ from infoyield.arrays import Array
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.relabelling import Group
 from infoyield.model.peaks import Peaks
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 MOST_PAIRS = 48
 SAME_HEIGHT = 0.1

@@ -13,7 +13,7 @@ from infoyield.arrays import Array, effective_size, invert, log_sum, normalised
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.proposal import FEW, SPARE, Mixture, Proposal, around_prior
 from infoyield.inference.relabelling import Group
-from infoyield.randomness.streams import Key, normal_scores, stream
+from infoyield.streams import Key, normal_scores, stream
 
 KEPT = 0.9
 """The share of effective particles that each step keeps."""

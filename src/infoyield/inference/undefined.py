@@ -18,7 +18,7 @@ from infoyield.model.nuisances.marginal import Marginal
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs, describe
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 from infoyield.words import portion
 
 DRAWS = 1024

@@ -22,7 +22,7 @@ from infoyield.model.ode import Equations, functions_in_rates, given_up, without
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 from infoyield.words import count, listed, portion
 
 DRAWS, ROWS = 512, 8

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from infoyield.display.blocks import Block, Heading, Paragraph, Table
 from infoyield.papers.parts import Drawing, Paper, Section, Value
-from infoyield.report.blocks import Block, Heading, Paragraph, Table
 from infoyield.report.charts import chart
 from infoyield.report.page import page
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from infoyield.report.blocks import Block
+from infoyield.display.blocks import Block
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

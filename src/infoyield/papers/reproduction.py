@@ -7,15 +7,15 @@ from os import PathLike
 from os.path import lexists
 from pathlib import Path
 
+from infoyield.display.blocks import Block, Paragraph, Table, Verbatim
 from infoyield.errors import refuse, suggest
-from infoyield.files.writing import create_file
 from infoyield.papers.harper_lee import HARPER_LEE
 from infoyield.papers.layout import paper_page
 from infoyield.papers.parts import Section, Value
 from infoyield.papers.stern import STERN
-from infoyield.report.blocks import Block, Paragraph, Table, Verbatim
 from infoyield.report.render import DESCRIBE
 from infoyield.results import Result
+from infoyield.tables.writing import create_file
 
 PAPERS = {"harper-lee": HARPER_LEE, "stern": STERN}
 

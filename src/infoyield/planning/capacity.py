@@ -23,7 +23,7 @@ from infoyield.planning.coarea import BANDWIDTHS, FLAT, LevelSets, rank
 from infoyield.planning.fingerprints import Fingerprints
 from infoyield.planning.pushforward import Function, Pushforward, Truths
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS, error_of_sum
+from infoyield.streams import SETS, error_of_sum
 
 DRAWS = 32768
 POOL = 4096

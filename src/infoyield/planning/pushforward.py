@@ -12,7 +12,7 @@ from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import LevelSets, Map, Targets, choose_starts, jacobians, level_sets
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 STARTS = 64
 

@@ -17,7 +17,7 @@ from infoyield.inference.summaries import summarise
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 from infoyield.words import portion
 
 MOST_CELLS = 1 << 14

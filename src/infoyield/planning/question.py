@@ -15,7 +15,7 @@ from infoyield.model.predictive import Predictive
 from infoyield.model.runs import Runs
 from infoyield.planning.quantities import Quantities
 from infoyield.planning.relevance import of_hypotheses
-from infoyield.randomness.streams import Key
+from infoyield.streams import Key
 
 NEGLIGIBLE = 1e-12
 """A stratum less probable than this cannot change a yield by a billionth of a bit."""

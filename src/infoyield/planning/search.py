@@ -12,7 +12,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.information import is_quick
 from infoyield.planning.question import Question
 from infoyield.planning.worth import worth_of_each
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 BUDGET = 32
 """The work of one round of screening, in carefully scored candidates."""

@@ -20,7 +20,7 @@ from infoyield.planning.fingerprints import Fingerprints
 from infoyield.planning.pushforward import STARTS, Truths
 from infoyield.planning.question import Question
 from infoyield.planning.search import MOST_LISTED
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 FIRST = 24
 TRIES = 4

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.streams import seed_words
 
 MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 STRIDE = 8192
@@ -94,3 +95,8 @@ def _hash(constant: int, multiplier: int) -> Callable[[int], int]:
         return word ^ word >> 16
 
     return hashed
+
+
+def lasting_stream(*key: int | str) -> PCG64:
+    """For what is stored and later drawn again: these numbers outlast any change in NumPy's."""
+    return PCG64(seed_words(key))

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from infoyield.report.blocks import Chart
-from infoyield.report.wording import printable
+from infoyield.display.blocks import Chart
+from infoyield.display.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from infoyield.display.blocks import Block, Heading, Paragraph
 from infoyield.errors import refuse, suggest
-from infoyield.files.writing import write_page
 from infoyield.progress import steps
 from infoyield.report import sections
 from infoyield.report.answers.summary import describe_report
-from infoyield.report.blocks import Block, Heading, Paragraph
 from infoyield.report.page import fragment, page
 from infoyield.report.plots import PLOTS, Source
 from infoyield.report.render import DESCRIBE, to_text
 from infoyield.results.report import Report
+from infoyield.tables.writing import write_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,9 +4,9 @@ import html
 from collections.abc import Iterable
 from importlib.resources import files
 
-from infoyield.report.blocks import Block
+from infoyield.display.blocks import Block
+from infoyield.display.wording import printable
 from infoyield.report.render import block_html
-from infoyield.report.wording import printable
 
 
 def page(title: str, blocks: Iterable[Block]) -> str:

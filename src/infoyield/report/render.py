@@ -12,7 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infoyield.loop.allocate import Allocated, ArmsCompared
+from infoyield.commands.allocate import Allocated, ArmsCompared
+from infoyield.display.blocks import (
+    Block,
+    Callout,
+    Chart,
+    Heading,
+    Paragraph,
+    Table,
+    Verbatim,
+    framed,
+)
+from infoyield.display.wording import printable
 from infoyield.report.answers.allocation import describe_allocated, describe_compared
 from infoyield.report.answers.audit import FileAudit, describe_audit
 from infoyield.report.answers.campaigns import describe_simulation
@@ -23,17 +34,6 @@ from infoyield.report.answers.predictions import describe_predictions
 from infoyield.report.answers.proposals import describe_proposals
 from infoyield.report.answers.scores import describe_scores
 from infoyield.report.answers.status import describe_status
-from infoyield.report.blocks import (
-    Block,
-    Callout,
-    Chart,
-    Heading,
-    Paragraph,
-    Table,
-    Verbatim,
-    framed,
-)
-from infoyield.report.wording import printable
 from infoyield.results import (
     ClaimTest,
     Curve,

@@ -6,7 +6,10 @@ What `status` and `plan` also say comes from their own code, so that it reads th
 from collections.abc import Iterator
 from dataclasses import replace
 
-from infoyield.loop.report.residuals import notable
+from infoyield.commands.report.residuals import notable
+from infoyield.display.blocks import Block, Callout, Chart, Paragraph, Table, Verbatim
+from infoyield.display.wording import information as bits
+from infoyield.display.wording import information_error
 from infoyield.report.answers.fit import REMEDIES, describe_measures, surprise_table
 from infoyield.report.answers.plan import describe_ranking
 from infoyield.report.answers.status import (
@@ -18,10 +21,7 @@ from infoyield.report.answers.status import (
 )
 from infoyield.report.answers.summary import gist
 from infoyield.report.answers.yields import setting_columns
-from infoyield.report.blocks import Block, Callout, Chart, Paragraph, Table, Verbatim
 from infoyield.report.plots.plates import well_table
-from infoyield.report.wording import information as bits
-from infoyield.report.wording import information_error
 from infoyield.results.report import Report, YieldCurve
 from infoyield.words import count, listed
 

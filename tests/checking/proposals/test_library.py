@@ -8,9 +8,9 @@ import pytest
 from infoyield import load
 from infoyield.checking.proposals.base import Base
 from infoyield.checking.proposals.screening import edits_of
-from infoyield.files.proposal_text import ProposalWriter
-from infoyield.files.study_file import read_study
+from infoyield.drafting.proposal_text import ProposalWriter
 from infoyield.inference.entering import counts_by_file
+from infoyield.spec import read_study
 
 TOP = """
 groups = ["my plate"]

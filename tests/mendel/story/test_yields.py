@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 from infoyield import Study, load
-from infoyield.files.new_study import create_study
+from infoyield.drafting.new_study import create_study
 from infoyield.mendel import story
 from infoyield.mendel.story.studies import CLAIMS, START, read, weighted
 

@@ -16,7 +16,7 @@ from infoyield.model.claim import Claim, Reference
 from infoyield.model.formulas import Formula
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws
-from infoyield.randomness.streams import SETS, error_of_sum, normal_scores, stream
+from infoyield.streams import SETS, error_of_sum, normal_scores, stream
 
 AIM = 0.001
 """The error of the e-value at which no more draws are taken."""

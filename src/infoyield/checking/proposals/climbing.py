@@ -10,7 +10,7 @@ from infoyield.inference.posterior import Posterior
 from infoyield.model.model import Hypothesis
 from infoyield.model.peaks import Peaks, climb
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import Key, stream
+from infoyield.streams import Key, stream
 
 TRIED = 16
 """Values of the new parameters among which one start is chosen; for n starts, n² times as many."""

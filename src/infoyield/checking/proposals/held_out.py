@@ -17,7 +17,7 @@ from infoyield.inference.posterior import Posterior, Sample, ruled_out
 from infoyield.inference.proposal import Mixture, Standard, around_prior
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import SETS, stream
+from infoyield.streams import SETS, stream
 
 FOLDS = 8
 WORK = 1 << 19

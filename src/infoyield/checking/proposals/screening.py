@@ -17,7 +17,7 @@ from infoyield.checking.proposals.terms import terms
 from infoyield.errors import InputError
 from infoyield.model.runs import Runs
 from infoyield.progress import steps
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 ROWS = 400
 """A longer table is screened on so many of its rows, and the best edits on all."""

@@ -7,7 +7,7 @@ import numpy as np
 from infoyield.errors import refuse, suggest
 from infoyield.mendel.garden.growing import Garden
 from infoyield.mendel.genes import CONSTANT, SOIL, Genetics, Locus, Pathway
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 LOOKS = {
     "flower": ("purple", "white", "red", "blue", "yellow"),

@@ -7,7 +7,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.mendel.genes import SOIL, Genetics
 from infoyield.mendel.plants import Cross, Looks, Parent
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 RUINED = 0.2
 """The share of sowings that the weather ruins."""

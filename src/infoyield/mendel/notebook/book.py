@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Heading, Paragraph, Table, Verbatim
 from infoyield.mendel.notebook.counts import sowings, surprise, totals
 from infoyield.mendel.notebook.ending import agreement, comparison, verdict
 from infoyield.mendel.notebook.entries import Discovery
 from infoyield.mendel.notebook.events import Chapter, chapters, explained, mapped
 from infoyield.mendel.notebook.pictures import beliefs_chart, map_chart
 from infoyield.report.answers.yields import ONE_BIT
-from infoyield.report.blocks import Block, Heading, Paragraph, Table, Verbatim
 from infoyield.words import count, listed, percent
 
 

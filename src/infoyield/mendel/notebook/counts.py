@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import number
 from infoyield.mendel.genes import UNSEEN
 from infoyield.mendel.notebook.entries import Bed, Discovery, Total
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import number
 from infoyield.words import count, listed, percent
 
 MOST_KINDS = 8

@@ -1,9 +1,9 @@
 """How it ended, and the last theory beside the truth."""
 
+from infoyield.display.blocks import Paragraph, Table
 from infoyield.mendel.garden.judging import TOLERANCE
 from infoyield.mendel.notebook.entries import Discovery
 from infoyield.mendel.notebook.events import explained, mapped
-from infoyield.report.blocks import Paragraph, Table
 from infoyield.words import count, listed, percent
 
 CENTIMORGAN = "Loci 1 cM (centimorgan) apart are separated in about one egg or pollen grain in 100."

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.mendel.notebook.ending import CENTIMORGAN, agreement, comparison, verdict
 from infoyield.mendel.notebook.entries import Discovery
 from infoyield.mendel.notebook.events import Chapter, chapters, mapped
-from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.words import count, listed
 
 MOST_EVENTS = 6

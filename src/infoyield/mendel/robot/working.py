@@ -12,7 +12,7 @@ from infoyield.mendel.robot.maps import MOST_LOCI
 from infoyield.mendel.robot.progeny import Progeny
 from infoyield.mendel.robot.records import Records
 from infoyield.mendel.robot.theories import Beliefs, Trait
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 MOST_PLANTS = 6000
 Strategy = Literal["planned", "random"]

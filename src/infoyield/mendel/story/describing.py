@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Heading, Paragraph, Table
+from infoyield.display.wording import with_error
 from infoyield.mendel.story.figures import NewTrait
 from infoyield.mendel.story.printed import YieldTable
 from infoyield.mendel.story.studies import CLAIMS, PROPOSED, WEATHER
 from infoyield.mendel.story.telling import Step, Story
-from infoyield.report.blocks import Block, Heading, Paragraph, Table
-from infoyield.report.wording import with_error
 from infoyield.words import listed
 
 

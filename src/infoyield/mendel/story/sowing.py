@@ -11,7 +11,7 @@ from infoyield.mendel.garden.growing import Garden
 from infoyield.mendel.genes import Genetics, Locus, Pathway
 from infoyield.mendel.plants import Cross, Parent
 from infoyield.mendel.story.figures import SEEDS, UNUSUAL, USUAL
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 from infoyield.words import count, listed
 
 CHILDREN = 20

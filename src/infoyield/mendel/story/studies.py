@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from infoyield.files.new_study import SHIPPED
+from infoyield.drafting.new_study import SHIPPED
 from infoyield.results import PlanScore
 from infoyield.study import Study
 

@@ -18,7 +18,7 @@ from infoyield.model.formulas import Law, reach
 from infoyield.model.predictive import FormulaPredictive, Predictive
 from infoyield.model.prior import Draws, Parameter, Prior
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import normal_scores, stream
+from infoyield.streams import normal_scores, stream
 
 QUICK, SLOW = (256, 32), (32, 8)
 """The most experiments, and values of the other parameters, that are averaged over."""

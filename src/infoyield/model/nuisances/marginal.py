@@ -36,7 +36,7 @@ from infoyield.model.predictive import (
 )
 from infoyield.model.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 LEAPING, STEPPING = 16, 256
 """The work for a row, if differential equations are solved for each value of a nuisance: in one

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.display.blocks import Paragraph
 from infoyield.mendel import story
 from infoyield.papers.parts import Drawing, Section, Value
-from infoyield.report.blocks import Paragraph
 
 FAILURES = tuple(step / 30 for step in range(31))
 

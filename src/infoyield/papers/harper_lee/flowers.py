@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special, stats
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Paragraph
 from infoyield.measures import divergence, empirical_information, potential_information
 from infoyield.papers.parts import Drawing, Section, Value
-from infoyield.randomness.streams import stream
-from infoyield.report.blocks import Paragraph
+from infoyield.streams import stream
 
 PURPLE, WHITE = stats.norm(10, 1), stats.norm(0, 1)
 WHITE_SHARE = 0.1

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.display.blocks import Paragraph
 from infoyield.measures import empirical_information, mutual_information, potential_information
 from infoyield.papers.harper_lee.flowers import PURPLE, WHITE, WHITE_SHARE, limit, mixture
 from infoyield.papers.parts import Drawing, Part, Section, Value, logarithmic
 from infoyield.planning import expected_information
-from infoyield.randomness.streams import stream
-from infoyield.report.blocks import Paragraph
+from infoyield.streams import stream
 
 SIZES = np.array([30, 100, 300, 1000, 3000, 10_000, 30_000])
 CASES = np.array([1, 3, 10, *SIZES])

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from infoyield.display.blocks import Paragraph
 from infoyield.mendel import story
 from infoyield.papers.parts import Drawing, Part, Section, Value
-from infoyield.report.blocks import Paragraph
 
 SUGGESTED = (20, 100)
 """The paper's range of plants, which it gives as a rule of thumb."""

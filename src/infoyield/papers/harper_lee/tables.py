@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Paragraph
 from infoyield.mendel import story
 from infoyield.mendel.story.studies import CLAIMS
 from infoyield.papers.parts import Part, Section, Value
-from infoyield.report.blocks import Paragraph
 
 SUBJECTS = {
     "Table 1": "yields at the start",

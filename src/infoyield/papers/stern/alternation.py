@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Paragraph
 from infoyield.papers.parts import Drawing, Section, Value
 from infoyield.randomness import difficulty, sequence_entropy
-from infoyield.randomness.streams import stream
-from infoyield.report.blocks import Paragraph
+from infoyield.streams import stream
 
 LENGTH = 21
 SWITCHES = np.arange(2, LENGTH, 2)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Paragraph
 from infoyield.measures import divergence, maxent
 from infoyield.papers.parts import Drawing, Section, Value, logarithmic
-from infoyield.report.blocks import Paragraph
 
 FACES = np.arange(1, 7)
 TARGETS = (4.5, 22)

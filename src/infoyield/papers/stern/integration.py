@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Paragraph
 from infoyield.papers.parts import Drawing, Part, Section, Value, logarithmic
 from infoyield.randomness import hammersley
-from infoyield.randomness.streams import stream
-from infoyield.report.blocks import Paragraph
+from infoyield.streams import stream
 
 SIZES = 2 ** np.arange(4, 13, 2)
 REPEATS = 200

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import integrate, special, stats
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Paragraph
 from infoyield.measures import (
     divergence,
     fisher_information,
@@ -16,7 +17,6 @@ from infoyield.measures import (
 )
 from infoyield.papers.parts import Section, Value
 from infoyield.randomness import hammersley, radical_inverse, sequence_entropy
-from infoyield.report.blocks import Paragraph
 
 
 def misprints() -> Iterator[Section]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.display.blocks import Paragraph
 from infoyield.papers.parts import Drawing, Part, Section, Value
 from infoyield.randomness import LinearCongruential, discrepancy, hammersley, radical_inverse
-from infoyield.randomness.streams import stream
-from infoyield.report.blocks import Paragraph
+from infoyield.streams import stream
 
 PRINTED = ("0.5", "0.21", "0.75", "0.125", "0.625", "0.375", "0.875", "0.0625")
 POINTS = 128

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 
+from infoyield.display.blocks import Paragraph
 from infoyield.measures import divergence
 from infoyield.papers.parts import Drawing, Part, Section, Value
-from infoyield.report.blocks import Paragraph
 
 PRIORS = {"flat": 1.0, "Jeffreys": 0.5, "Haldane": 0.0}
 """Both parameters of a beta distribution."""

@@ -14,7 +14,7 @@ from infoyield.model.predictive import Predictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS
+from infoyield.streams import SETS
 
 MOST_DRAWS = 1 << 16
 MOST_CELLS = 512

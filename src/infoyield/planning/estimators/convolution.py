@@ -12,7 +12,7 @@ from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.cloud import Cloud, Yields
-from infoyield.randomness.streams import SETS, VERSIONS
+from infoyield.streams import SETS, VERSIONS
 
 FINE, COARSE = 0.7, 1.1
 """Steps between points of the grid, in sds of the noise."""

@@ -23,7 +23,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.estimators.nested import Nested
 from infoyield.planning.estimators.tangents import Readings, Tangent, drawn_around, drawn_at
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS, Key, stream
+from infoyield.streams import SETS, Key, stream
 
 MOST_ROWS = 256
 MOST_DIMENSIONS = 8

@@ -17,7 +17,7 @@ from infoyield.model.peaks import Peaks, climb
 from infoyield.model.predictive import Predictive
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
-from infoyield.randomness.streams import SETS, Key, normal_scores
+from infoyield.streams import SETS, Key, normal_scores
 
 STEPS = 25
 POINTS = 1 << 15

@@ -29,7 +29,7 @@ from infoyield.planning.estimators.nested import Nested
 from infoyield.planning.estimators.reading import averaged
 from infoyield.planning.estimators.simulated import simulate
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS, error_of_sum
+from infoyield.streams import SETS, error_of_sum
 
 UNSEEN = 0.03
 """The error allowed for, as a share of the yield that rests on normal shapes within cells."""

@@ -11,7 +11,7 @@ from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.inference.proposal import SPARE
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS, error_of_sum, normal_scores
+from infoyield.streams import SETS, error_of_sum, normal_scores
 
 MOST_ROWS = 2048
 

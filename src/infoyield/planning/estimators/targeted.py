@@ -15,7 +15,7 @@ from infoyield.planning.estimators.evidences import ALL, EVEN, ODD, WITH_OWN, Ev
 from infoyield.planning.estimators.simulated import Simulated
 from infoyield.planning.quantities import Quantities
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import SETS
+from infoyield.streams import SETS
 
 
 class _Posteriors:

@@ -19,7 +19,7 @@ from infoyield.planning.rounds.drafting import Drafter
 from infoyield.planning.rounds.exchange import Limits
 from infoyield.planning.worth import worth
 from infoyield.progress import steps
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 CARE = 0.25
 SCREENING = 1 / 64

@@ -14,7 +14,7 @@ from infoyield.arrays import Array, blocks
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 DRAWS = 48
 RESULTS = 32

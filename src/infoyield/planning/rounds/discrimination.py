@@ -24,7 +24,7 @@ from infoyield.model.prior import pick
 from infoyield.model.runs import Runs
 from infoyield.planning.pushforward import Truths
 from infoyield.planning.question import Question
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 WORK = 16384
 """Truths, times the entries of all the strata's matrices."""

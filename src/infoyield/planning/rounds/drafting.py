@@ -19,7 +19,7 @@ from infoyield.planning.rounds.rehearsal import Rehearsal
 from infoyield.planning.rounds.space_filling import SpaceFilling
 from infoyield.planning.search import distinct, listed
 from infoyield.planning.worth import worth
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 MOST_RUNS = 1536
 MANY_STRATA = 48

@@ -17,7 +17,7 @@ from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.relevance import of_outcome
-from infoyield.randomness.streams import stream
+from infoyield.streams import stream
 
 MEMORY = 2.6e7
 """Likelihoods held: candidates times truths times pooled draws."""

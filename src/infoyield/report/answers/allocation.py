@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from infoyield.loop.allocate import Allocated, ArmsCompared
-from infoyield.loop.balance import Balance
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import number, with_error
+from infoyield.commands.allocate import Allocated, ArmsCompared
+from infoyield.commands.balance import Balance
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import number, with_error
 from infoyield.words import count, listed
 
 MOST_ROWS = 40

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import number
 from infoyield.randomness.auditing import Audit
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import number
 from infoyield.results import Result
 from infoyield.words import listed
 

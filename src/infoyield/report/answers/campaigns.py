@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import brief, settings
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import brief, settings
 from infoyield.results import Simulation, Strategy
 from infoyield.words import count
 

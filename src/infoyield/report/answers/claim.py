@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import number, with_error
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import number, with_error
 from infoyield.results import ClaimTest
 from infoyield.words import count
 

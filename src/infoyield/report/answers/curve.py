@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from infoyield.report.answers.yields import KEY
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import (
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import (
     NEGLIGIBLE_BITS,
     brief,
     information,
@@ -13,6 +12,7 @@ from infoyield.report.wording import (
     subject,
     with_controls,
 )
+from infoyield.report.answers.yields import KEY
 from infoyield.results import Curve, Growth
 
 BAR_WIDTH = 24

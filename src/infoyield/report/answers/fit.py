@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from infoyield.checking.verdict import LONE
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import named, settings
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import named, settings
 from infoyield.results import Fit, Measures, Surprise
 from infoyield.words import count, listed
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import brief, information, named, subject, with_controls
 from infoyield.report.answers.fit import describe_fit
 from infoyield.report.answers.predictions import predicted
 from infoyield.report.answers.round import describe_round, describe_sheet
@@ -18,8 +20,6 @@ from infoyield.report.answers.yields import (
     yield_cells,
     yield_header,
 )
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import brief, information, named, subject, with_controls
 from infoyield.results import Experiment, Forecast, Plan
 from infoyield.words import count
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import interval, named, shares
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import interval, named, shares
 from infoyield.results import Prediction, Predictions
 from infoyield.words import percent
 

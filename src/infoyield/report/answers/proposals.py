@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from infoyield.report.blocks import Block, Paragraph, Verbatim
-from infoyield.report.wording import with_error
+from infoyield.display.blocks import Block, Paragraph, Verbatim
+from infoyield.display.wording import with_error
 from infoyield.results import Proposal, Proposals
 
 

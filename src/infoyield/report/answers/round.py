@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import information, with_controls
 from infoyield.report.answers.yields import costed, relative_error, setting_columns, worth
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import information, with_controls
 from infoyield.results import Round
 from infoyield.words import count
 

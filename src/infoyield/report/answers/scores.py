@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import information, subject
 from infoyield.report.answers.yields import (
     KEY,
     beyond_pending,
@@ -12,8 +14,6 @@ from infoyield.report.answers.yields import (
     yield_cells,
     yield_header,
 )
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import information, subject
 from infoyield.results import Scores
 from infoyield.words import listed
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from infoyield.report.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.results import Sensitivity
 from infoyield.words import listed, percent
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.wording import brief, interval, shares, with_error
 from infoyield.report.answers.fit import describe_fit, describe_measures
 from infoyield.report.answers.sensitivity import describe_sensitivity
-from infoyield.report.blocks import Block, Paragraph, Table
-from infoyield.report.wording import brief, interval, shares, with_error
 from infoyield.results import (
     HypothesisStatus,
     LabelQuantity,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.report.answers.plan import describe_advice, estimates
 from infoyield.report.answers.status import unreliable
-from infoyield.report.blocks import Block, Paragraph, Table
 from infoyield.results.report import Report
 
 

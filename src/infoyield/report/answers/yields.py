@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from infoyield.report.blocks import Paragraph
-from infoyield.report.wording import (
+from infoyield.display.blocks import Paragraph
+from infoyield.display.wording import (
     NEGLIGIBLE_BITS,
     brief,
     information,

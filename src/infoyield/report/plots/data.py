@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.wording import named, settings
 from infoyield.model.runs import Setting
 from infoyield.report.charts import Panel, Plot
 from infoyield.report.plots.drawing import (
@@ -20,7 +21,6 @@ from infoyield.report.plots.drawing import (
     scale,
     title,
 )
-from infoyield.report.wording import named, settings
 from infoyield.results import Status
 from infoyield.results.report import Band, Comparison, Series
 from infoyield.words import count, listed, percent

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from infoyield.display.wording import printable
 from infoyield.model.runs import Setting
 from infoyield.report.charts import COLOURS
-from infoyield.report.wording import printable
 from infoyield.results.report import Axis, Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from infoyield.loop.report import Reporter
+    from infoyield.commands.report import Reporter
 
 Source: TypeAlias = "Report | Reporter"
 """The numbers, whether they are all there or are worked out on demand."""

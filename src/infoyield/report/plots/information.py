@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.wording import NEGLIGIBLE_BITS, named, setting, subject, with_controls
 from infoyield.report.answers.yields import costed
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots import drawing
@@ -25,7 +26,6 @@ from infoyield.report.plots.drawing import (
     round_numbers,
     scale,
 )
-from infoyield.report.wording import NEGLIGIBLE_BITS, named, setting, subject, with_controls
 from infoyield.results import Plan
 from infoyield.results.report import Axis, Landscape
 from infoyield.words import count

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from infoyield.files.tables.plates import SHAPES, well_names
+from infoyield.display.blocks import Table
 from infoyield.model.runs import Setting
 from infoyield.report.answers.yields import setting_columns
-from infoyield.report.blocks import Table
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.drawing import INK, PALE, Source, title
 from infoyield.results.report import Plate, Well
+from infoyield.tables.plates import SHAPES, well_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

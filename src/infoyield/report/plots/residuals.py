@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.randomness.streams import stream
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.drawing import GUIDE, Source, scale, title
 from infoyield.results.report import Axis, Numbers, Residuals
+from infoyield.streams import stream
 from infoyield.words import count
 
 if TYPE_CHECKING:

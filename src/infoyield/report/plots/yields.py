@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from infoyield.display.wording import named, subject
 from infoyield.report.charts import Panel, Plot
 from infoyield.report.plots.drawing import NO_PLAN, STAR, TOO_LITTLE, Source, fitted, look, scale
-from infoyield.report.wording import named, subject
 from infoyield.results import Experiment
 from infoyield.results.report import Axis, YieldCurve
 from infoyield.words import listed

@@ -1,0 +1,177 @@
+"""How many runs a study will take, and how often it will mislead: by playing it many times."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.commands.advice import choices, likeliest, settled
+from infoyield.commands.campaigns.playing import STRATEGIES, Ending, Start
+from infoyield.commands.campaigns.truths import draw_truths
+from infoyield.commands.state import State
+from infoyield.errors import refuse
+from infoyield.inference import Belief, Stratum
+from infoyield.inference.updating import DRAWS
+from infoyield.model.factors import Design
+from infoyield.model.model import Goal, goal_text
+from infoyield.model.runs import Setting
+from infoyield.planning.quantities import ATOM
+from infoyield.planning.question import Question
+from infoyield.results import Plan, Simulation, Strategy
+from infoyield.words import listed
+
+CAMPAIGNS, MOST_CAMPAIGNS = 100, 100_000
+RUNS, MOST_RUNS = 50, 10_000
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+
+
+def simulate(
+    state: State,
+    goal: Goal,
+    design: Design,
+    *,
+    campaigns: int = CAMPAIGNS,
+    max_runs: int = RUNS,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    truth: str | None = None,
+    true: Mapping[str, Setting] | None = None,
+    strategies: tuple[str, ...] = STRATEGIES,
+) -> Simulation:
+    from infoyield.commands.campaigns.workers import run_all  # joblib is slow to import
+
+    _check_open(state.question(goal))
+    truths, given = draw_truths(state.belief, campaigns, truth, true or {})
+    start = Start(_light(state.belief), state.pending, goal, design, max_runs, strategies)
+    played = run_all(start, truths, jobs, scheduler)
+    endings = {name: [campaign[name] for campaign in played] for name in strategies}
+    return Simulation(
+        title=state.belief.model.title,
+        goal=goal_text(goal),
+        campaigns=campaigns,
+        max_runs=max_runs,
+        truth=truth,
+        true=given,
+        strategies={n: summary(own, endings["planned"], max_runs) for n, own in endings.items()},
+        notes=(*state.all_notes, *_notes(state, design, endings)),
+    )
+
+
+def with_chance(plan: Plan, state: State, goal: Goal, design: Design) -> Plan:
+    """The plan, with the chance that following the planner settles the goal."""
+    if plan.forecast is None:
+        note = "The chance of settling is simulated only when the advice is to continue."
+        return replace(plan, notes=(*plan.notes, note))
+    most = int(np.clip(2 * plan.forecast.runs, RUNS, 4 * RUNS))
+    found = simulate(state, goal, design, max_runs=most, strategies=("planned",))
+    own = found.strategies["planned"]
+    forecast = replace(
+        plan.forecast, chance=own.settled_share, chance_error=own.settled_error, chance_runs=most
+    )
+    return replace(plan, forecast=forecast, notes=tuple(dict.fromkeys(plan.notes + found.notes)))
+
+
+def _check_open(question: Question) -> None:
+    belief, goal = question.belief, question.goal
+    if reason := settled(question):
+        raise refuse(
+            f"it is settled already, so there is nothing to simulate. {reason.rstrip('.')}",
+            "Name another goal with --goal, or ask for more with 'settled' or 'precision'.",
+            "goal",
+        )
+    endless = [
+        formula.text
+        for formula in choices(goal, belief.model)
+        if question.about((formula,)).open_bits is None and likeliest(formula, belief)[1] < ATOM
+    ]
+    if isinstance(goal, str) and question.open_bits is None and not belief.model.precision:
+        endless = [next(s for s in question.strata if s.proposal).hypothesis.prior.coordinates[0]]
+    if endless:
+        example = ", ".join(f'"{name}" = 0.5' for name in endless)
+        raise refuse(
+            f"{goal_text(goal)!r} can never be settled, since more runs always tell more about "
+            f"{listed(endless)}",
+            f"Say what sd is small enough at the top of the study: precision = {{ {example} }}.",
+            "goal",
+        )
+
+
+def _light(belief: Belief) -> Belief:
+    """With no more draws than updating keeps, for sending to workers."""
+    strata = tuple(
+        Stratum(s.posterior, s.proposal, s.sample[: DRAWS if s.proposal else None])
+        for s in belief.strata
+    )
+    entries = tuple(replace(entry, trained=_light(entry.trained)) for entry in belief.entries)
+    return replace(belief, strata=strata, entries=entries)
+
+
+def summary(endings: Sequence[Ending], planned: Sequence[Ending], max_runs: int) -> Strategy:
+    done = np.array([ending.settled for ending in endings])
+    runs, costs = np.where(done, np.array([(e.runs, e.cost) for e in endings]).T, np.inf)
+    spent = np.minimum(runs, max_runs)
+    extra = spent - [ending.runs if ending.settled else max_runs for ending in planned]
+    wrong = np.array([ending.wrong for ending in endings if ending.wrong is not None])
+    covered = np.array([np.mean(ending.covered) for ending in endings if ending.covered])
+    return Strategy(
+        median_runs=_quantile(runs, 0.5),
+        median_range=_median_range(runs),
+        runs_quantiles={f"{share:g}": _quantile(runs, share) for share in QUANTILES},
+        mean_runs=float(spent.mean()),
+        mean_runs_error=_mean_error(spent),
+        extra_runs=float(extra.mean()),
+        extra_runs_error=_mean_error(extra),
+        median_cost=_quantile(costs, 0.5),
+        cost_quantiles={f"{share:g}": _quantile(costs, share) for share in QUANTILES},
+        settled_share=float(done.mean()),
+        settled_error=_share_error(done),
+        wrong_share=float(wrong.mean()) if len(wrong) else None,
+        wrong_error=_share_error(wrong) if len(wrong) else None,
+        coverage=float(covered.mean()) if len(covered) else None,
+        coverage_error=_share_error(covered) if len(covered) else None,
+    )
+
+
+def _quantile(values: Array, share: float) -> float | None:
+    found = float(np.quantile(values, share, method="inverted_cdf"))
+    return found if found < np.inf else None
+
+
+def _median_range(values: Array) -> tuple[float | None, float | None]:
+    """From the order statistics, which hold for any distribution. An open end is None."""
+    from scipy.stats import binom
+
+    rank = int(binom.ppf(0.025, len(values), 0.5))
+    ends = np.hstack([np.inf, np.sort(values), np.inf])[[rank, -rank - 1]].tolist()
+    return (ends[0] if ends[0] < np.inf else None, ends[1] if ends[1] < np.inf else None)
+
+
+def _mean_error(values: Array) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.inf
+
+
+def _share_error(shares: Array) -> float:
+    """With two more of each extreme (Agresti and Coull), so that 0 of 20 is not taken as sure."""
+    padded = np.hstack([shares, 0, 0, 1, 1])
+    return float(padded.std() / np.sqrt(len(padded)))
+
+
+def _notes(state: State, design: Design, endings: Mapping[str, Sequence[Ending]]) -> Iterator[str]:
+    if state.fit.verdict == "misfit":
+        yield (
+            "No hypothesis fits the results so far, yet the simulated campaigns assume that one "
+            "is true. Revise the hypotheses before you rely on these figures."
+        )
+    if len(state.pending):
+        yield (
+            f"Each campaign first gets results for the {state.pending.total:,} pending runs, "
+            "which are not counted in its runs or cost."
+        )
+    if groups := [g for g in state.belief.model.groups if g not in design.levels]:
+        yield f"All the runs of a simulated campaign share one new {' and '.join(groups)}."
+    if blank := sum(ending.blank for own in endings.values() for ending in own):
+        yield (
+            f"In {blank:,} simulated runs the truth's formulas were undefined. They count as runs "
+            "that gave no reading."
+        )

@@ -1,0 +1,104 @@
+"""How many more runs the goal will take: where the yield curve of a pattern of runs meets it."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.commands.advice import shortfalls
+from infoyield.model.factors import Design
+from infoyield.model.runs import Runs
+from infoyield.planning import information
+from infoyield.planning.estimators.simulated import can_pair
+from infoyield.planning.question import Question
+from infoyield.results import Forecast
+from infoyield.streams import stream
+
+CARE = 1 / 64
+"""The share of the usual effort that each yield gets: a forecast needs many, and only roughly."""
+VARIED = 128
+"""The experiments in a pattern from all over the space."""
+
+
+def _aim(question: Question) -> tuple[Question, Literal["settle", "precision", "halve"], float]:
+    """The question that decides when to stop, the kind of aim, and the bits that it needs."""
+    model = question.belief.model
+    short = [(np.log2(sd / target), f) for f, sd, target in shortfalls(question) if sd > target]
+    if short and question.goal != "hypotheses":
+        bits, formula = max(short, key=lambda pair: pair[0])
+        return question.about((formula,)), "precision", float(bits)
+    if (open_bits := question.open_bits) is None:
+        return question, "halve", 1.0
+    # A belief that is just settled still has the entropy of a coin that biased.
+    left = -sum(chance * np.log2(chance) for chance in (model.settled, 1 - model.settled))
+    return question, "settle", float(max(open_bits - left, open_bits / 10))
+
+
+def forecast(
+    question: Question, design: Design, pattern: Array, controls: tuple[str, ...], start: int
+) -> Forecast:
+    """How many runs reach the goal, if they go through the positions of `pattern` again and again.
+    The search for that number begins at `start`."""
+    asked, aim, wanted = _aim(question)
+    asked = replace(asked, relevance=np.ones(len(asked.strata)))
+    series = _Series(asked, design, pattern, controls)
+    count, reached = series.runs_for(wanted, start)
+    if not reached and wanted > 1:  # many alternatives may need many different experiments
+        varied = replace(series, pattern=design.spread(VARIED, stream(*question.key, "varied")))
+        if (found := varied.runs_for(wanted, count))[1]:
+            series, (count, reached) = varied, found
+    cost = question.belief.model.plan_cost(series.plan(count), controls) if count else 0.0
+    return Forecast(aim, wanted, count, cost, reached)
+
+
+@dataclass(frozen=True)
+class _Series:
+    """An endless series of runs that repeats `pattern`, after any pending runs."""
+
+    question: Question
+    design: Design
+    pattern: Array
+    controls: tuple[str, ...]
+
+    def plan(self, count: int) -> Runs:
+        return self.design.at(self.pattern[:, np.arange(count) % self.pattern.shape[1]]).merged()
+
+    def _bits(self, count: int) -> float:
+        question, runs = self.question, self.question.pending
+        if count:
+            plan = self.plan(count)
+            masks = dict.fromkeys(
+                question.belief.model.measured(self.controls), np.zeros(len(plan))
+            )
+            runs = Runs.join([runs, replace(plan, outcomes=masks)])
+        if not len(runs):
+            return 0.0
+        return information.jointly(
+            replace(question, outcomes=tuple(runs.outcomes)), runs, CARE
+        ).value
+
+    def runs_for(self, wanted: float, start: int) -> tuple[int, bool]:
+        """How many give the `wanted` bits; or the most that were tried, which do not."""
+        plain = all(predictive.is_plain for predictive in self.question.predictives)
+        most = 1024 if plain and can_pair(self.question, self.plan(1)) else 256
+        low = (0, self._bits(0))
+        if low[1] >= wanted:
+            return 0, True
+        high = (count := min(max(start, 1), most), self._bits(count))
+        while high[1] < wanted and high[0] < most:
+            count = 4 * high[0] if 8 * high[0] < most else most
+            low, high = high, (count, self._bits(count))
+        return (self._between(low, high, wanted), True) if high[1] >= wanted else (most, False)
+
+    def _between(self, low: tuple[int, float], high: tuple[int, float], wanted: float) -> int:
+        """The count that gives the `wanted` bits, between two counts with their bits. A yield is
+        close to a straight line in the logarithm of the runs."""
+        while True:
+            share = (wanted - low[1]) / (high[1] - low[1])
+            count = int(np.ceil((low[0] + 1) * ((high[0] + 1) / (low[0] + 1)) ** share - 1 - 1e-9))
+            if high[0] - low[0] == 1 or low[0] > 8 or count > max(8, 0.6 * high[0]):
+                return count
+            count = min(max(count, low[0] + 1), high[0] - 1)
+            found = (count, self._bits(count))
+            low, high = (low, found) if found[1] >= wanted else (found, high)

@@ -1,0 +1,87 @@
+"""Which new hypothesis would explain the results better."""
+
+import math
+from collections.abc import Iterator
+
+from infoyield.checking.proposals import FEWEST_RUNS, Edit, search
+from infoyield.checking.proposals.draft import numbered
+from infoyield.commands.state import State
+from infoyield.drafting.proposal_text import ProposalWriter
+from infoyield.inference.entering import counts_by_file, fingerprints_by_file
+from infoyield.results import Proposal, Proposals, Verdict
+from infoyield.spec import StudyFile
+
+BEYOND_CHANCE = math.log2(20)
+"""The bits that an edit must gain in all, once it is named, while the fit check finds no fault."""
+
+
+def propose(state: State, file: StudyFile, top: int) -> Proposals:
+    """Up to `top` edits of the study's hypotheses, each as text to append to its `file`."""
+    model, runs, verdict = state.belief.model, state.belief.runs, state.fit.verdict
+    if runs.total < FEWEST_RUNS:
+        reason = f"An edit is judged on runs held out from its fit, so it takes {FEWEST_RUNS} runs."
+        return Proposals(model.title, verdict, reason, 0, (), state.all_notes)
+    writer = ProposalWriter(file, counts_by_file(runs), fingerprints_by_file(runs, state.pending))
+    taken = {hypothesis.name for hypothesis in model.hypotheses}
+
+    def name_of(edit: Edit) -> str:
+        base = "" if writer.names_the_incumbent else f"{edit.draft.original.name[:100]}_"
+        return next(name for name in numbered(base + edit.label[:80]) if name not in taken)
+
+    def written(edit: Edit) -> str:
+        changes = edit.draft.changes()
+        return writer.write(name_of(edit), edit.draft.original.name, changes.tables, changes.used)
+
+    least = 0.0 if verdict == "misfit" else BEYOND_CHANCE
+    found = search(
+        state.belief,
+        top,
+        least,
+        lambda edit: writer.is_accepted(written(edit), edit.draft.original.name),
+    )
+    proposals, notes = [], [*state.all_notes, *found.notes]
+    for candidate in found.candidates:
+        edit, base = candidate.edit, candidate.edit.draft.original.name
+        proposals.append(
+            Proposal(
+                name=name_of(edit),
+                based_on=base,
+                edit=edit.kind,
+                sentence=f"As {base}, but {candidate.sentence}.",
+                toml=written(edit),
+                gain_bits=candidate.gain / runs.total,
+                error=candidate.error / runs.total,
+            )
+        )
+        taken.add(proposals[-1].name)
+        if not candidate.is_reliable:
+            notes.append(
+                f"The fit of {proposals[-1].name} rests on few draws, so its gain is rough."
+            )
+    notes += _advice(state, writer, len(proposals))
+    reason = _reason(verdict, bool(proposals), found.tried)
+    return Proposals(model.title, verdict, reason, found.tried, tuple(proposals), tuple(notes))
+
+
+def _reason(verdict: Verdict, is_found: bool, tried: int) -> str:
+    edits = f"{tried:,} small edits"
+    is_misfit = verdict == "misfit"
+    fit = "finds no fault" if verdict == "ok" else "has no new runs to judge"
+    if is_misfit and is_found:
+        return f"No hypothesis fits. Of {edits}, these best predict runs that they have not seen."
+    if is_misfit:
+        return (
+            f"No hypothesis fits, and none of {edits} predicts better. The status shows where "
+            "the misfit is: it may lie in something that the study does not record."
+        )
+    if is_found:
+        return f"The fit check {fit}, but of {edits} these gain beyond chance."
+    return f"The fit check {fit}, and none of {edits} gains beyond chance."
+
+
+def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str]:
+    if proposed > 1 and writer.names_the_incumbent:
+        yield "If you append more than one, keep the line [hypotheses.model] only once."
+    is_stated = "goal" in writer.file.document
+    if proposed and is_stated and state.belief.model.goal not in ("hypotheses", "everything"):
+        yield "Your goal is about parameters. To test a proposal, plan with --goal hypotheses."

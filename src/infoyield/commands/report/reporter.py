@@ -1,0 +1,144 @@
+"""`Reporter`: the parts of a report, each computed once and only if it is wanted."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from importlib.metadata import version
+
+from infoyield.commands.plan import plan
+from infoyield.commands.report.comparisons import comparisons
+from infoyield.commands.report.curves import curves
+from infoyield.commands.report.landscape import landscape
+from infoyield.commands.report.methods import definitions, methods, times
+from infoyield.commands.report.plates import planned_plate, plates_in_use
+from infoyield.commands.report.residuals import residuals
+from infoyield.commands.report.unknowns import unknowns
+from infoyield.commands.state import State
+from infoyield.commands.status import status
+from infoyield.inference import Belief, weigh
+from infoyield.model.factors import Design
+from infoyield.model.model import Goal
+from infoyield.model.runs import Setting
+from infoyield.planning.question import Question
+from infoyield.results import Plan, Status
+from infoyield.results.report import (
+    Axis,
+    Comparison,
+    Definition,
+    Landscape,
+    Plate,
+    Report,
+    Residuals,
+    Unknown,
+    YieldCurve,
+)
+from infoyield.spec import StudyFile
+from infoyield.tables import Data
+
+TOP = 10
+FEW_LEVELS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Reporter:
+    """It has a property for each field of `Report`."""
+
+    state: State
+    file: StudyFile
+    goal: Goal
+    design: Design
+    data: Data
+    runs: int | None = None
+    budget: float | None = None
+    wells: int | None = None
+
+    def whole(self) -> Report:
+        names = (field.name for field in fields(Report) if field.name != "page")
+        return Report(**{name: getattr(self, name) for name in names})
+
+    @property
+    def title(self) -> str:
+        return self.file.model.title
+
+    @property
+    def version(self) -> str:
+        return version("infoyield")
+
+    @property
+    def seed(self) -> int:
+        return self.file.model.seed
+
+    @cached_property
+    def status(self) -> Status:
+        return status(self.state)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return plan(self.state, self.goal, self.design, top=TOP, runs=self.runs, budget=self.budget)
+
+    @property
+    def levels(self) -> dict[str, tuple[Setting, ...]]:
+        columns = self.design.columns
+        return {name: one.levels for name, one in columns.items() if len(one.levels) <= FEW_LEVELS}
+
+    @cached_property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        found = comparisons(self.state, self._prior, self.design, times(self.file.document))
+        return tuple(replace(one, x=self._headed(one.x), y=self._headed(one.y)) for one in found)
+
+    @cached_property
+    def unknowns(self) -> tuple[Unknown, ...]:
+        return unknowns(self._prior, self.state.belief, self.goal)
+
+    @cached_property
+    def landscape(self) -> Landscape | None:
+        best = self.plan.experiments
+        found = landscape(self._question, self.design, best) if best else None
+        return found and replace(found, axes=tuple(map(self._headed, found.axes)))
+
+    @cached_property
+    def curves(self) -> tuple[YieldCurve, ...]:
+        best = self.plan.experiments
+        return curves(self._question, self.design, best[0]) if best else ()
+
+    @cached_property
+    def residuals(self) -> tuple[Residuals, ...]:
+        found = residuals(self.state)
+        return tuple(replace(one, axis=one.axis and self._headed(one.axis)) for one in found)
+
+    @cached_property
+    def plates(self) -> tuple[Plate, ...]:
+        in_use = plates_in_use(self.state, self.data)
+        if self.wells and self.plan.round and self.plan.round.runs:
+            new = planned_plate(self.plan.round, self.wells, self.data, self.file)
+            return (new, *in_use)
+        return in_use
+
+    @cached_property
+    def definitions(self) -> tuple[Definition, ...]:
+        return definitions(self.file.document)
+
+    @cached_property
+    def methods(self) -> str:
+        return methods(self.state, self.plan, self.file.document, self.version)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.status.notes, *self.plan.notes)))
+
+    def _headed(self, axis: Axis) -> Axis:
+        """The several headings of replicates side by side name no axis."""
+        heading = self.data.headings.get(axis.name) or self.file.columns.get(axis.name)
+        return replace(axis, heading=heading) if isinstance(heading, str) else axis
+
+    @cached_property
+    def _question(self) -> Question:
+        return self.state.question(self.goal)
+
+    @cached_property
+    def _prior(self) -> Belief:
+        """The belief before any result."""
+        belief = self.state.belief
+        if not len(belief.runs):
+            return belief
+        hypotheses = tuple(replace(one, after=None) for one in belief.model.hypotheses)
+        return weigh(replace(belief.model, hypotheses=hypotheses), belief.runs[:0])

@@ -1,0 +1,1 @@
+"""Results as blocks of plain text, and those blocks for a terminal, a page or a program."""

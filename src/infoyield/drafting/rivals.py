@@ -1,0 +1,248 @@
+"""A template filled in for one table: its factors, priors, noise and rival hypotheses.
+
+The rivals are the template's curves. If a condition sorts the rows, they are instead what it may
+change in one curve: nothing, or any set of its parameters.
+"""
+
+import re
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infoyield.drafting.reading import Observed
+from infoyield.drafting.repeats import repeat_column
+from infoyield.drafting.scales import extent, fill, offered, spread
+from infoyield.drafting.template import Family, Template
+from infoyield.errors import refuse, suggest
+from infoyield.model.formulas import parse
+from infoyield.model.runs import Setting
+from infoyield.tables.grid import as_text, show
+from infoyield.words import first_few
+
+_NOISE = "between({min(y_low, y_span/100)/100}, {y_span})"
+_LOG_NOISE = "between(0.001, 3)"
+_GROWING_NOISE = "between({finest * min(y_span/y_high, 1)}, 0.5)"
+_COMPARED = (
+    "Each rival fixes what it leaves unchanged: a ratio at 1, a shift at 0. So all of them have "
+    "every ratio and shift, and a plan can aim at one: infoyield plan --goal {}"
+)
+_CHANGES = {
+    "ratio": ("{name} * ({change})", 1, "multiplies"),
+    "shift": ("{name} + ({change})", 0, "shifts"),
+    "odds_ratio": ("expit(logit({name}) + log({change}))", 1, "multiplies the odds of"),
+}
+"""For each kind of change: the changed value, the change that does nothing, and its verb."""
+_POWERS = {10.0: "10^{}", 2.0: "2^{}"}
+_LOGS = {10.0: "log10", 2.0: "log2"}
+
+
+class Entry(NamedTuple):
+    value: Any
+    comment: str = ""
+
+
+@dataclass
+class Rivals:
+    """The tables of a study file. Each hypothesis's value is the lets that it defines. `pooled`
+    are the grouping columns that only the fit check examines."""
+
+    title: str = ""
+    factors: dict[str, Entry] = field(default_factory=dict)
+    parameters: dict[str, Entry] = field(default_factory=dict)
+    nuisance: dict[str, Entry] = field(default_factory=dict)
+    let: dict[str, Entry] = field(default_factory=dict)
+    predict: dict[str, Entry] = field(default_factory=dict)
+    outcomes: dict[str, Entry] = field(default_factory=dict)
+    hypotheses: dict[str, Entry] = field(default_factory=dict)
+    pooled: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def build_rivals(template: Template, observed: Observed, curve: str | None) -> Rivals:
+    counts = template.counts if observed.is_counted else None
+    family = counts or (template.inhibited if observed.inhibitor else None) or template
+    rivals = Rivals(factors=_factors(observed))
+    rivals.outcomes = {name: Entry(own) for name, own in observed.keys.get("outcomes", {}).items()}
+    x, scales = _setting(template, observed, rivals)
+    if not counts:
+        scales |= extent("y", observed.readings) | spread(observed.readings)
+    if observed.inhibitor:
+        scales |= extent("i", observed.runs.settings[observed.inhibitor])
+    if curve is not None and curve not in family.curves:
+        raise refuse(f"there is no curve {curve!r}", suggest(curve, family.curves), "--curve")
+    names = [curve] if curve else list(family.curves)[: 1 if observed.condition else None]
+    curves = {name: family.curves[name][0].format(x=x, i=observed.inhibitor) for name in names}
+    used = {name for formula in curves.values() for name in parse(formula).names}
+    if counts and (observed.settings == 0).any():
+        used.add("natural")
+    for name, (prior, comment) in family.parameters.items():
+        if name in used:
+            rivals.parameters[name] = Entry(prior, comment)
+    if observed.condition:
+        _compare(family, names[0], curves[names[0]], observed, rivals)
+    else:
+        rivals.title = f"How does {observed.outcome} depend on {observed.setting}?"
+        for name, formula in curves.items():
+            rivals.hypotheses[name] = Entry({"curve": formula}, family.curves[name][1])
+        rivals.remarks.append(f"Hypotheses: {', '.join(rivals.hypotheses)}.")
+    law = _chance(observed, rivals) if counts else _reading(template, observed, rivals)
+    rivals.predict[observed.outcome] = Entry(law)
+    rivals.parameters = {n: Entry(fill(p, scales), c) for n, (p, c) in rivals.parameters.items()}
+    return rivals
+
+
+def _factors(observed: Observed) -> dict[str, Entry]:
+    settings, is_log = observed.runs.settings, bool(observed.setting_base)
+    factors = {observed.setting: Entry(offered(settings[observed.setting], is_log=is_log))}
+    if observed.inhibitor:
+        levels = np.unique(settings[observed.inhibitor])
+        factors[observed.inhibitor] = Entry(levels.tolist() if len(levels) < 9 else offered(levels))
+    if observed.total:
+        usual = max(1, round(float(np.median(settings[observed.total]))))
+        factors[observed.total] = Entry([usual], "the size of the next batch")
+    if observed.condition:
+        factors[observed.condition] = Entry(observed.levels)
+    return factors
+
+
+def _setting(
+    template: Template, observed: Observed, rivals: Rivals
+) -> tuple[str, dict[str, float]]:
+    """What the curves are functions of, and its extent."""
+    name, values = observed.setting, observed.settings
+    if observed.setting_base:
+        power = _POWERS.get(observed.setting_base, "exp({})").format(name)
+        rivals.let["unlogged"] = Entry(power, "the curves use this")
+        name = "unlogged"
+    if template.setting.is_time and (start := float(values.min())) > np.ptp(values):
+        rivals.let["elapsed"] = Entry(f"{name} - {start:.15g}", "the curves start at the first run")
+        rivals.remarks.append(f"Time is counted from {start:.15g}, the first in the table.")
+        name, values = "elapsed", values - start
+    return name, extent("x", values)
+
+
+def _compare(family: Family, curve: str, formula: str, observed: Observed, rivals: Rivals) -> None:
+    condition, (first, *others) = observed.condition, observed.levels
+    rivals.title = f"What does {condition} change in the curve of {observed.outcome}?"
+    rivals.remarks.append(
+        f"Every rival uses the curve {curve}. For another, give --curve: "
+        f"{', '.join(name for name in family.curves if name != curve)}."
+    )
+    unchanged: dict[str, dict[str, int]] = {}
+    names = [name for name in family.changes if name in rivals.parameters]
+    for name in names:
+        kind, prior = family.changes[name]
+        changed, same, does = _CHANGES[kind]
+        terms, unchanged[name] = [], {}
+        for level, suffix in zip(others, _suffixes(others), strict=True):
+            own = f"{name}_{kind}{suffix}"
+            comment = f"what {condition} = {as_text(level)} {does} {name} by"
+            rivals.parameters[own] = Entry(prior, comment)
+            terms.append(f"{own} if {condition} == {_literal(level)} else ")
+            unchanged[name][own] = same
+        rivals.let[f"{name}_here"] = Entry(
+            changed.format(name=name, change=f"{''.join(terms)}{same}")
+        )
+        comment = f"{rivals.parameters[name].comment}, where {condition} = {as_text(first)}"
+        rivals.parameters[name] = Entry(rivals.parameters[name].value, comment)
+        formula = re.sub(rf"\b{name}\b", f"{name}_here", formula)
+    rivals.let["curve"] = Entry(formula)
+    comment = _COMPARED.format(next(iter(unchanged[names[0]])))
+    for size in range(len(names) + 1):
+        for some in combinations(names, size):
+            lets = {k: v for name in names if name not in some for k, v in unchanged[name].items()}
+            title = f"changes_{'_and_'.join(some)}" if some else "no_difference"
+            rivals.hypotheses[title] = Entry(lets, "" if some else comment)
+    rivals.remarks.append(
+        f"Hypotheses: no_difference, changes_{names[0]} and so on, one for each set of what may "
+        f"differ: {', '.join(names)}."
+    )
+
+
+def _suffixes(levels: list[Setting]) -> list[str]:
+    """To tell the levels' parameters apart: their own words if those differ, or else numbers."""
+    words = [re.sub(r"[\W²³]+", "_", as_text(level)).strip("_")[:20] for level in levels]
+    if len(set(words) - {""}) < len(levels):
+        words = [str(count) for count in range(2, len(levels) + 2)]
+    return [f"_{word}" for word in words] if len(levels) > 1 else [""]
+
+
+def _literal(level: Setting) -> str:
+    if not isinstance(level, str):
+        return as_text(level)
+    if "'" in level and '"' in level:
+        problem = f"the level {level!r} holds both kinds of quotation mark, which no formula can"
+        raise refuse(problem, "Rename it in the table.")
+    return f'"{level}"' if "'" in level else f"'{level}'"
+
+
+def _offset(observed: Observed, rivals: Rivals) -> str:
+    """Give each plate or repeat an offset, and return the term to add to a prediction, if any."""
+    # Only for plain normal readings is there a closed form. Other plans take far longer.
+    is_costly = observed.is_counted or bool(rivals.outcomes)
+    per, headings = repeat_column(observed, is_costly=is_costly), observed.keys["columns"]
+    rivals.pooled = [name for name in observed.keys["groups"] if name != per]
+    if per:
+        if observed.is_counted:
+            prior, scale = "between(0.02, 2)", "in log odds"
+        elif observed.outcome_base:
+            prior, scale = _LOG_NOISE, "in the logarithm"
+        else:
+            prior, scale = _NOISE, "in the readings"
+        rivals.parameters["offset_sd"] = Entry(prior, f"how far levels of {per} differ, {scale}")
+        rivals.nuisance["offset"] = Entry({"prior": "normal(0, offset_sd)", "per": per})
+        rivals.remarks.append(
+            f"Each level of {show(headings[per])} has an offset of its own. To pool them instead, "
+            "name it with --ignore."
+        )
+    if rivals.pooled:
+        columns = first_few([show(headings[name]) for name in rivals.pooled])
+        rivals.remarks.append(
+            f"With no offset, though the fit check compares their levels: {columns}."
+        )
+    return " + offset" if per else ""
+
+
+def _chance(observed: Observed, rivals: Rivals) -> str:
+    """The law of a count. A curve gives the share affected, and the count may be of the others."""
+    doses, counts = observed.settings, observed.readings
+    totals = observed.runs.settings[observed.total] if observed.total else np.ones(len(counts))
+    ranks = np.unique(doses, return_inverse=True)[1]
+    rises = (ranks - np.average(ranks, weights=totals)) @ counts >= 0
+    share = "curve" if rises else "1 - curve"
+    if "natural" in rivals.parameters:
+        rate = "natural_here" if observed.condition else "natural"
+        share = f"{rate} + (1 - {rate})*curve" if rises else f"(1 - {rate}) * (1 - curve)"
+    if offset := _offset(observed, rivals):
+        share = f"expit(logit({share}){offset})"
+    rivals.remarks.append(
+        f"The chance of {observed.outcome} is taken to {'rise' if rises else 'fall'} with "
+        f"{observed.setting}, as it does in the table."
+    )
+    return f"binomial({observed.total}, {share})" if observed.total else f"bernoulli({share})"
+
+
+def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
+    """The law of a measurement. Its scatter may be even, or grow with the signal, or both."""
+    if observed.outcome_base:
+        log = _LOGS.get(observed.outcome_base, "log")
+        rivals.parameters["noise"] = Entry(_LOG_NOISE, "the scatter of the logarithm")
+        return f"normal({log}(max(curve, 1e-300)){_offset(observed, rivals)}, noise)"
+    readings = observed.readings
+    is_negated = template.outcome.positive and -readings.min() > readings.max()
+    if is_negated:
+        rivals.remarks.append(
+            "The readings are negative, so the curves are turned upside down. If they are "
+            "logarithms, give --outcome-scale."
+        )
+    if not rivals.outcomes and 0 in (readings.min(), readings.max()):
+        # As exact values, zeros on a curve that is 0 there would seem to prove there is no noise.
+        side, word = ("low", "less") if readings.min() == 0 else ("high", "more")
+        rivals.outcomes[observed.outcome] = Entry({"limits": {side: 0}})
+        rivals.remarks.append(f"No reading passes 0, so a 0 is taken to mean 0 or {word}.")
+    rivals.parameters["noise"] = Entry(_NOISE, "the scatter between repeated runs")
+    rivals.parameters["cv"] = Entry(_GROWING_NOISE, "further scatter, as a share of the signal")
+    offset = _offset(observed, rivals)
+    return f"normal({'-' if is_negated else ''}curve{offset}, noise + cv*abs(curve))"

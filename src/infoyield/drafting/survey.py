@@ -1,0 +1,193 @@
+"""The columns of a table, before any study has named them.
+
+With no names to look for, the header is the row with the most words that stand over numbers.
+"""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
+from pathlib import Path
+
+from infoyield.errors import refuse
+from infoyield.tables.censoring import Limits
+from infoyield.tables.fields import MISSING, NEVER_CALCULATED, TRUTH, Field
+from infoyield.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
+from infoyield.tables.header import open_sheets
+from infoyield.tables.layout import EXCLUDE
+from infoyield.tables.names import Names, fold, split_unit
+from infoyield.tables.settings import KEEP
+from infoyield.tables.shown import with_merged_filled
+
+MOST_COLUMNS = 400
+ROWS_TRIED = 12
+"""So many rows under a possible header show whether its columns hold numbers."""
+
+_READING = Field("", limits=Limits(0, 0))
+_WORD = re.compile(r"pH(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
+_TIME = r"(?i:s|secs?|seconds|mins?|minutes|h|hrs?|hours|d|days|wks?|weeks|months|yrs?|years)"
+_CONCENTRATION = (
+    r"(?:[mμunpf]M|(?<=[(\[])M|(?i:pp[mbt]|[mμunpk]?(?:g|mol|I?U) ?"
+    r"(?:[/_] ?(?:[mμud]?l|kg|g|ha)|(?:[mμu]?l|kg)\^?[-−]1)))"
+)
+_MOMENT = re.compile(rf"(?<![^\W_])\d+[ _]?{_TIME}(?![^\W_])")
+"""As in `Dead 48 h`, which says when a reading was taken, and is no unit."""
+
+_ENDING = r"(?:(?<!per)[ _,]|[(\[]){}[)\]]?$"
+_UNITS = {
+    "time": re.compile(_ENDING.format(_TIME)),
+    "concentration": re.compile(_ENDING.format(_CONCENTRATION)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`heading` is on one line. `cells` leaves out remarks and excluded rows."""
+
+    heading: str
+    cells: list[Cell]
+
+    def __str__(self) -> str:
+        return show(self.heading)
+
+    @cached_property
+    def bare(self) -> str:
+        """The heading without its unit. The brackets of `log(dose)` hold no unit."""
+        text = unicodedata.normalize("NFKC", self.heading)
+        bare = split_unit(text)[0]
+        return text if re.fullmatch(r"log\d*|ln|lg", fold(bare)) else bare
+
+    @cached_property
+    def words(self) -> list[str]:
+        """`logDose_mg` as log, dose and mg. What follows a slash is a unit.
+
+        `No. dead` and `Number of mice` start with the word tally, unlike `Tube no.`
+        """
+        text = _UNITS["concentration"].sub("", _MOMENT.sub(" ", self.bare))
+        text = re.sub(r"(?i)^(?:(?:no|nr|num|number)[. _]|#)(?=.*\w)", "tally ", text)
+        return [word.casefold() for word in _WORD.findall(re.sub(r"/\s*\w+", " ", text))]
+
+    @cached_property
+    def unit(self) -> str:
+        return fold(split_unit(self.heading)[1])
+
+    @cached_property
+    def dimension(self) -> str | None:
+        """`time` or `concentration`, if the heading ends in a unit of that."""
+        text = _MOMENT.sub("", unicodedata.normalize("NFKC", self.heading))
+        return next((name for name, unit in _UNITS.items() if unit.search(text)), None)
+
+    @cached_property
+    def values(self) -> list[float | str | None]:
+        """Numbers where they are, and None where missing. Good for comparing cells only."""
+        meanings = {cell: _meaning(cell) for cell in set(self.cells)}
+        return [meanings[cell] for cell in self.cells]
+
+    @cached_property
+    def levels(self) -> list[float | str]:
+        return [value for value in dict.fromkeys(self.values) if value is not None]
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [value for value in self.values if isinstance(value, float)]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return 2 * len(self.numbers) > len(self.values) - self.values.count(None)
+
+    def has(self, words: str) -> bool:
+        """Whether the heading holds one of these words, with or without a log in front."""
+        own = {*self.words, *(word.removeprefix("log") for word in self.words), fold(self.bare)}
+        return not own.isdisjoint(words.split())
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`unheaded` says that some filled column has no heading."""
+
+    place: str
+    columns: list[Column]
+    unheaded: bool
+
+
+def survey(path: Path) -> Survey:
+    sheets = open_sheets(path, str(path), lambda grid: _header(grid)[0])
+    grid = max(sheets, key=lambda sheet: min(_header(sheet)[0][0], 2))
+    (over_numbers, *_), top = _header(grid)
+    for line, at in grid.formatting.uncalculated[:1]:  # Its column would pass for one of remarks.
+        problem, remedy = NEVER_CALCULATED
+        raise refuse(f"cell {grid.address(line, at)} {problem}", remedy, grid.name)
+    if not over_numbers:
+        raise refuse(
+            "there is no row of headings with numbers under it",
+            "Give the table a heading for each column, and a row for each run. Separate the cells "
+            "with commas, semicolons or tabs.",
+            grid.name,
+        )
+    header = grid.rows[top]
+    if len(header) > MOST_COLUMNS:
+        raise refuse(
+            f"the table has {len(header):,} columns, and a draft looks at {MOST_COLUMNS} at most",
+            "Delete those that the study does not need.",
+            grid.name,
+        )
+    below = with_merged_filled(grid).rows[top + 1 :]
+    rows = [row for row in below if row != header and any(map(_is_number, row))]
+    headings = [" ".join(as_text(cell).split()) for cell in header]
+    if excluding := [at for at, text in enumerate(headings) if Names([EXCLUDE]).matches(text)]:
+        rows = [row for row in rows if _is_kept(_cell(row, excluding[0]))]
+    columns = [
+        Column(text, [_cell(row, at) for row in rows])
+        for at, text in enumerate(headings)
+        if at not in excluding
+    ]
+    above: Row = grid.rows[top - 1] if top else [""]
+    if above[0] != "" and is_filled(above[1:]) and not headings[0] and columns[0].is_numeric:
+        raise refuse(
+            f"the headings are on two rows, with {show(above[0])} above the others",
+            "Put them on one row. To compare conditions, put their rows one below another, with a "
+            "column that names each row's condition.",
+            grid.place(grid.lines[top]),
+        )
+    unheaded = any(column.levels and not column.heading for column in columns)
+    return Survey(grid.place(grid.lines[top]), [c for c in columns if c.heading], unheaded)
+
+
+def _header(grid: Grid) -> tuple[tuple[int, int], int]:
+    """The best score and its row. A title may score as well as the header, which comes later."""
+    rows = [row[:MOST_COLUMNS] for row in grid.rows[: HEADER_ROWS + ROWS_TRIED]]
+    meanings = [[_meaning(cell) for cell in row] for row in rows]
+    best = ((0, 0), 0)
+    for top, row in enumerate(meanings[:HEADER_ROWS]):
+        words = [at for at, cell in enumerate(row) if isinstance(cell, str)]
+        below = list(zip_longest(*meanings[top + 1 : top + 1 + ROWS_TRIED])) if words else []
+        over = sum(at < len(below) and _mostly_numbers(below[at]) for at in words)
+        best = max(best, ((over, len(row) - row.count(None)), top))
+    return best
+
+
+def _mostly_numbers(cells: tuple[float | str | None, ...]) -> bool:
+    return 2 * sum(isinstance(cell, float) for cell in cells) > len(cells) - cells.count(None)
+
+
+def _meaning(cell: Cell) -> float | str | None:
+    """A censored reading counts as its bound, and one such as `ND` as 0."""
+    if number := _READING.spelling(cell):
+        return number.value
+    if (word := fold(as_text(cell))) in MISSING:
+        return None
+    return TRUTH.get(word, 0.0) if _READING.accepts(cell) else " ".join(as_text(cell).split())
+
+
+def _is_number(cell: Cell) -> bool:
+    return _READING.spelling(cell) is not None
+
+
+def _is_kept(reason: Cell) -> bool:
+    number = _READING.spelling(reason)
+    return number.value == 0 if number else fold(as_text(reason)) in KEEP
+
+
+def _cell(row: Row, at: int) -> Cell:
+    return row[at] if at < len(row) else ""

@@ -1,0 +1,68 @@
+"""A draft as the text of a study file, with comments for whoever edits it next."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from infoyield.drafting.reading import Observed
+from infoyield.drafting.rivals import Entry, Rivals
+from infoyield.drafting.toml_text import toml_key, toml_value
+from infoyield.tables import would_find
+
+WIDTH = 100
+COMMENT_COLUMN = 44
+
+_OPENING = (
+    "Drafted from {}. It works as it stands, and it is yours to correct: add a rival, delete "
+    "one that is absurd here, or narrow a prior to what you knew beforehand."
+)
+_FACTORS = (
+    "What may be proposed for the next run. The range is that of your table: widen it if you can "
+    "go further, since rivals often differ most out there."
+)
+_PARAMETERS = (
+    "The unknowns, in the units of your table. These priors are wide, and take only orders of "
+    "magnitude from it. between(a, b) means probably from a to b, with each power of ten as likely "
+    "as the next. To see whether they decide the answer: infoyield status --sensitivity"
+)
+_NUISANCE = "Runs of one plate or repeat share an offset. In later tables, label each one anew."
+
+
+def study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
+    top = {"title": Entry(rivals.title)}
+    if not would_find(Path("data", table_name), None, Path()):
+        top["data"] = Entry([f"data/{table_name}", "data"])
+    if groups := rivals.pooled:
+        top["groups"] = Entry(groups, "pooled, but the fit check compares their levels")
+    columns = {n: Entry(text) for n, text in observed.keys["columns"].items() if text != n}
+    parts = [
+        [*_comment(_OPENING.format(toml_value(f"data/{table_name}")))],
+        [*_entries(top)],
+        _table("columns", "The heading in your table of each name used here.", columns),
+        _table("factors", _FACTORS, rivals.factors),
+        _table("parameters", _PARAMETERS, rivals.parameters),
+        _table("nuisance", _NUISANCE, rivals.nuisance),
+        _table("let", "Shorthands that every hypothesis can use.", rivals.let),
+        _table("predict", "What one run gives, around each hypothesis's curve.", rivals.predict),
+        _table(
+            "outcomes", "A reading at a limit is known only to be there or beyond.", rivals.outcomes
+        ),
+    ]
+    for name, (lets, comment) in rivals.hypotheses.items():
+        own = [f"let.{toml_key(let)} = {toml_value(formula)}" for let, formula in lets.items()]
+        parts.append([*_comment(comment), f"[hypotheses.{toml_key(name)}]", *own])
+    return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
+
+
+def _table(name: str, comment: str, entries: Mapping[str, Entry]) -> list[str]:
+    return [*_comment(comment), f"[{name}]", *_entries(entries)] if entries else []
+
+
+def _entries(entries: Mapping[str, Entry]) -> Iterator[str]:
+    for name, (value, comment) in entries.items():
+        line = f"{toml_key(name)} = {toml_value(value)}"
+        yield f"{line:{COMMENT_COLUMN - 2}}  # {comment}" if comment else line
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, WIDTH, initial_indent="# ", subsequent_indent="# ")

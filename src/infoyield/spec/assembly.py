@@ -1,0 +1,205 @@
+"""Put a study's parts together, and report everything that is wrong with them at once."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from infoyield.errors import InputError, Mistakes, refuse, suggest
+from infoyield.model.factors import Design
+from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked
+from infoyield.model.model import Cost, Goal, Model
+from infoyield.model.space.feasibility import Rule
+from infoyield.spec.definitions import Entry, Resolver, needed_by
+from infoyield.spec.document import plain, read_document
+from infoyield.spec.factors import read_design
+from infoyield.spec.hypotheses import Hypotheses
+from infoyield.spec.names import RESERVED, check_names, scopes
+from infoyield.spec.nuisances import read_examined, read_groupings
+from infoyield.spec.quantities import checked_goal, checked_quantity, parse_goal, parse_quantity
+from infoyield.spec.schema import StudyKeys
+from infoyield.spec.validation import MOST_MISTAKES, validate
+from infoyield.spec.wording import LONGEST_TEXT, check_label, key, show
+from infoyield.tables.boundary import STUDY_FILE, unquoted
+
+FILE_NAME = STUDY_FILE
+ALL_TRIED = 10_000
+SOME_TRIED = 256
+"""Formulas of factors are tried on all of a small grid, and on some of a large one. Elsewhere they
+are checked when they are used."""
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """`data` is None where the key is absent. Its paths are relative to `folder`.
+
+    `document` has the keys as they were written. `path` is None for a study made in Python.
+    """
+
+    model: Model
+    data: tuple[str, ...] | None
+    columns: Mapping[str, str | tuple[str, ...]]
+    folder: Path
+    document: Mapping[str, Any]
+    path: Path | None = None
+
+
+def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
+    """The study in a file, or in a folder's study.toml."""
+    file = path / FILE_NAME if path.is_dir() else path
+    if not file.exists():
+        remedy = "Check its name and folder, or start a study with: infoyield new FOLDER"
+        raise refuse("there is no such file", remedy, str(file))
+
+    def is_study() -> bool:
+        return not read_document(file).keys().isdisjoint(("hypotheses", "predict"))
+
+    with unquoted(file, file.parent, "a study file", is_study):
+        document = read_document(file)
+        try:
+            return replace(_assemble(plain(document), file.parent, functions), path=file)
+        except InputError as error:
+            found = error.mistakes
+            placed = (replace(m, place=f"{file}, {m.place}".removesuffix(", ")) for m in found)
+            raise InputError(*placed) from None
+
+
+def build_study(
+    keys: Mapping[str, Any], functions: Mapping[str, Function], folder: Path | None = None
+) -> StudyFile:
+    """The study with a file's keys, given from Python."""
+    return _assemble(plain(keys), folder or Path.cwd(), functions)
+
+
+def _assemble(
+    document: dict[str, Any], folder: Path, functions: Mapping[str, Function]
+) -> StudyFile:
+    mistakes = Mistakes()
+    keys, excused = validate(document, mistakes)
+    title, data = (
+        " ".join(keys.title.split()),
+        [keys.data] if isinstance(keys.data, str) else keys.data,
+    )
+    for place, texts in (("title", [title] if title else []), ("data", data or [])):
+        with mistakes.at(place):
+            for text in texts:
+                check_label(text, LONGEST_TEXT)
+    design, faulty = read_design(keys, folder, mistakes)
+    factors = {
+        name: Type(tuple(map(str, factor.levels))) if factor.is_text else NUMBER
+        for name, factor in design.columns.items()
+    }
+    check_names(keys, factors, mistakes)
+    examined = read_examined(keys, design, mistakes)
+    groupings = [*read_groupings(keys, design, mistakes), *examined]
+    resolver = Resolver(factors, excused | faulty, checked(functions))
+    shared = resolver.entries(keys, (), mistakes)
+    design, cost = _rule_and_cost(keys, design, resolver, shared[0], mistakes)
+    rivals = Hypotheses(keys, design.columns, resolver, shared, mistakes)
+    predicted = list(dict.fromkeys(name for _, own in scopes(keys) for name in own.predict))
+    _check_columns(keys, [*predicted, *excused], [*factors, *groupings, *faulty], mistakes)
+    goal, precision, reported = _targets(keys, mistakes)
+    mistakes.raise_any()  # what follows compares the hypotheses, and needs each to be sound
+    quantities = [*(() if isinstance(goal, str) else goal), *(one for one, _ in precision)]
+    hypotheses, outcomes = rivals.build([*quantities, *reported])
+    mistakes.raise_any()
+    assert cost
+    model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed, examined=examined)
+    model = replace(model, groups=rivals.groups, settled=keys.settled)
+    nuisances = {name for _, own in scopes(keys) for name in own.nuisance}
+    with mistakes.at("goal"):
+        model = replace(model, goal=checked_goal(goal, model, nuisances))
+    for quantity, sd in precision:
+        with mistakes.at(key("precision", quantity.text)):
+            found = ((one, sd) for one in checked_quantity(quantity, model, nuisances))
+            model = replace(model, precision=(*model.precision, *found))
+    for quantity in reported:
+        with mistakes.at("quantities"):
+            each = checked_quantity(quantity, model, nuisances, may_be_text=True)
+            model = replace(model, quantities=(*model.quantities, *each))
+    mistakes.raise_any()
+    columns = {n: h if isinstance(h, str) else tuple(h) for n, h in keys.columns.items()}
+    return StudyFile(model, None if data is None else tuple(data), columns, folder, document)
+
+
+def _rule_and_cost(
+    keys: StudyKeys,
+    design: Design,
+    resolver: Resolver,
+    shared: Mapping[str, Entry],
+    mistakes: Mistakes,
+) -> tuple[Design, Cost | None]:
+    """The design with its rule, and the cost. The resolver is given experiments to try."""
+
+    def lets_of(*entries: Entry) -> Mapping[str, Formula]:
+        meanings = needed_by(resolver.resolve(entries, shared))
+        if not all(meaning.type.known for meaning in meanings):
+            raise InputError(*(mistake for meaning in meanings for mistake in meaning.mistakes))
+        return resolver.prior(meanings).lets
+
+    tried = cost = None
+    with mistakes.at("allow"):
+        if keys.allow is not None:
+            rule = resolver.entry("allow", ("allow",), keys.allow, mistakes)
+            design = replace(design, allow=Rule(rule.value, lets_of(rule), resolver.functions))
+        count = ALL_TRIED if design.size <= ALL_TRIED else SOME_TRIED
+        tried = design.at(design.spread(count, np.random.default_rng(0)))
+        resolver.settings = tried.settings
+    setup, run = (resolver.entry("cost", ("cost", name), v, mistakes) for name, v in keys.cost)
+    with mistakes.at("cost"):
+        cost = Cost(setup.value, run.value, lets_of(setup, run), resolver.functions)
+        if tried:
+            cost.at(tried)
+    return design, cost
+
+
+def _targets(
+    keys: StudyKeys, mistakes: Mistakes
+) -> tuple[Goal, list[tuple[Formula, float]], list[Formula]]:
+    """The goal; each quantity with the precision that settles it; and those to report."""
+    goal: Goal = "hypotheses" if len(keys.hypotheses) > 1 else "everything"
+    if keys.goal is not None:
+        with mistakes.at("goal"):
+            goal = parse_goal(keys.goal)
+    precision = []
+    for text, sd in keys.precision.items():
+        with mistakes.at(key("precision", text)):
+            precision.append((parse_quantity(text), sd))
+    reported = []
+    for text in keys.quantities:
+        with mistakes.at("quantities"):
+            reported.append(parse_quantity(text))
+    return goal, precision, reported
+
+
+def _check_columns(
+    keys: StudyKeys, outcomes: Collection[str], others: Collection[str], mistakes: Mistakes
+) -> None:
+    owners: dict[str, str] = {}
+    for name, headings in keys.columns.items():
+        if len(mistakes) > MOST_MISTAKES:
+            return
+        with mistakes.at(key("columns", name)):
+            if name not in outcomes and name not in others and name not in RESERVED:
+                raise refuse(
+                    f"{show(name)} is not a factor, an outcome or a grouping",
+                    f'{suggest(name, [*others, *outcomes])} Write name = "the table\'s heading".',
+                )
+            if isinstance(headings, list) and name not in outcomes:
+                raise refuse(
+                    f"{show(name)} is not an outcome, so it has no replicates side by side",
+                    "Give it one heading, with no brackets.",
+                )
+            for heading in [headings] if isinstance(headings, str) else headings:
+                if not heading.strip():
+                    raise refuse("the heading is blank", "Copy it from the table's header row.")
+                if owner := owners.get(heading.strip()):
+                    raise refuse(
+                        f"{show(heading)} is listed twice"
+                        if owner == name
+                        else f"{show(heading)} is the heading of {owner} too",
+                        "Give each name, and each replicate, a column of its own.",
+                    )
+                owners[heading.strip()] = name

@@ -1,0 +1,265 @@
+"""Parameters, lets, nuisances and predictions: from entries as written to what they mean.
+
+A shared entry may mean something else in each hypothesis, since the names in it can be overridden.
+So it is resolved once for each distinct meaning of those names, however many hypotheses use it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.errors import InputError, Mistake, Mistakes, refuse
+from infoyield.model.formulas import (
+    NUMBER,
+    UNKNOWN,
+    Checker,
+    Formula,
+    Function,
+    Law,
+    Type,
+    parse,
+    read_law,
+)
+from infoyield.model.formulas.evaluation import REDUCING, UNARY
+from infoyield.model.formulas.laws import SOLVED
+from infoyield.model.prior import Parameter, Prior
+from infoyield.spec.parameters import check_arguments, from_law, from_values, probe, type_of
+from infoyield.spec.relevance import check_relevance
+from infoyield.spec.schema import Statements
+from infoyield.spec.solved import check_fixed, solve, unsolved
+from infoyield.spec.uses import check_unlabelled, check_uses
+from infoyield.spec.wording import check_label, key
+
+MOST_LISTED_VALUES = 20_000_000
+"""Over all the parameters of all the hypotheses, which bounds the memory that a study takes."""
+
+PRIORS = ("parameters", "nuisance")
+"""The tables whose entries are priors."""
+
+_CALL = re.compile(r"\b(\w++)\s*+\(")
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One line under `table`. `value` is a parsed formula, listed values, or None if faulty.
+
+    `allow` and each relevance count as tables. Only a nuisance has a `per`. A state has no value:
+    its start and its rate are entries of their own.
+    """
+
+    table: str
+    name: str
+    place: str
+    value: Any
+    per: str = ""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.value.names if isinstance(self.value, Formula) else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """An entry, given what its names mean. `needs` holds all that it uses, each after its own.
+
+    The type is UNKNOWN if the entry, or anything that it needs, is faulty.
+    """
+
+    entry: Entry
+    needs: tuple["Meaning", ...] = ()
+    type: Type = UNKNOWN
+    parameter: Parameter | None = None
+    law: Law | None = None
+    mistakes: tuple[Mistake, ...] = ()
+
+
+def needed_by(meanings: Iterable[Meaning]) -> tuple[Meaning, ...]:
+    """The meanings and all that they use, each after those that it uses itself."""
+    return tuple(dict.fromkeys(chain.from_iterable((*m.needs, m) for m in meanings)))
+
+
+class Resolver:
+    """`factors` gives the type of each; `excused` names were defined by faulty entries.
+
+    `settings` holds the allowed experiments that formulas of factors are tried at, once known.
+    """
+
+    def __init__(
+        self,
+        factors: Mapping[str, Type],
+        excused: Collection[str],
+        functions: Mapping[str, Function],
+    ) -> None:
+        self.factors = factors
+        self.excused = set(excused)
+        self.functions = functions
+        self.settings: Mapping[str, Array] = {}
+        self._parse: Callable[[str | float], Formula] = cache(parse)
+        self._resolved: dict[tuple[Entry, tuple[Meaning, ...]], Meaning] = {}
+        self._listed_values = 0
+
+    def entry(self, table: str, path: tuple[str, ...], value: Any, mistakes: Mistakes) -> Entry:
+        """`path` ends with the entry's name."""
+        name, place, per = path[-1], key(*path), ""
+        if table == "nuisance":
+            value, per = value.prior, value.per
+        with mistakes.at(place):
+            is_formula = isinstance(value, str) or table not in PRIORS
+            return Entry(table, name, place, self._parse(value) if is_formula else value, per)
+        return Entry(table, name, place, None, per)
+
+    def entries(
+        self, statements: Statements, path: tuple[str, ...], mistakes: Mistakes
+    ) -> tuple[dict[str, Entry], dict[str, Entry]]:
+        """The parameters, lets, nuisances and states, and the predictions."""
+        parameters, lets, nuisances, predictions = (
+            {
+                name: self.entry(table, (*path, table, name), value, mistakes)
+                for name, value in getattr(statements, table).items()
+            }
+            for table in ("parameters", "let", "nuisance", "predict")
+        )
+        states = {
+            name: Entry("state", name, key(*path, "ode", table, name), None)
+            for name, table in statements.ode.states.items()
+        }
+        return {**states, **parameters, **lets, **nuisances}, predictions
+
+    def resolve(self, wanted: Collection[Entry], defined: Mapping[str, Entry]) -> list[Meaning]:
+        """What some entries mean where names are `defined` so. A circle of names is refused."""
+        uses: dict[Entry, list[Entry]] = {}
+        waiting = list(wanted)
+        while waiting:
+            if (entry := waiting.pop()) not in uses:
+                uses[entry] = [defined[name] for name in entry.names if name in defined]
+                waiting += uses[entry]
+        try:
+            order = list(TopologicalSorter(uses).static_order())
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            raise refuse(
+                f"{circle[0].name} is defined in terms of itself "
+                f"({' uses '.join(entry.name for entry in circle)})",
+                "Break the circle, or give one of them another name.",
+                circle[0].place,
+            ) from None
+        meanings: dict[Entry, Meaning] = {}
+        for entry in order:
+            used = tuple(meanings[other] for other in uses[entry])
+            if (entry, used) not in self._resolved:
+                self._resolved[entry, used] = self._meaning(entry, used, defined)
+            meanings[entry] = self._resolved[entry, used]
+        return [meanings[entry] for entry in wanted]
+
+    def prior(self, meanings: Collection[Meaning]) -> Prior:
+        """The parameters and lets among some meanings, in their order."""
+        lets = {m.entry.name: m.entry.value for m in meanings if m.entry.table == "let"}
+        parameters = tuple(
+            m.parameter for m in meanings if m.parameter and m.entry.table != "nuisance"
+        )
+        return Prior(parameters, lets, self.functions)
+
+    def _meaning(self, entry: Entry, used: tuple[Meaning, ...], known: Iterable[str]) -> Meaning:
+        meaning = Meaning(entry, needed_by(used))
+        if entry.value is None:
+            return replace(meaning, type=NUMBER) if entry.table == "state" else meaning
+        excused = self.excused.intersection(entry.names) - set(self.factors)
+        types = {**self.factors, **dict.fromkeys([*known, *excused], UNKNOWN)}
+        types.update((other.entry.name, other.type) for other in used)
+        sound = all(types.get(name, NUMBER).known for name in entry.names)
+        try:
+            if isinstance(entry.value, Formula):
+                meaning = self._checked(meaning, Checker(types, self.functions))
+            if not sound:
+                return replace(meaning, type=UNKNOWN)
+            return meaning if entry.table == "let" else self._evaluated(meaning)
+        except InputError as error:
+            placed = tuple(replace(mistake, place=entry.place) for mistake in error.mistakes)
+            return replace(meaning, type=UNKNOWN, mistakes=placed)
+
+    def _checked(self, meaning: Meaning, checker: Checker) -> Meaning:
+        """Check a formula's names and types, and read its law if it should be one."""
+        entry, law, found = meaning.entry, None, NUMBER
+        tree = entry.value.tree
+        if entry.table == "let":
+            found = checker.type_of(tree)
+        elif entry.table != "predict" and (entry.table not in PRIORS or _is_constant(entry.value)):
+            checker.number(tree)
+        else:
+            law = (unsolved(tree) if entry.table in PRIORS else None) or read_law(tree)
+            checker.number(*law.trees)
+            for label in law.labels:
+                check_label(label)
+        checker.mistakes.raise_any()
+        return replace(meaning, type=found, law=law)
+
+    def _evaluated(self, meaning: Meaning) -> Meaning:
+        """Check what needs the values of the names, which must all be sound."""
+        entry, law, earlier = meaning.entry, meaning.law, self.prior(meaning.needs)
+        used = (name for other in (meaning, *meaning.needs) for name in other.entry.names)
+        factors = dict.fromkeys(name for name in used if name in self.factors)
+        varying = {
+            table: [m.entry.name for m in meaning.needs if m.entry.table == table]
+            for table in ("state", "nuisance")
+        }
+        if isinstance(entry.value, Formula):
+            check_unlabelled([entry.value, *earlier.lets.values()])
+            parameters = [parameter.name for parameter in earlier.parameters]
+            kinds = {**varying, "parameter": parameters, "factor": list(factors)}
+            check_uses(entry.table, entry.per, entry.value.text, kinds)
+        if law and law.family == "dirichlet" and entry.table == "predict":
+            raise refuse(
+                "dirichlet is a prior, not a prediction",
+                "Make it a parameter p, and predict categorical(a=p[0], b=p[1], ...).",
+            )
+        if law and entry.table == "predict" and any(p.family == "between" for p in law.walk()):
+            raise refuse("between is a prior, not a prediction", "Predict with normal(mean, sd).")
+        if law and law.family == "dirichlet" and entry.table == "nuisance":
+            raise refuse("a nuisance cannot be a dirichlet", "Build the shares from beta priors.")
+        is_fixed = all(parameter.is_fixed for parameter in earlier.parameters)
+        if entry.table == "predict" and law and is_fixed and not any([factors, *varying.values()]):
+            check_arguments(entry.value, law, earlier, {})
+        if entry.table not in (*PRIORS, "outcome relevance", "hypothesis relevance"):
+            return meaning
+        if not factors.keys() <= self.settings.keys():  # the rule is faulty, and reported
+            return replace(meaning, type=UNKNOWN)
+        settings = {name: self.settings[name] for name in factors}
+        if entry.table not in PRIORS:
+            check_relevance(entry.value, earlier, settings)
+            return meaning
+        parameter = self._parameter(entry, law, earlier, settings)
+        return replace(meaning, type=type_of(parameter), parameter=parameter)
+
+    def _parameter(
+        self, entry: Entry, law: Law | None, earlier: Prior, settings: Mapping[str, Array]
+    ) -> Parameter:
+        if self._listed_values > MOST_LISTED_VALUES:
+            raise refuse(
+                f"the parameters list more than the limit of {MOST_LISTED_VALUES:,} values",
+                "Use fewer steps, or share grids under the top-level [parameters].",
+            )
+        value = entry.value
+        if law and law.family in SOLVED:
+            check_fixed(law, [*settings, *(p.name for p in earlier.parameters if not p.is_fixed)])
+            parameter = solve(entry.name, value, earlier, entry.table == "nuisance")
+        elif law:
+            parameter = from_law(entry.name, value, law, earlier, settings)
+        else:
+            if isinstance(value, Formula):
+                with np.errstate(all="ignore"):
+                    value = float(probe(earlier, {})[0].evaluate(value.tree).flat[0])
+            parameter = from_values(entry.name, value)
+        self._listed_values += 0 if parameter.levels is None else len(parameter.levels)
+        return parameter
+
+
+def _is_constant(formula: Formula) -> bool:
+    """Whether a parameter's text is a fixed number, such as `1/3` or `sqrt(2)`."""
+    return not formula.names and set(_CALL.findall(formula.text)) <= {*UNARY, *REDUCING}

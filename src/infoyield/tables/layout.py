@@ -1,0 +1,124 @@
+"""`Layout`: the columns that a study looks for in its tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from infoyield.errors import refuse
+from infoyield.model.factors import Design, Factor
+from infoyield.model.outcomes import Outcome
+from infoyield.tables.censoring import Limits
+from infoyield.tables.fields import Field
+
+REPLICATES = "replicates"
+RUN = "run"
+EXCLUDE = "exclude"
+PLAN = "plan"
+WELL = "well"
+SEED = "order_seed"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`columns` maps a name in the study to the heading that tables use for it, or an outcome to
+    the headings of its replicates. `groups` are the grouping columns that nuisances need.
+    Those in `examined` are for the fit check, and a run need not name its level of them."""
+
+    design: Design
+    outcomes: Mapping[str, Outcome]
+    columns: Mapping[str, str | Sequence[str]]
+    groups: tuple[str, ...] = ()
+    examined: tuple[str, ...] = ()
+
+    @cached_property
+    def setting_fields(self) -> dict[str, Field]:
+        """A named experiment's own columns may be blank, since its name fills them in."""
+        return {
+            name: setting_field(factor, optional=name not in self.design.factors)
+            for name, factor in self.design.columns.items()
+        }
+
+    @cached_property
+    def side_by_side(self) -> dict[str, dict[str, str]]:
+        """For each outcome with replicates side by side: each column's name and heading."""
+        return {
+            name: {f"{name} (replicate {n})": text.strip() for n, text in enumerate(listed, 1)}
+            for name, listed in self.columns.items()
+            if name in self.outcomes and not isinstance(listed, str)
+        }
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """The outcome in each column of results. Replicates come before their plain column."""
+        return {
+            column: name
+            for name in self.outcomes
+            for column in (*self.side_by_side.get(name, ()), name)
+        }
+
+    @cached_property
+    def outcome_fields(self) -> dict[str, Field]:
+        fields = {}
+        for column, name in self.owners.items():
+            outcome = self.outcomes[name]
+            limits = Limits(outcome.low, outcome.high, whole=outcome.kind == "count")
+            is_amount = outcome.kind in ("real", "count")
+            fields[column] = Field(
+                column, outcome.kind, outcome.labels, True, limits if is_amount else None
+            )
+        return fields
+
+    @cached_property
+    def own_groups(self) -> tuple[str, ...]:
+        """The groupings that need a column, since they are not factors."""
+        return tuple(name for name in self.groups if name not in self.setting_fields)
+
+    @cached_property
+    def all_groups(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.groups, *self.examined]))
+
+    @cached_property
+    def optional_groups(self) -> tuple[str, ...]:
+        """The columns that only the fit check reads."""
+        needed = {*self.groups, *self.setting_fields}
+        return tuple(name for name in self.examined if name not in needed)
+
+    def uses(self, name: str) -> bool:
+        """Whether the study has its own meaning for this name."""
+        return name in self.setting_fields or name in self.outcomes or name in self.all_groups
+
+    def extra(self, name: str) -> str:
+        """The name of an optional column, which gives way to the study's own: `sheet run`."""
+        taken = self.uses(name) or self._heading(name) in self._own_headings.values()
+        return f"sheet {name}" if taken else name
+
+    def headings(self, optional: Iterable[str]) -> dict[str, str]:
+        """The heading to look for, by name: the study's own, and some optional ones."""
+        extras = map(self.extra, optional)
+        return self._own_headings | {name: self._heading(name) for name in extras}
+
+    @cached_property
+    def _own_headings(self) -> dict[str, str]:
+        plain = [name for name in self.outcomes if name not in self.side_by_side]
+        names = (*self.setting_fields, *self.own_groups, *self.optional_groups, *plain)
+        own = {name: self._heading(name) for name in names}
+        for columns in self.side_by_side.values():
+            own |= columns
+        return own | {name: name for name in self.side_by_side if name not in own.values()}
+
+    def _heading(self, name: str) -> str:
+        heading = self.columns.get(name, name)
+        if not isinstance(heading, str):
+            raise refuse(
+                f"{name} has a list of headings, but only an outcome can have replicates",
+                "Give it one heading.",
+                "columns",
+            )
+        return heading.strip()
+
+
+def setting_field(factor: Factor, *, optional: bool = False) -> Field:
+    if factor.is_text:
+        return Field(factor.name, "label", tuple(map(str, factor.levels)), optional)
+    levels = frozenset(map(float, factor.levels))
+    return Field(factor.name, optional=optional, levels=levels, is_factor=True)

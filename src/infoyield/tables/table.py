@@ -1,0 +1,195 @@
+"""`Table`: the rows under a header, read a column at a time, with its mistakes and notes."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.tables.columns import Column, read_columns
+from infoyield.tables.fields import NEVER_CALCULATED, Field, subject
+from infoyield.tables.grid import UNCALCULATED, Cell, Grid, as_text, column_letters, show
+from infoyield.tables.header import Header, open_sheets
+from infoyield.tables.names import split_unit
+from infoyield.tables.rows import Body
+from infoyield.words import first_few
+
+MOST_PER_COLUMN = 10
+"""Different faults shown in one column. The rest are counted."""
+
+
+class Table:
+    """The table in one of a source's `sheets`. `fields` say what a row of it looks like.
+
+    Faults in cells gather in `mistakes`, for the caller to raise together.
+    """
+
+    def __init__(self, sheets: Sequence[Grid], header: Header, fields: Mapping[str, Field]) -> None:
+        self.grid, other_sheets = header.choose(sheets)
+        if not self.grid.rows:
+            raise refuse(
+                "the table is empty",
+                "Give it a row of headings with a row for each run below, or remove the file.",
+                self.grid.name,
+            )
+        self.top = top = header.row(self.grid)
+        self.wanted = header.headings
+        self.header_place = self.grid.place(self.grid.lines[top])
+        self.headings = [as_text(cell) for cell in self.grid.rows[top]]
+        self.positions = header.positions(self.grid.rows[top], self.header_place)
+        self.mistakes = Mistakes()
+        self.notes: list[str] = []
+        if other_sheets:
+            self.note(f"ignored the other sheets: {first_few([*map(show, other_sheets)])}")
+        placed = {at: fields[name] for name, at in self.positions.items() if name in fields}
+        kept, skipped = Body(self.grid, top, placed).rows(self.mistakes)
+        if skipped:
+            self.note(f"skipped titles and remarks: {self.grid.line_word} {first_few(skipped)}")
+        self._rows = [self.grid.rows[row] for row in kept]
+        self._written = list(self._rows)
+        self.lines = np.array([self.grid.lines[row] for row in kept], dtype=np.int64)
+        self.repeated_headers = [
+            line
+            for line in skipped
+            if line > self.grid.lines[top]
+            and self.grid.rows[bisect_left(self.grid.lines, line)] == self.grid.rows[top]
+        ]
+        self.notes += self.grid.hidden_notes(self.lines.tolist())
+        self.refuse_uncalculated()
+
+    @staticmethod
+    def open(
+        source: Any, name: str, headings: Mapping[str, str], fields: Mapping[str, Field]
+    ) -> "Table":
+        """The table in `source`, which is called `name` in messages."""
+        header = Header(headings, fields)
+        return Table(open_sheets(source, name, header.rank), header, fields)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.positions
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.grid.name}: {text}.")
+
+    def cells(self, name: str) -> list[Cell]:
+        """A column's cells, which are blank if the table lacks it."""
+        return self._cells(self.positions[name]) if name in self else [""] * len(self)
+
+    def columns(self) -> list[list[Cell]]:
+        """The cells under every heading, wanted or not."""
+        return [self._cells(at) for at in range(len(self.headings))]
+
+    def texts(self, name: str) -> list[str]:
+        return [*map(as_text, self.cells(name))] if name in self else [""] * len(self)
+
+    def clear(self, rows: Array) -> None:
+        """Read the rows that this mask picks as blank from now on."""
+        for row in np.flatnonzero(rows).tolist():
+            self._rows[row] = []
+
+    def written(self, at: int) -> list[Cell]:
+        """The cells at a position, those of cleared rows too."""
+        return [row[at] if at < len(row) else "" for row in self._written]
+
+    def cell(self, row: int, at: int) -> Cell:
+        return self._written[row][at] if at < len(self._written[row]) else ""
+
+    def rewrite(self, row: int, at: int, cell: Cell) -> None:
+        """Read one cell of a workbook as `cell` from now on."""
+        cells = self._written[row]
+        self._rows[row] = self._written[row] = [*cells[:at], cell, *cells[at + 1 :]]
+
+    def refuse_uncalculated(self) -> None:
+        """At once, since such a cell could pass for a level, an id or a reason to exclude."""
+        found = False
+        for at in self.positions.values() if self.grid.formatting.uncalculated else ():
+            rows = np.flatnonzero([cell == UNCALCULATED for cell in self._cells(at)])
+            self.fault_at(at, rows, *NEVER_CALCULATED)
+            found |= bool(len(rows))
+        if found:
+            self.mistakes.raise_any()
+
+    def list_lines(self, rows: Array) -> str:
+        return f"{self.grid.line_word} {first_few(self.lines[rows].tolist())}"
+
+    def note_unused(self, but: int | None = None) -> None:
+        unused = {at: text for at, text in self.unused().items() if at != but}
+        if names := [show(text) if text else column_letters(at) for at, text in unused.items()]:
+            self.note(f"ignored the column{'s' * (len(names) > 1)} {first_few(names, 20)}")
+
+    def filled(self, name: str) -> Array:
+        return np.array([cell != "" for cell in self.cells(name)], dtype=bool)
+
+    def place(self, at: int | None, row: int) -> str:
+        line = int(self.lines[row])
+        if at is None:
+            return self.grid.place(line)
+        letters = "" if self.grid.is_frame else f"{column_letters(at)} "
+        return f"{self.grid.place(line)}, column {letters}{show(self.headings[at])}"
+
+    def unused(self) -> dict[int, str]:
+        """The headings of other columns, by position. One with no heading counts if filled."""
+        return {
+            at: text
+            for at, text in enumerate(self.headings)
+            if at not in self.positions.values()
+            and (text or any(cell != "" for cell in self._cells(at)))
+        }
+
+    def lacks(self, names: Sequence[str]) -> None:
+        """Report that the table has a column for none of `names`."""
+        name = split_unit(names[0])[0]
+        others = [text for text in self.unused().values() if text]
+        hint = suggest(self.wanted[names[0]], [text[:60] for text in others[:100]])
+        if not self.positions and self.grid.delimiter:
+            hint = "Separate the headings with commas, semicolons or tabs."
+        self.mistakes.add(
+            f"there is no column {' or '.join(show(self.wanted[name]) for name in names)} "
+            f"among {first_few([show(text) for text in self.headings if text])}",
+            f'Add it, or give its heading under [columns] in the study: {name} = "...". '
+            f"{'' if hint.startswith(('Use', 'Remove')) else hint}".strip(),
+            self.header_place,
+        )
+
+    def fault(self, name: str, rows: Array, problem: str, remedy: str) -> None:
+        """Report one fault that some `rows` share. `problem` follows the first one's value."""
+        self.fault_at(self.positions.get(name), rows, problem, remedy)
+
+    def fault_at(self, at: int | None, rows: Array, problem: str, remedy: str) -> None:
+        """The same for the column at a position, which need not have a name."""
+        if len(rows):
+            cell = "" if at is None else self.cell(rows[0], at)
+            self.mistakes.add(f"{subject(cell)} {problem}", remedy, self._places(at, rows))
+
+    def read(self, fields: Iterable[Field]) -> dict[str, Column]:
+        """The columns of `fields`, read together since they settle each other's decimal mark."""
+        cells = [(field, self.cells(field.name)) for field in fields]
+        return read_columns(cells, self.grid.delimiter)
+
+    def check(self, columns: Iterable[Column], needed: Array) -> None:
+        """Report the faulty cells of these columns in the `needed` rows."""
+        for column in columns:
+            name, left = column.field.name, np.flatnonzero(column.faulty & needed)
+            for _ in range(MOST_PER_COLUMN):
+                if not len(left):
+                    break
+                code = column.codes[left[0]]
+                same = column.codes[left] == code
+                place = self._places(self.positions[name], left[same])
+                mistake = column.field.mistake(column.cells[code], column.errors[code], place)
+                self.mistakes.add(mistake.problem, mistake.remedy, place)
+                left = left[~same]
+            self.fault(name, left, "cannot be read either", "Correct these as those above.")
+
+    def _cells(self, at: int) -> list[Cell]:
+        return [row[at] if at < len(row) else "" for row in self._rows]
+
+    def _places(self, at: int | None, rows: Array) -> str:
+        others = first_few(self.lines[rows[1:]].tolist(), 5)
+        also = f" (also {self.grid.line_word} {others})" if others else ""
+        return self.place(at, rows[0]) + also
