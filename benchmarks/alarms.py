@@ -24,8 +24,8 @@ from infoyield import Study
 from infoyield.checking.bettors import ALARM
 from infoyield.checking.evidence import evidence
 from infoyield.inference import Belief, Stratum
+from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import Standard
 
 ROWS, BATCH = 30, 10
 X = {"x": [0.5, 1, 2, 4, 8]}
@@ -66,8 +66,8 @@ def ever_alarms(kind, seed):
     size = 4096 if len(prior.coordinates) > 1 else 256
     for seen in (runs[:count] for count in range(1, ROWS + 1)):
         posterior = Posterior(hypothesis, positions, seen)
-        sample = posterior.sample(Standard(), size if prior.coordinates else 8, (seed, "looks"))
-        belief = Belief(model, seen, (Stratum(posterior, Standard(), sample),))
+        sample = posterior.sample(PriorDensity(), size if prior.coordinates else 8, (seed, "looks"))
+        belief = Belief(model, seen, (Stratum(posterior, PriorDensity(), sample),))
         if evidence(belief).value >= ALARM:
             return True
     return False

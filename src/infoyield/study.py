@@ -14,7 +14,7 @@ from infoyield import results
 from infoyield.commands import options
 from infoyield.commands.state import State
 from infoyield.errors import refuse
-from infoyield.inference import Belief, weigh
+from infoyield.inference import Belief, fit_belief
 from infoyield.model.claim import Reference
 from infoyield.model.factors import Design
 from infoyield.model.formulas import Function
@@ -66,7 +66,7 @@ class Study:
 
     @cached_property
     def belief(self) -> Belief:
-        return weigh(self.model, self.data.runs)
+        return fit_belief(self.model, self.data.runs)
 
     def status(self, *, sensitivity: bool = False) -> results.Status:
         """What to believe, whether any hypothesis fits and, if asked, what the priors decide."""

@@ -10,7 +10,7 @@ from infoyield import InputError, Study
 from infoyield.commands.campaigns import summary
 from infoyield.commands.campaigns.playing import Ending, blind
 from infoyield.commands.campaigns.truths import draw_truths
-from infoyield.inference.updating import updated
+from infoyield.inference.belief import updated
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
 

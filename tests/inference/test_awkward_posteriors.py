@@ -9,8 +9,8 @@ from studies import rows
 
 from infoyield import Study
 from infoyield.inference import modes
+from infoyield.inference.belief import updated
 from infoyield.inference.summaries import parameters
-from infoyield.inference.updating import updated
 
 
 def study_of(priors, law, seed=0, **data):

@@ -10,11 +10,15 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from infoyield import InputError, Study
-from infoyield.inference import weighing
+from infoyield.inference import model_averaging
 from infoyield.inference.diagnostics import diagnose
-from infoyield.inference.entering import counts_by_file, fingerprints_by_file
-from infoyield.inference.fingerprints import fingerprint, recognise
 from infoyield.inference.fitting import first_fit
+from infoyield.inference.late_entry import (
+    counts_by_file,
+    fingerprint,
+    fingerprints_by_file,
+    recognise,
+)
 from infoyield.model.runs import Runs
 
 
@@ -111,7 +115,7 @@ def test_successive_entries_are_bayes_rule_toss_by_toss(tosses, early, late):
 )
 def test_with_no_later_runs_the_probabilities_are_as_stated(stated, expected, monkeypatch):
     fits, fit = [], first_fit
-    monkeypatch.setattr(weighing, "first_fit", lambda *given: fits.append(1) or fit(*given))
+    monkeypatch.setattr(model_averaging, "first_fit", lambda *given: fits.append(1) or fit(*given))
     new, other = coin("uniform(0, 1)", 9, stated[0]), coin(0.1, {"data frame": 9}, stated[1])
     belief = believe([1] * 9, old=coin(0.5), new=new, other=other)
     assert belief.probabilities == pytest.approx(expected, abs=1e-14)

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from infoyield.inference.proposal import SPARE, Mixture
+from infoyield.inference.densities import SPARE
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.relabelling import Group
 from infoyield.streams import normal_scores
 
@@ -18,7 +19,8 @@ def test_a_split_depends_on_the_shape_and_not_on_how_its_root_is_written():
     for _ in range(20):
         root, turn = rng.normal(size=(1, 3, 3)), np.linalg.qr(rng.normal(size=(3, 3)))[0]
         one, other = (
-            Mixture(np.ones(1), np.zeros((1, 3)), own).split_to(8) for own in (root, root @ turn)
+            StudentMixture(np.ones(1), np.zeros((1, 3)), own).split_to(8)
+            for own in (root, root @ turn)
         )
         np.testing.assert_allclose(one.means, other.means, atol=1e-9)
         np.testing.assert_allclose(one.roots, other.roots, atol=1e-9)
@@ -35,7 +37,7 @@ def all_orders(size):
 def random_mixture(seed, size, symmetries):
     rng = np.random.default_rng(seed)
     roots = 0.5 * np.eye(size) + 0.05 * rng.normal(size=(3, size, size))
-    return Mixture(rng.dirichlet([3, 3, 3]), rng.normal(size=(3, size)), roots, symmetries)
+    return StudentMixture(rng.dirichlet([3, 3, 3]), rng.normal(size=(3, size)), roots, symmetries)
 
 
 def test_a_swap_and_a_cycle_generate_every_order():

@@ -4,7 +4,7 @@ from scipy import stats
 from studies import rows
 
 from infoyield import Study
-from infoyield.inference.quantiles import EXACT, SHARES, median_and_range
+from infoyield.inference.summaries import EXACT, SHARES, median_and_range
 
 N = stats.norm
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from studies import line, rows
 
+from infoyield.inference.belief import updated
 from infoyield.inference.summaries import parameters
-from infoyield.inference.updating import updated
 
 
 @pytest.mark.parametrize("noise", [1, 0.01])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from infoyield.model.peaks import climb
+from infoyield.model.newton import find_modes
 
 
 @pytest.mark.parametrize("width", [0.5, 1e-3, 1e-6])
@@ -14,12 +14,12 @@ def test_finds_tilted_peaks_of_any_width(width):
         offsets = points - tops[which].T[..., None]
         return -0.5 * (np.einsum("ij,jbn->ibn", np.linalg.inv(root), offsets) ** 2).sum(axis=0)
 
-    peaks = climb(heights, np.zeros((20, 3)), 30)
+    peaks = find_modes(heights, np.zeros((20, 3)), 30)
     assert peaks.heights.min() > -0.02
     mass = np.log(abs(np.linalg.det(root))) + 1.5 * np.log(2 * np.pi)
     assert peaks.log_masses == pytest.approx(mass, abs=0.02)
 
 
 def test_stays_where_the_density_is_undefined():
-    peaks = climb(lambda points, _: np.full(points.shape[1:], -np.inf), np.ones((2, 2)), 5)
+    peaks = find_modes(lambda points, _: np.full(points.shape[1:], -np.inf), np.ones((2, 2)), 5)
     assert (peaks.tops == 1).all()

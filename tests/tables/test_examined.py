@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from infoyield import InputError, Study
-from infoyield.inference import weigh
+from infoyield.inference import fit_belief
 from infoyield.tables import Layout
 from infoyield.tables.sheets import write_sheet
 
@@ -45,7 +45,7 @@ def test_a_nuisance_still_needs_its_column_filled():
 
 def test_beliefs_and_scores_are_those_without_groups():
     plain, grouped = Study(**KEYS, data=ROWS), Study(**KEYS, groups="plant", data=ROWS)
-    belief = weigh(grouped.model, grouped.data.runs)
+    belief = fit_belief(grouped.model, grouped.data.runs)
     assert len(belief.strata[0].posterior.runs) == 2
     assert belief.log_evidences == plain.belief.log_evidences
     assert belief.judging.groups["plant"].tolist() == ["a", "b", "", "a"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.arrays import log, log_sum
 from infoyield.inference import Belief
-from infoyield.inference.other_priors import OUT_OF_REACH, under_priors
+from infoyield.inference.prior_sensitivity import OUT_OF_REACH, under_priors
 from infoyield.inference.summaries import parameters
 from infoyield.model.derived_priors.stretching import can_stretch, narrowed, reshaped, stretched
 from infoyield.model.prior import Parameter, Prior

@@ -9,7 +9,7 @@ from infoyield.checking.evidence import evidence
 from infoyield.checking.findings import findings
 from infoyield.checking.residuals import Residuals
 from infoyield.checking.surprises import forbidden, surprises
-from infoyield.inference import Belief, weigh
+from infoyield.inference import Belief, fit_belief
 from infoyield.inference.diagnostics import at_edges
 from infoyield.model.derived_priors.stretching import stretched
 from infoyield.results import Fit, Surprise
@@ -90,7 +90,7 @@ def _without(belief: Belief, reading: Surprise) -> Belief:
     if there.any():  # of replicates side by side, the one furthest from the others
         distances = np.abs(column - np.nanmedian(column[there]))
         column[np.nanargmax(np.where(there, distances, -1))] = np.nan
-    return weigh(belief.model, replace(runs, outcomes={**runs.outcomes, name: column}))
+    return fit_belief(belief.model, replace(runs, outcomes={**runs.outcomes, name: column}))
 
 
 def _lone(ranked: tuple[Surprise, ...], runs: int) -> Surprise | None:
@@ -116,7 +116,7 @@ def _narrow_priors(belief: Belief) -> str:
             replace(hypothesis, prior=stretched(hypothesis.prior, pressed[index], widening))
             for index, hypothesis in enumerate(model.hypotheses)
         )
-        belief = weigh(replace(model, hypotheses=hypotheses), belief.runs, rough=True)
+        belief = fit_belief(replace(model, hypotheses=hypotheses), belief.runs, rough=True)
         if not _passes(belief):
             continue
         if names := sorted(pressed[belief.leader]):

@@ -9,7 +9,7 @@ import numpy as np
 from infoyield.checking.claims import AIM, Tested, check_continuous, examine
 from infoyield.commands.state import State
 from infoyield.errors import refuse, suggest
-from infoyield.inference import weigh
+from infoyield.inference import fit_belief
 from infoyield.model.claim import Claim, Reference
 from infoyield.model.derived_priors.stretching import can_stretch, stretched
 from infoyield.model.prior import Prior
@@ -33,7 +33,7 @@ def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
     check_continuous(hypothesis)
     stratum = belief.strata[belief.members[index][0]]
     if grids:  # a claim that is sharp falls between the points of a grid
-        (stratum,) = weigh(replace(belief.model, hypotheses=(hypothesis,)), belief.runs).strata
+        (stratum,) = fit_belief(replace(belief.model, hypotheses=(hypothesis,)), belief.runs).strata
     if stratum.log_evidence == -np.inf:
         raise refuse(
             f"the results refute {hypothesis.name}, so no claim can be tested within it",

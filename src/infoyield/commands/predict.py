@@ -9,7 +9,7 @@ from infoyield.commands.state import State
 from infoyield.inference import Belief
 from infoyield.inference.belief import Stratum
 from infoyield.inference.posterior import Sample
-from infoyield.inference.quantiles import median_and_range, sets_of
+from infoyield.inference.summaries import median_and_range, sets_of
 from infoyield.inference.undefined import gap
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import Runs

@@ -7,7 +7,7 @@ from infoyield.checking.proposals import FEWEST_RUNS, Edit, search
 from infoyield.checking.proposals.draft import numbered
 from infoyield.commands.state import State
 from infoyield.drafting.proposal_text import ProposalWriter
-from infoyield.inference.entering import counts_by_file, fingerprints_by_file
+from infoyield.inference.late_entry import counts_by_file, fingerprints_by_file
 from infoyield.results import Proposal, Proposals, Verdict
 from infoyield.spec import StudyFile
 

@@ -9,6 +9,6 @@ put a belief into numbers and notes.
 """
 
 from infoyield.inference.belief import Belief, Stratum
-from infoyield.inference.weighing import weigh
+from infoyield.inference.model_averaging import fit_belief
 
-__all__ = ["Belief", "Stratum", "weigh"]
+__all__ = ["Belief", "Stratum", "fit_belief"]

@@ -1,17 +1,22 @@
-"""`Belief`: a probability for each hypothesis, and weighted parameter draws within it."""
+"""MERGED
 
-from dataclasses import dataclass, field
+`Belief`: a probability for each hypothesis, and weighted parameter draws within it.
+
+A belief after further runs, by reweighting its draws. They are refreshed when they run thin.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, invert, log, log_sum, normalised
-from infoyield.inference.entering import Split
-from infoyield.inference.fitting import is_reliable
-from infoyield.inference.importance import DRAWS, GOOD, affordable
-from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import SPARE, Proposal, Standard
+from infoyield.inference.densities import SPARE, ImportanceDensity, PriorDensity
+from infoyield.inference.fitting import is_reliable, refreshed
+from infoyield.inference.importance_sampling import DRAWS, GOOD, affordable
+from infoyield.inference.late_entry import Split
+from infoyield.inference.posterior import Posterior, Sample, ruled_out
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, Key, normal_scores
@@ -29,7 +34,7 @@ class Stratum:
     """
 
     posterior: Posterior
-    proposal: Proposal | None
+    proposal: ImportanceDensity | None
     sample: Sample
     _drawn: dict[tuple[int, Key], Sample] = field(default_factory=dict, repr=False)
 
@@ -61,10 +66,10 @@ class Stratum:
     def reaching(self) -> "Stratum":
         """The same stratum, but drawing further into the tails of its prior. One whose proposal was
         fitted to data reaches far enough already."""
-        if not isinstance(self.proposal, Standard):
+        if not isinstance(self.proposal, PriorDensity):
             return self
         return Stratum(
-            self.posterior, Standard(1 + 1 / (1 + self.posterior.dimensions)), self.sample
+            self.posterior, PriorDensity(1 + 1 / (1 + self.posterior.dimensions)), self.sample
         )
 
     def at_most(self, size: int) -> Sample:
@@ -229,3 +234,32 @@ class Belief:
 def _given(log_both: Array, log_first: Array) -> Array:
     """A conditional log probability. What was impossible already stays so."""
     return log_both - np.where(log_first > -np.inf, log_first, np.inf)
+
+
+THIN = 0.3
+"""The share of the draws that must still count."""
+UPDATING_DRAWS = 4096
+
+
+def updated(belief: Belief, new: Runs, thin: float = THIN) -> Belief:
+    """The belief after the `new` runs too. It agrees with weighing all the runs afresh, within the
+    numerical error. A sample whose efficiency falls below `thin` is drawn again."""
+    runs = Runs.join([belief.runs, new])
+    merged, new = belief.model.merged(runs), belief.model.merged(new)
+    strata = tuple(
+        _updated(stratum, merged, new, belief.model.seed, thin) for stratum in belief.strata
+    )
+    return replace(belief, runs=runs, strata=strata)
+
+
+def _updated(stratum: Stratum, runs: Runs, new: Runs, seed: int, thin: float) -> Stratum:
+    sample = stratum.at_most(UPDATING_DRAWS)
+    predictive = stratum.hypothesis.predictive.given(stratum.posterior.runs)
+    terms = predictive.log_likelihood(sample.draws, new, (len(sample),))
+    with np.errstate(invalid="ignore"):
+        after = replace(sample, log_weights=ruled_out(sample.log_weights + terms))
+    posterior = stratum.posterior.given(runs)
+    if not stratum.proposal or after.efficiency >= thin or stratum.log_evidence == -np.inf:
+        return Stratum(posterior, stratum.proposal, after)
+    key = (seed, "refresh", runs.total)
+    return Stratum(posterior, *refreshed(posterior, stratum.proposal, after, UPDATING_DRAWS, key))

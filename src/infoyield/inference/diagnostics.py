@@ -6,7 +6,7 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.fitting import MOST_MISSED
-from infoyield.inference.proposal import Mixture
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.relabelling import Group
 from infoyield.inference.summaries import coarse_grids
 from infoyield.inference.undefined import refuted_note, undefined_notes
@@ -152,7 +152,7 @@ def _is_pressed(stratum: Stratum, name: str, side: str) -> bool:
 
 
 def _symmetries(stratum: Stratum) -> Group | None:
-    return stratum.proposal.symmetries if isinstance(stratum.proposal, Mixture) else None
+    return stratum.proposal.symmetries if isinstance(stratum.proposal, StudentMixture) else None
 
 
 def _exchangeable(stratum: Stratum) -> list[str]:

@@ -17,12 +17,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, effective_size, log_sum, power_of_two
-from infoyield.inference import importance
-from infoyield.inference.importance import COMPONENTS, DRAWS, PARTICLES, RELIABLE, affordable
+from infoyield.inference import importance_sampling
+from infoyield.inference.densities import ImportanceDensity, PriorDensity
+from infoyield.inference.importance_sampling import (
+    COMPONENTS,
+    DRAWS,
+    PARTICLES,
+    RELIABLE,
+    affordable,
+)
+from infoyield.inference.mixtures import FEW, StudentMixture, around_prior
 from infoyield.inference.modes import Modes, searched
 from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import FEW, Mixture, Proposal, Standard, around_prior
-from infoyield.inference.tempering import Tempered, supported, temper
+from infoyield.inference.smc import SMCRun, run_smc, supported
 from infoyield.streams import Key, stream
 
 FIRST_ROWS = 256
@@ -44,7 +51,9 @@ ENOUGH = 1000
 """Effective draws that make a sample reliable, however many it took."""
 
 
-def fit(posterior: Posterior, seed: int, rough: bool = False) -> tuple[Proposal, Sample]:
+def fit_posterior(
+    posterior: Posterior, seed: int, rough: bool = False
+) -> tuple[ImportanceDensity, Sample]:
     """A proposal that follows the posterior, and a weighted sample from it. The sample has no
     weight at all if no values that allow the data were found. A `rough` fit takes a quarter of
     the particles and draws."""
@@ -58,7 +67,7 @@ class FirstFit:
     """A fit before any `check` by independent runs. Those are dear, so their number depends on the
     probability that the posterior turns out to have among its rivals."""
 
-    proposal: Proposal | None
+    proposal: ImportanceDensity | None
     sample: Sample
     check: Callable[[float], "FirstFit"] | None = None
     is_multimodal: bool = False
@@ -76,15 +85,17 @@ def first_fit(posterior: Posterior, seed: int, rough: bool = False) -> FirstFit:
     effort = 1 / 4 if rough else 1
     particles = PARTICLES // (4 if rough or posterior.hypothesis.predictive.is_slow else 1)
     if not len(posterior.runs):
-        return FirstFit(Standard(), posterior.sample(Standard(), DRAWS, (seed, "prior")))
+        return FirstFit(PriorDensity(), posterior.sample(PriorDensity(), DRAWS, (seed, "prior")))
     first, *later = _stages(posterior, seed)
     laplace, draws = _laplace(first, seed), int(DRAWS * effort)
     if (start := laplace or _tempered(first, particles, seed)) is None:
-        return FirstFit(Standard(), posterior.sample(Standard(), PARTICLES, (seed, "prior")))
+        return FirstFit(
+            PriorDensity(), posterior.sample(PriorDensity(), PARTICLES, (seed, "prior"))
+        )
     modes = searched(first, start[1], (seed, "modes"), effort)
-    mixture = importance.adapted(first, start[0], modes.mixture(), draws, (seed, "adapt"))
+    mixture = importance_sampling.adapted(first, start[0], modes.mixture(), draws, (seed, "adapt"))
     several = modes.best > start[1].best + 1 or modes.are_several(first, within=RIVAL_MODE)
-    origin: Proposal | None = None if laplace and not several else Standard()
+    origin: ImportanceDensity | None = None if laplace and not several else PriorDensity()
     if later and several:
         found = _Fit.of(first, mixture, modes, draws // 4, (seed, "first")).checked(origin, seed)
         mixture, modes = found.mixture, found.modes
@@ -93,7 +104,9 @@ def first_fit(posterior: Posterior, seed: int, rough: bool = False) -> FirstFit:
         modes = modes.followed(stage) if len(modes.peaks) else Modes.above(stage, mixture.means)
         if several and modes.are_contested():
             modes = searched(stage, modes, (seed, "modes", index), effort)
-        mixture = importance.adapted(stage, mixture, modes.mixture(), draws, (seed, "adapt", index))
+        mixture = importance_sampling.adapted(
+            stage, mixture, modes.mixture(), draws, (seed, "adapt", index)
+        )
     found = _Fit.of(posterior, mixture, modes, draws, (seed, "final"))
     if not found.sample.efficiency:
         return found.result()
@@ -116,27 +129,29 @@ def is_reliable(sample: Sample, probability: float) -> bool:
 
 
 def refreshed(
-    posterior: Posterior, proposal: Proposal, thin: Sample, size: int, key: Key
-) -> tuple[Proposal, Sample]:
+    posterior: Posterior, proposal: ImportanceDensity, thin: Sample, size: int, key: Key
+) -> tuple[ImportanceDensity, Sample]:
     """A new proposal and sample, fitted to the `thin` sample, in which too few draws still count.
 
     A mode that was too light to hold draws may have come back, so lines are scanned for such. If
     two refits fail, fit from the start.
     """
-    mixture = proposal if isinstance(proposal, Mixture) else around_prior(posterior.dimensions)
-    if isinstance(proposal, Mixture):  # leave out the wide copies that `guarded` added
+    mixture = (
+        proposal if isinstance(proposal, StudentMixture) else around_prior(posterior.dimensions)
+    )
+    if isinstance(proposal, StudentMixture):  # leave out the wide copies that `guarded` added
         mixture = mixture[: len(mixture.weights) // 2]
     if effective_size(thin.weights) >= 30:
         best = thin.points[:, thin.weights.argmax()]
         modes = Modes.none(len(best), mixture.symmetries)
         modes = searched(posterior, modes, (*key, "modes"), 1 / 32, best)
         for attempt, wanted in enumerate((0.45, DOUBTFUL)):
-            mixture = importance.refitted(mixture, thin, COMPONENTS // 2)
+            mixture = importance_sampling.refitted(mixture, thin, COMPONENTS // 2)
             mixture = _Fit(posterior, mixture, modes, thin, size).with_lost_modes()
             thin = posterior.sample(mixture.guarded(), size, (*key, attempt))
             if thin.efficiency >= wanted:
                 return mixture.guarded(), thin
-    return fit(posterior, int(key[0]), rough=True)
+    return fit_posterior(posterior, int(key[0]), rough=True)
 
 
 def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
@@ -147,14 +162,15 @@ def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
     stages, rows = [posterior], max(FIRST_ROWS, 12 * posterior.dimensions)
     while len(ends) > 1 and (
         predictive.work(stages[0].runs) > rows * (2 if len(stages) == 1 else 1)
-        or np.isfinite(stages[0].sample(Standard(), 512, (seed, "prior")).log_weights).sum() < 16
+        or np.isfinite(stages[0].sample(PriorDensity(), 512, (seed, "prior")).log_weights).sum()
+        < 16
     ):
         ends = ends[: (len(ends) + 3) // 4]
         stages.insert(0, posterior.given(shuffled[: ends[-1]].merged()))
     return stages
 
 
-def _laplace(posterior: Posterior, seed: int) -> tuple[Mixture, Modes] | None:
+def _laplace(posterior: Posterior, seed: int) -> tuple[StudentMixture, Modes] | None:
     """In many dimensions, where tempering is slow: the one mode that all climbs reach, if any."""
     if (size := posterior.dimensions) <= FEW:
         return None
@@ -164,9 +180,11 @@ def _laplace(posterior: Posterior, seed: int) -> tuple[Mixture, Modes] | None:
     return (mixture, modes) if mixture and not modes.are_several(posterior) else None
 
 
-def _tempered(posterior: Posterior, particles: int, seed: int) -> tuple[Mixture, Modes] | None:
+def _tempered(
+    posterior: Posterior, particles: int, seed: int
+) -> tuple[StudentMixture, Modes] | None:
     size = affordable(posterior, particles, 512)
-    if (run := temper(posterior, Standard(), size, (seed, "temper"))) is None:
+    if (run := run_smc(posterior, PriorDensity(), size, (seed, "temper"))) is None:
         return None
     mixture = run.mixture.split_to(supported(COMPONENTS, size, posterior.dimensions))
     mixture = mixture.refitted(run.points, np.full(size, 1 / size), 5)
@@ -184,28 +202,32 @@ class _Fit:
     """A `sample` from the guarded `mixture`, of as many `draws` as could be afforded."""
 
     posterior: Posterior
-    mixture: Mixture
+    mixture: StudentMixture
     modes: Modes
     sample: Sample
     draws: int
 
     @staticmethod
-    def of(posterior: Posterior, mixture: Mixture, modes: Modes, draws: int, key: Key) -> "_Fit":
-        mixture, sample = importance.sampled(posterior, mixture, draws, key)
+    def of(
+        posterior: Posterior, mixture: StudentMixture, modes: Modes, draws: int, key: Key
+    ) -> "_Fit":
+        mixture, sample = importance_sampling.sampled(posterior, mixture, draws, key)
         return _Fit(posterior, mixture, modes, sample, draws)
 
     def result(self) -> FirstFit:
         missed = max(self.sample.missed, 0 if self.modes.complete else UNKNOWN)
         return FirstFit(self.mixture.guarded(), replace(self.sample, missed=missed))
 
-    def checked(self, origin: Proposal | None, seed: int, probability: float = 1.0) -> "_Fit":
+    def checked(
+        self, origin: ImportanceDensity | None, seed: int, probability: float = 1.0
+    ) -> "_Fit":
         """The fit once an independent run finds nothing new. Runs start from the `origin`, or else
         from the fit itself."""
         fit, posterior = self, self.posterior
         tolerated = TOLERATED * np.clip(CONTENDING / probability, 1, 10)
         for index in range(MOST_RUNS):
             most = max((PARTICLES << (index + 1) // 2) * self.draws // DRAWS, 256)
-            run = temper(
+            run = run_smc(
                 posterior,
                 origin or fit.mixture.guarded(),
                 power_of_two(RUN_WORK / posterior.cost, 256, most),
@@ -227,19 +249,19 @@ class _Fit:
             fit = fit._widened(run, (seed, "widened", index))
         return fit
 
-    def with_lost_modes(self) -> Mixture:
+    def with_lost_modes(self) -> StudentMixture:
         """The mixture, with the modes that it does not reach in proportion to their mass."""
         lost, mass = self._lost()
         if lost is None:
             return self.mixture
         shares = [1 / (1 + mass), mass / (1 + mass)]
-        return importance.pruned(Mixture.blend(shares, [self.mixture, lost]))
+        return importance_sampling.pruned(StudentMixture.blend(shares, [self.mixture, lost]))
 
-    def _widened(self, run: Tempered, key: Key) -> "_Fit":
+    def _widened(self, run: SMCRun, key: Key) -> "_Fit":
         """With the lost modes and the run's own mixture, and with more draws if few count."""
         own = 1 / (1 + self._share(run.log_evidence) / (2 + 2 * self._lost()[1]))
-        mixture = Mixture.blend([own, 1 - own], [self.with_lost_modes(), run.mixture])
-        mixture = importance.pruned(replace(mixture, symmetries=self.modes.symmetries))
+        mixture = StudentMixture.blend([own, 1 - own], [self.with_lost_modes(), run.mixture])
+        mixture = importance_sampling.pruned(replace(mixture, symmetries=self.modes.symmetries))
         draws = self.draws * (2 if self.sample.efficiency < RELIABLE else 1)
         return _Fit.of(self.posterior, mixture, self.modes, draws, key)
 
@@ -249,7 +271,7 @@ class _Fit:
         log_weights = self.posterior.log_density(points) - proposal.log_density(points)
         return log_weights - sample.log_evidence > np.log(len(sample) / 100)
 
-    def _lost(self) -> tuple[Mixture | None, float]:
+    def _lost(self) -> tuple[StudentMixture | None, float]:
         """The modes that the sample does not reach, and their mass as a share of its own."""
         peaks = self.modes.peaks
         if not len(peaks) or not len(lost := peaks[self._unreached(peaks.tops.T)]):

@@ -1,10 +1,17 @@
-"""The modes of a posterior, by multistart Newton's method and cyclic line search.
+"""MERGED
+
+The modes of a posterior, by multistart Newton's method and cyclic line search.
 
 Newton's method finds only the mode above its start, and a rough likelihood has thousands. So lines
 through the best mode are scanned along every coordinate. If some have several maxima, independent
 chains start from the prior. Each scans those coordinates, climbs from the highest maxima, and moves
 to its best mode, until it gains nothing. The chains are doubled until several reach the same best
 height (the stopping rule of Boender and Rinnooy Kan 1987, in its simplest form).
+
+Label switching: the reorderings and changes of sign that leave a posterior as it is.
+
+Two modes of the same height suggest a symmetry, by matching their coordinates. It is kept if it
+holds at other points too. A false one would cost efficiency, but bias nothing.
 """
 
 from dataclasses import dataclass, replace
@@ -12,12 +19,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, normalised
-from infoyield.inference import symmetry
 from infoyield.inference.line_scans import NEGLIGIBLE, Maxima, scan
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import Mixture
 from infoyield.inference.relabelling import Group
-from infoyield.model.peaks import FIRST_WIDTH, Peaks, climb
+from infoyield.model.newton import FIRST_WIDTH, LaplaceModes, find_modes
 from infoyield.streams import Key, stream
 
 WORK = 2.0**30
@@ -39,7 +45,7 @@ class Modes:
     `symmetries`. `widths` are those of the narrowest ripples along each coordinate. A search that
     ran out of work is not `complete`."""
 
-    peaks: Peaks
+    peaks: LaplaceModes
     symmetries: Group
     widths: Array
     complete: bool = True
@@ -47,7 +53,7 @@ class Modes:
     @staticmethod
     def none(dimensions: int, symmetries: Group | None = None) -> "Modes":
         flat = np.zeros((0, dimensions))
-        peaks = Peaks(flat, np.zeros(0), np.zeros((0, dimensions, dimensions)), flat)
+        peaks = LaplaceModes(flat, np.zeros(0), np.zeros((0, dimensions, dimensions)), flat)
         group = symmetries or Group.trivial(dimensions)
         return Modes(peaks, group, np.full(dimensions, FIRST_WIDTH))
 
@@ -65,24 +71,26 @@ class Modes:
         most = max(16, _affordable_climbs(posterior, WORK / 4))
         starts = self.peaks.tops[np.sort(self._heavy()[:most])]
         group = self.symmetries
-        if len(group) > 1 and not symmetry.holding(group[-16:], posterior, self.peaks).all():
+        if len(group) > 1 and not _are_symmetries(group[-16:], posterior, self.peaks).all():
             starts = group.images(starts.T).swapaxes(1, 2).reshape(-1, starts.shape[1])[:most]
             group = group[:1]  # the new rows tell the copies apart
         none = replace(self, peaks=self.peaks[:0], symmetries=group)
         return none.joined(posterior, _climbed(posterior, starts, 15, self.widths))
 
-    def joined(self, posterior: Posterior, more: Peaks) -> "Modes":
-        peaks = _distinct(Peaks.join([self.peaks, more]), self.symmetries)
-        group = symmetry.extended(self.symmetries, posterior, peaks)
+    def joined(self, posterior: Posterior, more: LaplaceModes) -> "Modes":
+        peaks = _distinct(LaplaceModes.join([self.peaks, more]), self.symmetries)
+        group = _with_symmetries(self.symmetries, posterior, peaks)
         if len(group) > len(self.symmetries):
             return replace(self, peaks=peaks[:0], symmetries=group).joined(posterior, peaks)
         return replace(self, peaks=peaks)
 
-    def mixture(self) -> Mixture | None:
+    def mixture(self) -> StudentMixture | None:
         """Laplace's approximation at the modes that hold some of the mass."""
         if not len(peaks := self.peaks[np.sort(self._heavy())]):
             return None
-        return Mixture(normalised(peaks.log_masses), peaks.tops, peaks.roots, self.symmetries)
+        return StudentMixture(
+            normalised(peaks.log_masses), peaks.tops, peaks.roots, self.symmetries
+        )
 
     @property
     def best(self) -> float:
@@ -155,7 +163,7 @@ def _chains(
     count: int,
     rng: np.random.Generator,
     work: float,
-) -> tuple[Peaks, Array, float, bool]:
+) -> tuple[LaplaceModes, Array, float, bool]:
     """Cyclic line search from `count` draws of the prior: every mode met, each chain's last
     height, the work done, and whether all lines were resolved."""
     starts = rng.standard_normal((count, posterior.dimensions))
@@ -175,17 +183,17 @@ def _chains(
         active = np.flatnonzero(heights > before + SAME_HEIGHT)
         if not len(active) or spent > work:
             break
-    return Peaks.join(found), heights, spent, resolved
+    return LaplaceModes.join(found), heights, spent, resolved
 
 
-def _near(peaks: Peaks, rng: np.random.Generator) -> Array:
+def _near(peaks: LaplaceModes, rng: np.random.Generator) -> Array:
     """A point on the slope of each peak, [peak, coordinate]."""
     return peaks.tops + (peaks.roots @ rng.choice([-0.7, 0.7], (*peaks.tops.shape, 1)))[..., 0]
 
 
 def _from_maxima(
     posterior: Posterior, maxima: Maxima, bases: Array, axes: Array, work: float
-) -> tuple[Peaks, Array]:
+) -> tuple[LaplaceModes, Array]:
     """The modes above each line's highest maxima, and their lines. Beyond a few for each line,
     only those near its best are climbed, as far as `work` allows."""
     order = np.lexsort([-maxima.heights, maxima.lines])
@@ -211,13 +219,15 @@ def _affordable_climbs(posterior: Posterior, work: float) -> int:
     return int(work / _climbing_work(posterior))
 
 
-def _climbed(posterior: Posterior, starts: Array, steps: int, widths: Array | float) -> Peaks:
+def _climbed(
+    posterior: Posterior, starts: Array, steps: int, widths: Array | float
+) -> LaplaceModes:
     if not len(starts):
         return Modes.none(posterior.dimensions).peaks
-    return climb(lambda points, _: posterior.log_density(points), starts, steps, widths=widths)
+    return find_modes(lambda points, _: posterior.log_density(points), starts, steps, widths=widths)
 
 
-def _distinct(peaks: Peaks, group: Group) -> Peaks:
+def _distinct(peaks: LaplaceModes, group: Group) -> LaplaceModes:
     """The highest peaks, without those of which a copy lies within two sds of a higher one."""
     peaks = peaks[np.argsort(-peaks.heights)[: np.isfinite(peaks.heights).sum()]]
     left, kept = np.arange(len(peaks)), list[int]()
@@ -226,3 +236,40 @@ def _distinct(peaks: Peaks, group: Group) -> Peaks:
         offsets = group.relabelled(peaks.tops[left].T, peaks.tops[top]).T - peaks.tops[top]
         left = left[1:][((offsets[1:] @ peaks.axes[top] / peaks.widths[top]) ** 2).sum(axis=1) > 4]
     return peaks[np.array(kept, dtype=np.intp)]
+
+
+MOST_PAIRS = 48
+COPY_HEIGHT = 0.1
+
+
+def _with_symmetries(group: Group, posterior: Posterior, modes: LaplaceModes) -> Group:
+    """The `group`, with any symmetries that carry one of the `modes` to another. These are
+    distinct under the group, and in falling order of height."""
+    pairs, tops = np.flatnonzero(-np.diff(modes.heights) < COPY_HEIGHT)[:MOST_PAIRS], modes.tops
+    if not len(pairs):
+        return group
+    found = [_matching(tops[i], tops[i + 1], signed) for i in pairs for signed in (False, True)]
+    guesses = Group(*np.unique(found, axis=0).swapaxes(0, 1))
+    for index in np.flatnonzero(_are_symmetries(guesses, posterior, modes)):
+        group = group.generated(guesses[index:])
+    return group
+
+
+def _are_symmetries(guesses: Group, posterior: Posterior, modes: LaplaceModes) -> Array:
+    """Which elements keep the density at a point of the prior, and at two near the first mode."""
+    noise = stream(0, "symmetry").standard_normal((posterior.dimensions, 3))
+    points = np.hstack([noise[:, :1], modes.tops[0, :, None] + modes.roots[0] @ noise[:, 1:]])
+    moved = np.concatenate([points[None], guesses.images(points)])
+    heights = np.maximum(posterior.log_density(moved.swapaxes(0, 1)), -1e300)
+    return np.isclose(heights[1:], heights[0], rtol=1e-5, atol=1e-4).all(axis=1)
+
+
+def _matching(start: Array, end: Array, signed: bool) -> tuple[Array, Array]:
+    """The sources and signs that take `start` nearest to `end`. Among equals, a coordinate stays
+    as it is."""
+    from scipy.optimize import linear_sum_assignment
+
+    signs = np.where(signed & (np.outer(end, start) < -1e-4), -1, 1)
+    costs = np.abs(end[:, None] - signs * start) - 0.005 * np.eye(len(start))
+    places, sources = linear_sum_assignment(costs)
+    return sources, signs[places, sources]

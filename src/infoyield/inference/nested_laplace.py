@@ -8,9 +8,9 @@ held at each node of a grid, and Laplace's approximation to the rest gives a com
 import numpy as np
 
 from infoyield.arrays import Array, log, normalised
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import Mixture
-from infoyield.model.peaks import Peaks, climb
+from infoyield.model.newton import LaplaceModes, find_modes
 
 FIRST_NODES, NODES = 11, 48
 MOST_GRIDS = 6
@@ -22,7 +22,7 @@ FALL = 7.0
 """The grid spans the nodes whose log mass is within this of the greatest."""
 
 
-def nested_laplace(posterior: Posterior, centre: Array) -> Mixture | None:
+def nested_laplace(posterior: Posterior, centre: Array) -> StudentMixture | None:
     """From a point of the posterior. None if no coordinate sets the scale of the rest."""
     if (axis := _scale_coordinate(posterior, centre)) is None:
         return None
@@ -43,7 +43,7 @@ def nested_laplace(posterior: Posterior, centre: Array) -> Mixture | None:
     along = 0.7 * np.gradient(means, axis=0)[..., None]
     roots = np.concatenate([along, np.insert(peaks.roots, axis, 0, axis=1)], axis=2)
     weights = normalised(peaks.log_masses)
-    return Mixture(weights, means, roots)[weights > 1e-5]
+    return StudentMixture(weights, means, roots)[weights > 1e-5]
 
 
 def _scale_coordinate(posterior: Posterior, centre: Array) -> int | None:
@@ -59,11 +59,11 @@ def _scale_coordinate(posterior: Posterior, centre: Array) -> int | None:
     return int(changes.argmax()) if changes.max() > LEAST_CHANGE else None
 
 
-def _conditional(posterior: Posterior, axis: int, nodes: Array, starts: Array) -> Peaks:
+def _conditional(posterior: Posterior, axis: int, nodes: Array, starts: Array) -> LaplaceModes:
     """The mode of the other coordinates, with this one held at each node."""
 
     def heights(points: Array, which: Array) -> Array:
         held = np.broadcast_to(nodes[which, None], points.shape[1:])
         return posterior.log_density(np.insert(points, axis, held, axis=0))
 
-    return climb(heights, starts, 12, tolerance=0.05)
+    return find_modes(heights, starts, 12, tolerance=0.05)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from infoyield.arrays import Array, blocks, effective_size, log_sum, normalised
-from infoyield.inference.proposal import SPARE, Proposal, Standard
+from infoyield.inference.densities import SPARE, ImportanceDensity, PriorDensity
 from infoyield.model.model import Hypothesis
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
@@ -121,15 +121,15 @@ class Posterior:
         """Up to a constant; -inf where a formula is undefined."""
         flat = points.reshape(len(points), math.prod(points.shape[1:]))
         terms = [self.evaluate(flat[:, part])[1] for part in blocks(flat.shape[1], 1, 1 << 14)]
-        return ruled_out(np.hstack(terms).reshape(points.shape[1:])) + Standard().log_density(
+        return ruled_out(np.hstack(terms).reshape(points.shape[1:])) + PriorDensity().log_density(
             points
         )
 
-    def sample(self, proposal: Proposal, size: int, key: Key) -> Sample:
+    def sample(self, proposal: ImportanceDensity, size: int, key: Key) -> Sample:
         """An importance sample."""
         points = proposal.draw(normal_scores(key, self.dimensions + SPARE, size))
         draws, terms = self.evaluate(points)
-        ratio = Standard().log_density(points) - proposal.log_density(points)
+        ratio = PriorDensity().log_density(points) - proposal.log_density(points)
         return Sample(points, draws, ruled_out(terms) + ratio, key)
 
     def enumerate(self) -> Sample:

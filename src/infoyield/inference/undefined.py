@@ -11,8 +11,8 @@ import numpy as np
 from infoyield.arrays import Array, blocks, invert, normalised
 from infoyield.errors import Mistakes
 from infoyield.inference.belief import Belief
+from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Sample
-from infoyield.inference.proposal import Standard
 from infoyield.model.model import Hypothesis
 from infoyield.model.nuisances.marginal import Marginal
 from infoyield.model.predictive import FormulaPredictive
@@ -78,7 +78,7 @@ def _prior_sample(belief: Belief, index: int) -> tuple[Draws, Array, float]:
         prior = stratum.posterior.given(belief.runs[:0])
         key = (belief.model.seed, "prior")
         samples.append(
-            prior.sample(Standard(), DRAWS, key) if stratum.proposal else prior.enumerate()
+            prior.sample(PriorDensity(), DRAWS, key) if stratum.proposal else prior.enumerate()
         )
     draws = {n: np.concatenate([s.draws[n] for s in samples], axis=-1) for n in samples[0].draws}
     lost = 1 - sum(np.exp(sample.log_evidence) for sample in samples)

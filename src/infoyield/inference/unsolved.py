@@ -12,8 +12,8 @@ import numpy as np
 from infoyield.arrays import Array, invert
 from infoyield.errors import refuse
 from infoyield.inference.belief import Belief, Stratum
+from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import Standard
 from infoyield.inference.undefined import show
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.nuisances.graphs import of_arguments
@@ -40,7 +40,7 @@ def refuse_unsolved_prior(posterior: Posterior) -> None:
     if _equations(hypothesis) and len(posterior.runs):
         prior = posterior.given(posterior.runs[:0])
         key = (0, "unsolved")
-        sample = prior.sample(Standard(), DRAWS, key) if prior.dimensions else prior.enumerate()
+        sample = prior.sample(PriorDensity(), DRAWS, key) if prior.dimensions else prior.enumerate()
         _check(hypothesis, sample.draws, sample.weights, posterior.runs, "its prior")
 
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from infoyield.arrays import Array, blocks, effective_size, grid_positions, log, log_sum, normalised
+from infoyield.inference.belief import THIN, UPDATING_DRAWS
 from infoyield.inference.posterior import Sample, ruled_out
-from infoyield.inference.updating import DRAWS, THIN
 from infoyield.model.predictive import Predictive
 from infoyield.model.prior import pick
 from infoyield.model.runs import Runs
@@ -51,7 +51,7 @@ class LiveTable:
         self._parts, logs = [], []
         for index in np.flatnonzero(belief.weights):
             stratum = belief.strata[index]
-            sample = stratum.sample[:DRAWS] if stratum.proposal else stratum.sample
+            sample = stratum.sample[:UPDATING_DRAWS] if stratum.proposal else stratum.sample
             span = slice(start, start := start + len(sample))
             owner = 0 if question.goal == "everything" else belief.owners[index]
             self._parts.append(_Part(owner, stratum.hypothesis.predictive, sample, span))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, invert, log, log_floor
-from infoyield.inference.proposal import Standard
+from infoyield.inference.densities import PriorDensity
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import LevelSets, Map, Targets, choose_starts, jacobians, level_sets
@@ -63,7 +63,7 @@ class Unknowns:
 
     def log_density(self, points: Array) -> Array:
         height = self.stratum.posterior.log_density(self._scores(points))
-        hidden = Standard().log_density(points.T[self.own :])
+        hidden = PriorDensity().log_density(points.T[self.own :])
         return height + hidden + np.log(np.diag(self._root)).sum() - self.stratum.log_evidence
 
     def some(self, count: int) -> tuple[Array, Array]:

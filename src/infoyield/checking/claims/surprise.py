@@ -12,8 +12,8 @@ from scipy import special
 
 from infoyield.arrays import Array, blocks
 from infoyield.errors import refuse
+from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import Standard
 from infoyield.model.claim import Reference
 from infoyield.model.fisher import STEP, fisher
 from infoyield.model.formulas import Scope
@@ -116,7 +116,7 @@ class SurpriseFunction:
         points, identity = np.clip(points, *self._resolved), np.eye(len(points))
         information = self._information(points) * (1 + 1e-14 * identity) + 1e-20 * identity
         volume = np.linalg.slogdet(information)[1]
-        return np.asarray(Standard().log_density(points) - volume / 2)
+        return np.asarray(PriorDensity().log_density(points) - volume / 2)
 
 
 def _log_prior(prior: Prior, draws: Draws) -> Array:

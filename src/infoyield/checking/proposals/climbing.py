@@ -8,7 +8,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.inference.posterior import Posterior
 from infoyield.model.model import Hypothesis
-from infoyield.model.peaks import Peaks, climb
+from infoyield.model.newton import LaplaceModes, find_modes
 from infoyield.model.runs import Runs
 from infoyield.streams import Key, stream
 
@@ -30,7 +30,7 @@ class Summit:
     """The peaks that some climbs reached, the highest first."""
 
     posterior: Posterior
-    peaks: Peaks
+    peaks: LaplaceModes
 
     @property
     def top(self) -> Array:
@@ -61,11 +61,11 @@ def ascend(posterior: Posterior, starts: Array, steps: int = STEPS) -> Summit:
     if not posterior.dimensions:
         height = posterior.log_density(np.zeros((0, 1)))
         nothing = np.zeros((1, 0))
-        return Summit(posterior, Peaks(nothing, height, np.zeros((1, 0, 0)), nothing))
-    found = climb(lambda points, _: posterior.log_density(points), starts, steps, 0.03)
+        return Summit(posterior, LaplaceModes(nothing, height, np.zeros((1, 0, 0)), nothing))
+    found = find_modes(lambda points, _: posterior.log_density(points), starts, steps, 0.03)
     order = np.argsort(-found.heights)
     parts = (found.tops, found.heights, found.axes, found.widths)
-    return Summit(posterior, Peaks(*(part[order] for part in parts)))
+    return Summit(posterior, LaplaceModes(*(part[order] for part in parts)))
 
 
 def explore(

@@ -13,8 +13,9 @@ import numpy as np
 
 from infoyield.arrays import Array, effective_size, log, log_sum, normalised, power_of_two
 from infoyield.checking.proposals.climbing import Summit, ascend
+from infoyield.inference.densities import PriorDensity
+from infoyield.inference.mixtures import StudentMixture, around_prior
 from infoyield.inference.posterior import Posterior, Sample, ruled_out
-from infoyield.inference.proposal import Mixture, Standard, around_prior
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, stream
@@ -61,7 +62,7 @@ class HeldOut:
     efficiency: float
 
 
-def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) -> HeldOut:
+def hold_out(posterior: Posterior, mixture: StudentMixture, folds: Folds, seed: int) -> HeldOut:
     """`mixture` roughly covers the posterior given all the runs."""
     predictive = posterior.hypothesis.predictive
     least = 64 if predictive.shares_nuisances else 256  # each fold then costs a pass of its own
@@ -70,11 +71,11 @@ def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) ->
         [],
     )
     for attempt in range(3):
-        proposal = Mixture.blend(
+        proposal = StudentMixture.blend(
             [0.95, 0.05], [mixture.guarded(), around_prior(posterior.dimensions)]
         )
         sample = posterior.sample(proposal, size, (seed, "held out", attempt))
-        ratio = Standard().log_density(sample.points) - proposal.log_density(sample.points)
+        ratio = PriorDensity().log_density(sample.points) - proposal.log_density(sample.points)
         log_mass = posterior.hypothesis.prior.draws(sample.points, posterior.positions)[1]
         without = ruled_out(ratio + log_mass + _without(posterior, sample.draws, size, folds))
         weights = normalised(np.vstack([without, sample.log_weights]))
@@ -87,7 +88,9 @@ def hold_out(posterior: Posterior, mixture: Mixture, folds: Folds, seed: int) ->
         for fold in np.flatnonzero(shares[:-1] < ENOUGH):
             starts = sample.points[:, np.argsort(-without[fold])[:2]].T
             parts.append(around(ascend(posterior.given(folds.outside[fold]), starts, 10)))
-        mixture = Mixture.blend([n / (len(parts) + 5) for n in (6, *[1] * (len(parts) - 1))], parts)
+        mixture = StudentMixture.blend(
+            [n / (len(parts) + 5) for n in (6, *[1] * (len(parts) - 1))], parts
+        )
     return max(tries, key=lambda tried: tried.efficiency)
 
 
@@ -103,11 +106,11 @@ def exactly(posterior: Posterior, sample: Sample, folds: Folds) -> HeldOut:
     return HeldOut(sample, np.repeat(losses[:, None], 1 + SETS, axis=1), 1.0)
 
 
-def around(summit: Summit) -> Mixture:
+def around(summit: Summit) -> StudentMixture:
     """The peaks that hold some of the mass."""
     peaks = summit.peaks
     kept = peaks.log_masses >= peaks.log_masses.max() - 8
-    return Mixture(normalised(peaks.log_masses[kept]), peaks.tops[kept], peaks.roots[kept])
+    return StudentMixture(normalised(peaks.log_masses[kept]), peaks.tops[kept], peaks.roots[kept])
 
 
 def log_score(parts: Sequence[HeldOut], weights: Array) -> tuple[float, float]:

@@ -22,8 +22,8 @@ from infoyield.checking.proposals.numbers import MOST_NUMBERS, numbers_in
 from infoyield.checking.proposals.screening import Screened, screen
 from infoyield.inference import Belief
 from infoyield.inference.belief import Stratum
-from infoyield.inference.fitting import fit
-from infoyield.inference.proposal import Mixture
+from infoyield.inference.fitting import fit_posterior
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.progress import steps
 
 FEWEST_RUNS = 4
@@ -118,7 +118,7 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
 def _stratum(stratum: Stratum, folds: Folds, seed: int) -> HeldOut:
     if stratum.proposal is None:
         return exactly(stratum.posterior, stratum.sample, folds)
-    assert isinstance(stratum.proposal, Mixture)
+    assert isinstance(stratum.proposal, StudentMixture)
     return hold_out(stratum.posterior, stratum.proposal, folds, seed)
 
 
@@ -162,7 +162,9 @@ def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
     most, parts = max(summit.log_mass for summit in summits), []
     for summit in (summit for summit in summits if summit.log_mass > most - 12):
         part = hold_out(summit.posterior, around(summit), folds, seed)
-        if part.efficiency < THIN and isinstance(found := fit(summit.posterior, seed)[0], Mixture):
+        if part.efficiency < THIN and isinstance(
+            found := fit_posterior(summit.posterior, seed)[0], StudentMixture
+        ):
             part = hold_out(summit.posterior, found, folds, seed)
         parts.append(part)
     return parts

@@ -12,7 +12,7 @@ from infoyield.commands.campaigns.truths import draw_truths
 from infoyield.commands.state import State
 from infoyield.errors import refuse
 from infoyield.inference import Belief, Stratum
-from infoyield.inference.updating import DRAWS
+from infoyield.inference.belief import UPDATING_DRAWS
 from infoyield.model.factors import Design
 from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Setting
@@ -100,7 +100,7 @@ def _check_open(question: Question) -> None:
 def _light(belief: Belief) -> Belief:
     """With no more draws than updating keeps, for sending to workers."""
     strata = tuple(
-        Stratum(s.posterior, s.proposal, s.sample[: DRAWS if s.proposal else None])
+        Stratum(s.posterior, s.proposal, s.sample[: UPDATING_DRAWS if s.proposal else None])
         for s in belief.strata
     )
     entries = tuple(replace(entry, trained=_light(entry.trained)) for entry in belief.entries)

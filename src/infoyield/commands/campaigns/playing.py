@@ -14,8 +14,8 @@ from infoyield.arrays import Array
 from infoyield.commands.advice import settled
 from infoyield.commands.campaigns.truths import Truth
 from infoyield.inference import Belief
-from infoyield.inference.importance import RELIABLE
-from infoyield.inference.updating import THIN, updated
+from infoyield.inference.belief import THIN, updated
+from infoyield.inference.importance_sampling import RELIABLE
 from infoyield.model.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import NEW_LEVEL, Runs

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.inference import Belief, weigh
-from infoyield.inference.updating import updated
+from infoyield.inference import Belief, fit_belief
+from infoyield.inference.belief import updated
 from infoyield.model.factors import Design
 from infoyield.model.runs import Runs, Setting
 from infoyield.planning.live_table import LiveTable
@@ -88,7 +88,7 @@ class Chooser:
                 return weights
         belief = updated(self.belief, unseen())
         if belief.is_refuted:  # Perhaps it is only the draws that have missed.
-            belief = weigh(belief.model, belief.runs)
+            belief = fit_belief(belief.model, belief.runs)
         return None if belief.is_refuted else belief
 
     def accept(self, foreseen: Weights | Belief) -> None:

@@ -10,7 +10,7 @@ from infoyield.commands.plan import plan
 from infoyield.commands.state import State
 from infoyield.commands.status import status
 from infoyield.errors import refuse
-from infoyield.inference import Belief, weigh
+from infoyield.inference import Belief, fit_belief
 from infoyield.model.model import Model
 from infoyield.model.runs import Runs, Setting, describe
 from infoyield.results import Plan, Status
@@ -43,7 +43,7 @@ class Live:
         self._start = read()
         self.notes = self._start.notes
         self._layout, self._teller = layout, Teller(layout)
-        self._chooser = Chooser(weigh(model, self._start.runs), self._start.pending)
+        self._chooser = Chooser(fit_belief(model, self._start.runs), self._start.pending)
         self._count = self._start.runs.total
         self._told: list[Cells] = []
         self._weighed = 0
@@ -141,4 +141,4 @@ class Live:
         if self._told and not self._journal:
             told = self._teller.runs(self._told, runs)
             runs = Runs.join([runs, replace(told, files=np.full(len(told), UNWRITTEN, object))])
-        return State(weigh(self._model, runs), data.pending, data.notes)
+        return State(fit_belief(self._model, runs), data.pending, data.notes)

@@ -14,7 +14,7 @@ from infoyield.commands.report.residuals import residuals
 from infoyield.commands.report.unknowns import unknowns
 from infoyield.commands.state import State
 from infoyield.commands.status import status
-from infoyield.inference import Belief, weigh
+from infoyield.inference import Belief, fit_belief
 from infoyield.model.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import Setting
@@ -141,4 +141,4 @@ class Reporter:
         if not len(belief.runs):
             return belief
         hypotheses = tuple(replace(one, after=None) for one in belief.model.hypotheses)
-        return weigh(replace(belief.model, hypotheses=hypotheses), belief.runs[:0])
+        return fit_belief(replace(belief.model, hypotheses=hypotheses), belief.runs[:0])

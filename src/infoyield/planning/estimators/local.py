@@ -11,9 +11,9 @@ from scipy import special
 
 from infoyield.arrays import Array, blocks, log_sum, normalised
 from infoyield.inference import Stratum
+from infoyield.inference.densities import SPARE, PriorDensity, log_student, stretch
 from infoyield.inference.posterior import ruled_out
-from infoyield.inference.proposal import SPARE, Standard, log_student, stretch
-from infoyield.model.peaks import Peaks, climb
+from infoyield.model.newton import LaplaceModes, find_modes
 from infoyield.model.predictive import Predictive
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
@@ -78,7 +78,7 @@ class _Target:
         new = self.predictive.log_likelihood(
             draws, replace(self.data, outcomes=outcomes), known.shape
         )
-        prior = Standard().log_density(points) - self.stratum.log_evidence
+        prior = PriorDensity().log_density(points) - self.stratum.log_evidence
         with np.errstate(invalid="ignore"):
             return draws, ruled_out(known + new) + prior, ruled_out(new)
 
@@ -93,7 +93,7 @@ def local(
     """`starts` is [data set, start, coordinate]; each data set gets `size` draws."""
     count, tries, dimensions = starts.shape
     target = _Target(stratum, predictive, data)
-    peaks = climb(
+    peaks = find_modes(
         lambda points, which: target.heights(points, which // tries),
         starts.reshape(-1, dimensions),
         STEPS,
@@ -124,7 +124,7 @@ def _patterns(key: Key, dimensions: int, size: int) -> tuple[Array, Array]:
 class _Near:
     """A mixture over its own peaks for each data set. Arrays are [data set, peak, ...]."""
 
-    def __init__(self, peaks: Peaks, which: Array) -> None:
+    def __init__(self, peaks: LaplaceModes, which: Array) -> None:
         self.tops, self.axes, self.widths = (
             peaks.tops[which],
             peaks.axes[which],

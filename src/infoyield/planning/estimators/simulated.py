@@ -7,8 +7,8 @@ from scipy import special
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
+from infoyield.inference.densities import SPARE
 from infoyield.inference.posterior import Sample, ruled_out
-from infoyield.inference.proposal import SPARE
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, error_of_sum, normal_scores

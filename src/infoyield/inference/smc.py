@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, effective_size, invert, log_sum, normalised
+from infoyield.inference.densities import SPARE, ImportanceDensity
+from infoyield.inference.mixtures import FEW, StudentMixture, around_prior
 from infoyield.inference.posterior import Posterior
-from infoyield.inference.proposal import FEW, SPARE, Mixture, Proposal, around_prior
 from infoyield.inference.relabelling import Group
 from infoyield.streams import Key, normal_scores, stream
 
-KEPT = 0.9
+TARGET_ESS = 0.9
 """The share of effective particles that each step keeps."""
 COMPONENTS = 8
 MOST_STEPS = 500
@@ -25,11 +26,11 @@ TRAIL = 16
 
 
 @dataclass(frozen=True)
-class Tempered:
+class SMCRun:
     """The last particles, their mixture, and a `trail` of particles from along the way."""
 
     points: Array
-    mixture: Mixture
+    mixture: StudentMixture
     trail: Array
     log_evidence: float
 
@@ -37,7 +38,7 @@ class Tempered:
 class _Particles:
     """At each point, `base` is the start's log density, and `ratio` the posterior's less that."""
 
-    def __init__(self, posterior: Posterior, start: Proposal, points: Array) -> None:
+    def __init__(self, posterior: Posterior, start: ImportanceDensity, points: Array) -> None:
         self.posterior, self.start, self.points = posterior, start, points
         self.base, self.ratio = self._heights(points)
 
@@ -62,15 +63,15 @@ class _Particles:
         return float(moved.mean())
 
 
-def temper(
+def run_smc(
     posterior: Posterior,
-    start: Proposal,
+    start: ImportanceDensity,
     size: int,
     key: Key,
     *,
     thorough: bool = False,
     symmetries: Group | None = None,
-) -> Tempered | None:
+) -> SMCRun | None:
     """Move `size` particles from `start` to the posterior. None if that is zero at all of them.
 
     Where fresh draws from the mixture are mostly refused, a step adds a random walk. In many
@@ -82,7 +83,7 @@ def temper(
     particles = _Particles(posterior, start, first)
     if not np.isfinite(particles.ratio).any():
         return None
-    mixture = start if isinstance(start, Mixture) else around_prior(dimensions)
+    mixture = start if isinstance(start, StudentMixture) else around_prior(dimensions)
     mixture = replace(mixture, symmetries=symmetries or mixture.symmetries)
     components = supported(COMPONENTS * (3 if thorough else 1), size, dimensions)
     heat, stride, nudge, evidence, trail = 0.0, 0.5, 0.5, 0.0, []
@@ -108,7 +109,7 @@ def temper(
         trail.append(particles.points[:, rng.integers(size, size=TRAIL)])
         if not (lingering := lingering - (heat >= 1)):
             break
-    return Tempered(particles.points, mixture, np.hstack(trail), evidence)
+    return SMCRun(particles.points, mixture, np.hstack(trail), evidence)
 
 
 def supported(components: int, points: float, dimensions: int) -> int:
@@ -131,7 +132,7 @@ def _next_rise(ratio: Array, room: float) -> float:
     ratio = np.maximum(ratio - ratio.max(), -1e290)
 
     def keeps(rise: float) -> bool:
-        return effective_size(np.exp(rise * ratio)) >= KEPT * len(ratio)
+        return effective_size(np.exp(rise * ratio)) >= TARGET_ESS * len(ratio)
 
     if keeps(room):
         return room

@@ -3,51 +3,25 @@
 Points are [coordinate, point], in the prior's standard normal scores.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Protocol
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, effective_size, log
+from infoyield.inference.densities import FREEDOM, SPARE, PriorDensity, log_student, stretch
 from infoyield.inference.relabelling import Group
 from infoyield.streams import normal_scores
 
-FREEDOM = 5.0
-"""Degrees of freedom of each component: its tails outlast those of a posterior."""
 FEW = 8
 """Up to so many dimensions, a few thousand points fix a covariance well."""
 MOST_COPIES = 8
-SPARE = 2
-"""Scores that a draw needs besides its coordinates: one picks a component, one a radius."""
-
-
-class Proposal(Protocol):
-    def draw(self, scores: Array) -> Array:
-        """Points from standard normal `scores`, which have SPARE more rows."""
-
-    def log_density(self, points: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
-class Standard:
-    """The prior itself, or with its scores spread `width` times as far."""
-
-    width: float = 1.0
-
-    def draw(self, scores: Array) -> Array:
-        return scores[:-SPARE] * self.width
-
-    def log_density(self, points: Array) -> Array:
-        squares = (points**2).sum(axis=0) / self.width**2
-        return -0.5 * (squares + len(points) * math.log(2 * math.pi * self.width**2))
-
-
-@dataclass(frozen=True)
-class Mixture:
+class StudentMixture:
     """Student t components: `means` is [component, coordinate], and `roots` square roots of
     their scale matrices.
 
@@ -62,30 +36,32 @@ class Mixture:
     symmetries: Group | None = None
 
     @staticmethod
-    def blend(shares: Sequence[float], parts: Sequence["Mixture"]) -> "Mixture":
+    def blend(shares: Sequence[float], parts: Sequence["StudentMixture"]) -> "StudentMixture":
         """It has the largest of their groups of symmetries."""
-        return Mixture(
+        return StudentMixture(
             np.concatenate([s * part.weights for s, part in zip(shares, parts, strict=True)]),
             np.concatenate([part.means for part in parts]),
             np.concatenate([part.roots for part in parts]),
             max(parts, key=lambda part: len(part._group)).symmetries,
         )
 
-    def __getitem__(self, which: slice | Array) -> "Mixture":
+    def __getitem__(self, which: slice | Array) -> "StudentMixture":
         """Some of the components, with all the weight."""
         weights = self.weights[which] / self.weights[which].sum()
-        return Mixture(weights, self.means[which], self.roots[which], self.symmetries)
+        return StudentMixture(weights, self.means[which], self.roots[which], self.symmetries)
 
     @property
     def freedom(self) -> float:
         """In many dimensions a posterior lies in a thin shell, which heavy tails would miss."""
         return max(FREEDOM, self.means.shape[1] - 3)
 
-    def guarded(self) -> "Mixture":
+    def guarded(self) -> "StudentMixture":
         """With some weight moved to wide copies, and to light components, in case of a misfit."""
         spread = np.sqrt(self.weights) / np.sqrt(self.weights).sum()
         wider = 1 + min(1, FEW / self.means.shape[1])
-        return Mixture.blend([0.85, 0.15], [self, Mixture(spread, self.means, wider * self.roots)])
+        return StudentMixture.blend(
+            [0.85, 0.15], [self, StudentMixture(spread, self.means, wider * self.roots)]
+        )
 
     def draw(self, scores: Array) -> Array:
         points, places = self._relabelled._drawn(scores)
@@ -97,7 +73,7 @@ class Mixture:
     def log_density(self, points: Array) -> Array:
         if len(self._group) == 1:
             return self._log_components(points)
-        from_prior = log(self._near[1]) + Standard().log_density(points)
+        from_prior = log(self._near[1]) + PriorDensity().log_density(points)
         return np.logaddexp(self._log_components(points) - np.log(len(self._group)), from_prior)
 
     def nudged(self, points: Array, steps: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -156,13 +132,13 @@ class Mixture:
         )
 
     @cached_property
-    def _relabelled(self) -> "Mixture":
+    def _relabelled(self) -> "StudentMixture":
         """Of each component, just the copy nearest to the pivot."""
         if len(self._group) == 1:
             return self
         own = self._group[self._group.towards(self.means.T, self._pivot)]
         rows = np.arange(len(own))[:, None], own.sources
-        return Mixture(
+        return StudentMixture(
             self.weights, self.means[rows] * own.signs, self.roots[rows] * own.signs[..., None]
         )
 
@@ -182,12 +158,12 @@ class Mixture:
         return np.isin(self._group.towards(points, self._pivot), self._near[0])
 
     @cached_property
-    def _images(self) -> "Mixture":
+    def _images(self) -> "StudentMixture":
         """The copies that are summed, as [element x component]."""
         if len(self._group) == 1:
             return self
         near, own, size = self._group[self._near[0]], self._relabelled, self.means.shape[1]
-        return Mixture(
+        return StudentMixture(
             np.tile(self.weights, len(near)),
             near.images(own.means.T).swapaxes(1, 2).reshape(-1, size),
             near.images(own.roots.swapaxes(0, 1)).swapaxes(1, 2).reshape(-1, size, size),
@@ -221,7 +197,7 @@ class Mixture:
             points[:, own] = self.means[index, :, None] + self.roots[index] @ offsets[:, own]
         return points
 
-    def refitted(self, points: Array, weights: Array, rounds: int) -> "Mixture":
+    def refitted(self, points: Array, weights: Array, rounds: int) -> "StudentMixture":
         """Rounds of expectation and maximisation on weighted points.
 
         The fit is of normal components. Each leans on its last shape, as if on a few more
@@ -246,7 +222,7 @@ class Mixture:
             spread = (counts * spread + memory * np.eye(len(points))) / (counts + memory)
             means = mixture.means[alive] + (roots @ shifts)[..., 0]
             roots = _roots(roots @ spread @ roots.swapaxes(1, 2))
-            mixture = Mixture(totals.ravel() / totals.sum(), means, roots, self.symmetries)
+            mixture = StudentMixture(totals.ravel() / totals.sum(), means, roots, self.symmetries)
         return mixture
 
     def _moments(self, points: Array, weights: Array) -> list[Array]:
@@ -260,7 +236,7 @@ class Mixture:
         seconds = (white * row) @ white.swapaxes(1, 2)
         return [row.sum(axis=2, keepdims=True), row @ column, white @ column, seconds]
 
-    def split_to(self, components: int) -> "Mixture":
+    def split_to(self, components: int) -> "StudentMixture":
         """Halve the heaviest component along its longest axis until there are enough."""
         weights, means, roots = list(self.weights), list(self.means), list(self.roots)
         while len(weights) < components:
@@ -276,31 +252,12 @@ class Mixture:
             means[heaviest] = means[heaviest] - shift
             weights.append(weights[heaviest])
             roots.append(roots[heaviest])
-        return Mixture(np.array(weights), np.array(means), np.array(roots), self.symmetries)
+        return StudentMixture(np.array(weights), np.array(means), np.array(roots), self.symmetries)
 
 
-def around_prior(dimensions: int) -> Mixture:
+def around_prior(dimensions: int) -> StudentMixture:
     """One component with the prior's centre and width, from which a fit can start."""
-    return Mixture(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
-
-
-def log_student(distances: Array, dimensions: int, freedom: float = FREEDOM) -> Array:
-    """The standard multivariate t's log density at squared distances from its centre."""
-    power = (freedom + dimensions) / 2
-    constant = math.lgamma(power) - math.lgamma(freedom / 2)
-    constant -= dimensions / 2 * math.log(freedom * math.pi)
-    return constant - power * np.log(1 + distances / freedom)
-
-
-def stretch(scores: Array, freedom: float = FREEDOM) -> Array:
-    """Factors that turn normal points into t points, from one further normal score each."""
-    return np.exp(np.interp(scores, *_log_stretches(freedom)))
-
-
-@cache
-def _log_stretches(freedom: float) -> tuple[Array, Array]:
-    scores = np.linspace(-7, 7, 1401)
-    return scores, -0.5 * np.log(special.chdtri(freedom, special.ndtr(scores)) / freedom)
+    return StudentMixture(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None])
 
 
 def _shrunk(spreads: Array, counts: Array) -> Array:

@@ -24,7 +24,7 @@ FIRST_WIDTH = 0.03
 
 
 @dataclass(frozen=True)
-class Peaks:
+class LaplaceModes:
     """`axes` is [climb, coordinate, axis], orthonormal; `widths` are the sds along them."""
 
     tops: Array
@@ -35,13 +35,15 @@ class Peaks:
     def __len__(self) -> int:
         return len(self.heights)
 
-    def __getitem__(self, which: slice | Array) -> "Peaks":
-        return Peaks(self.tops[which], self.heights[which], self.axes[which], self.widths[which])
+    def __getitem__(self, which: slice | Array) -> "LaplaceModes":
+        return LaplaceModes(
+            self.tops[which], self.heights[which], self.axes[which], self.widths[which]
+        )
 
     @staticmethod
-    def join(parts: Sequence["Peaks"]) -> "Peaks":
+    def join(parts: Sequence["LaplaceModes"]) -> "LaplaceModes":
         columns = zip(*((p.tops, p.heights, p.axes, p.widths) for p in parts), strict=True)
-        return Peaks(*(np.concatenate(column) for column in columns))
+        return LaplaceModes(*(np.concatenate(column) for column in columns))
 
     @property
     def roots(self) -> Array:
@@ -54,18 +56,18 @@ class Peaks:
         return self.heights + np.log(self.widths * np.sqrt(2 * np.pi)).sum(axis=1)
 
 
-def climb(
+def find_modes(
     heights: Heights,
     starts: Array,
     steps: int,
     tolerance: float = 0.01,
     widths: Array | float = FIRST_WIDTH,
-) -> Peaks:
+) -> LaplaceModes:
     """Climb from `starts`, [climb, coordinate], until a step promises under `tolerance`. The
     first differences suit peaks of about these `widths`, or wider."""
     count, dimensions = starts.shape
     axes = np.tile(np.eye(dimensions), (count, 1, 1))
-    peaks = Peaks(starts.copy(), np.zeros(count), axes, np.full(starts.shape, widths))
+    peaks = LaplaceModes(starts.copy(), np.zeros(count), axes, np.full(starts.shape, widths))
     active = np.arange(count)
     with np.errstate(all="ignore"):
         for remaining in range(steps, -1, -1):
@@ -83,7 +85,7 @@ def _stencil(dimensions: int) -> Array:
     return PROBE * np.vstack([0 * unit[:1], unit, -unit, unit[first] + unit[second]]).T
 
 
-def _survey(heights: Heights, peaks: Peaks, active: Array) -> tuple[Array, Array]:
+def _survey(heights: Heights, peaks: LaplaceModes, active: Array) -> tuple[Array, Array]:
     """Update heights and curvatures in place; return Newton's steps and the rise they promise."""
     size = peaks.tops.shape[1]
     axes, widths = peaks.axes[active], peaks.widths[active]
@@ -107,7 +109,7 @@ def _survey(heights: Heights, peaks: Peaks, active: Array) -> tuple[Array, Array
     return (axes @ step[..., None])[..., 0], (along**2).sum(axis=1) / 2
 
 
-def _advance(heights: Heights, peaks: Peaks, active: Array, step: Array) -> Array:
+def _advance(heights: Heights, peaks: LaplaceModes, active: Array, step: Array) -> Array:
     """Move to the best of several strides; return the climbs that rose."""
     if not len(active):
         return active

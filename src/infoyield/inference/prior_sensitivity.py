@@ -7,9 +7,9 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
-from infoyield.inference.fitting import fit
+from infoyield.inference.fitting import fit_posterior
+from infoyield.inference.model_averaging import fit_belief
 from infoyield.inference.posterior import ruled_out
-from infoyield.inference.weighing import weigh
 from infoyield.model.formulas import Scope
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.prior import Prior
@@ -25,7 +25,7 @@ def under_priors(belief: Belief, priors: Mapping[int, Prior]) -> Belief:
     priors = {i: prior for i, prior in priors.items() if belief.probabilities[i] > OUT_OF_REACH}
     new = {old[index].name: replace(old[index], prior=prior) for index, prior in priors.items()}
     if any(prior.listed != old[index].prior.listed for index, prior in priors.items()):
-        return weigh(_replaced(belief.model, new), belief.runs)
+        return fit_belief(_replaced(belief.model, new), belief.runs)
     whole = _refitted(belief, new)
     entries = (
         replace(entry, trained=_refitted(entry.trained, new) if len(entry.split.later) else whole)
@@ -53,7 +53,7 @@ def _changed(stratum: Stratum, hypothesis: Hypothesis, seed: int) -> Stratum:
         reweighted = replace(sample, log_weights=ruled_out(sample.log_weights + ratio))
         if reweighted.efficiency > 0.3 * sample.efficiency:
             return Stratum(posterior, stratum.proposal, reweighted)
-    return Stratum(posterior, *fit(posterior, seed, rough=True))
+    return Stratum(posterior, *fit_posterior(posterior, seed, rough=True))
 
 
 def _log_ratio(stratum: Stratum, new: Prior) -> Array | None:

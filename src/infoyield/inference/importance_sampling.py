@@ -7,10 +7,10 @@ variance of the weights rather than at the posterior itself, so that it reaches 
 import numpy as np
 
 from infoyield.arrays import effective_size, log, normalised, power_of_two
+from infoyield.inference.mixtures import FEW, StudentMixture
 from infoyield.inference.nested_laplace import nested_laplace
 from infoyield.inference.posterior import Posterior, Sample
-from infoyield.inference.proposal import FEW, Mixture
-from infoyield.inference.tempering import supported, temper
+from infoyield.inference.smc import run_smc, supported
 from infoyield.streams import SETS, Key
 
 PARTICLES = 2048
@@ -33,19 +33,23 @@ def affordable(posterior: Posterior, most: int, least: int) -> int:
 
 
 def adapted(
-    posterior: Posterior, mixture: Mixture, modes: Mixture | None, draws: int, key: Key
-) -> Mixture:
+    posterior: Posterior,
+    mixture: StudentMixture,
+    modes: StudentMixture | None,
+    draws: int,
+    key: Key,
+) -> StudentMixture:
     """The mixture and Laplace's approximation at the `modes`, refitted to a pilot sample."""
     size, many = affordable(posterior, draws, 1024) // 4, posterior.dimensions > FEW
     if modes:
         covered = np.exp(mixture.log_density(modes.means.T) - modes.log_density(modes.means.T))
         share = float(np.clip(modes.weights[covered < 0.3].sum(), 0.1, 0.8))
-        mixture = pruned(Mixture.blend([1 - share, share], [mixture, modes]))
+        mixture = pruned(StudentMixture.blend([1 - share, share], [mixture, modes]))
     pilot = posterior.sample(mixture.guarded(), size, key)
     if many and pilot.efficiency < GOOD and len(mixture.symmetries or ()) < 2:
         nested = nested_laplace(posterior, mixture.means[mixture.weights.argmax()])
         if nested and _merit(posterior.sample(nested.guarded(), size, key)) > _merit(pilot):
-            mixture = pruned(Mixture.blend([0.05, 0.95], [mixture, nested]))
+            mixture = pruned(StudentMixture.blend([0.05, 0.95], [mixture, nested]))
             pilot = posterior.sample(mixture.guarded(), size, key)
     crowded = len(mixture.weights) > supported(
         max(size // 64, 3 * COMPONENTS), size, posterior.dimensions
@@ -57,9 +61,11 @@ def adapted(
     return _tempered(posterior, mixture, key)
 
 
-def sampled(posterior: Posterior, mixture: Mixture, draws: int, key: Key) -> tuple[Mixture, Sample]:
+def sampled(
+    posterior: Posterior, mixture: StudentMixture, draws: int, key: Key
+) -> tuple[StudentMixture, Sample]:
     """A mixture, and a sample from its guarded form, redrawn from a better one until it is good."""
-    size, tries = affordable(posterior, draws, 1024), list[tuple[Mixture, Sample]]()
+    size, tries = affordable(posterior, draws, 1024), list[tuple[StudentMixture, Sample]]()
     for attempt in range(6):
         sample = posterior.sample(mixture.guarded(), size, (*key, attempt))
         tries.append((mixture, sample))
@@ -77,7 +83,7 @@ def sampled(posterior: Posterior, mixture: Mixture, draws: int, key: Key) -> tup
     return max(credible, key=lambda tried: tried[1].efficiency)
 
 
-def refitted(mixture: Mixture, sample: Sample, components: int = 0) -> Mixture:
+def refitted(mixture: StudentMixture, sample: Sample, components: int = 0) -> StudentMixture:
     """A fit, with at least so many `components`, that favours the draws which the mixture made too
     rarely. The heaviest weights are capped, lest a few of them steer it."""
     weights = sample.weights
@@ -96,7 +102,7 @@ def refitted(mixture: Mixture, sample: Sample, components: int = 0) -> Mixture:
     return mixture.refitted(sample.points[:, used], weights[used] / weights[used].sum(), 3)
 
 
-def pruned(mixture: Mixture) -> Mixture:
+def pruned(mixture: StudentMixture) -> StudentMixture:
     """Without the lightest components, if there are too many."""
     return mixture[np.sort(np.argsort(-mixture.weights)[: _most(mixture)])]
 
@@ -112,10 +118,10 @@ def _merit(sample: Sample) -> float:
     return sample.log_evidence + float(log(sample.efficiency))
 
 
-def _most(mixture: Mixture) -> int:
+def _most(mixture: StudentMixture) -> int:
     return MOST_NUMBERS // max(mixture.means.shape[1], 8)
 
 
-def _tempered(posterior: Posterior, mixture: Mixture, key: Key) -> Mixture:
-    run = temper(posterior, mixture.guarded(), affordable(posterior, PARTICLES, 256), key)
+def _tempered(posterior: Posterior, mixture: StudentMixture, key: Key) -> StudentMixture:
+    run = run_smc(posterior, mixture.guarded(), affordable(posterior, PARTICLES, 256), key)
     return run.mixture[np.sort(np.argsort(-run.mixture.weights)[:TEMPERED])] if run else mixture

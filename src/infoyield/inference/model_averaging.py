@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from infoyield.inference.belief import Belief, Entry, Stratum
-from infoyield.inference.entering import Split, splits
 from infoyield.inference.fitting import FirstFit, first_fit
+from infoyield.inference.late_entry import Split, splits
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import refuse_if_never_defined
 from infoyield.inference.unsolved import refuse_unsolved_belief, refuse_unsolved_prior
@@ -13,7 +13,7 @@ from infoyield.model.runs import Runs
 from infoyield.progress import steps
 
 
-def weigh(model: Model, runs: Runs, rough: bool = False) -> Belief:
+def fit_belief(model: Model, runs: Runs, rough: bool = False) -> Belief:
     """Fit every hypothesis to the runs, from the start. A `rough` belief has fewer draws."""
     points = splits(model, runs)
     belief = _fitted(model, runs, rough)
