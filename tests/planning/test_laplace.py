@@ -8,8 +8,8 @@ from studies import bits_between, line, line_covariance, rows, score
 
 from infoyield import Study
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.evidences import Effort
 from infoyield.planning.estimators.laplace import by_laplace
+from infoyield.planning.estimators.marginal_likelihood import SampleSizes
 from infoyield.planning.estimators.nested import nested
 from infoyield.planning.information import RIDGE
 from infoyield.planning.question import Question
@@ -38,7 +38,7 @@ def test_a_line_is_all_but_exact(noise):
 def test_it_agrees_with_the_general_estimator(law):
     question = ask(line(parameters=MILD, predict={"y": law}))
     fast = by_laplace(question, PLAN, 1024, 12)
-    general = nested(question, PLAN, 0, Effort(4096, 4096, 32, 1, 16, 0))
+    general = nested(question, PLAN, 0, SampleSizes(4096, 4096, 32, 1, 16, 0))
     assert abs(fast.bits - general.bits) <= 3 * np.hypot(fast.error, general.error)
     assert fast.error < 0.03
 
@@ -46,7 +46,7 @@ def test_it_agrees_with_the_general_estimator(law):
 def test_its_error_covers_a_posterior_that_is_not_normal():
     question = ask(line(parameters=BOUNDED, predict={"y": "normal(a*exp(b*x), noise)"}))
     fast = by_laplace(question, PLAN, 1024, 3)
-    general = nested(question, PLAN, 0, Effort(4096, 4096, 32, 1, 16, 0))
+    general = nested(question, PLAN, 0, SampleSizes(4096, 4096, 32, 1, 16, 0))
     assert 3 * general.error < abs(fast.bits - general.bits) < 2 * fast.error
 
 

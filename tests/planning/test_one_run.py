@@ -7,9 +7,9 @@ from studies import assert_close, bits_between, line, line_covariance, rows, sco
 
 from infoyield import InputError, Study, expected_information
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.cloud import Cloud
+from infoyield.planning.estimators.binning import one_reading
 from infoyield.planning.estimators.convolution import by_convolution
-from infoyield.planning.estimators.reading import one_reading
+from infoyield.planning.estimators.particles import ParticleSet
 from infoyield.planning.question import Question
 
 
@@ -131,7 +131,7 @@ def test_the_convolution_agrees_with_the_bins(goal, family, rough, xs):
     laws = (f"{family}(exp(m/2)*x, 0.4)", f"{family}(abs(m)*x, 0.4)")
     study = rivals(*laws, parameters={"m": "normal(0, 1)"})
     runs = Runs(np.array([1, 1, 5]), {"x": np.array(xs)})
-    cloud = Cloud.of(Question.of(study.belief, goal), 16384, 0)
+    cloud = ParticleSet.of(Question.of(study.belief, goal), 16384, 0)
     fast, general = by_convolution(cloud, runs, rough), one_reading(cloud, runs, 24)
     assert (np.abs(fast.bits - general.bits) < 2 * np.hypot(fast.errors, general.errors)).all()
     assert fast.errors.max() < (0.01 if rough else 0.005)

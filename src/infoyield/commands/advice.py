@@ -15,7 +15,7 @@ from infoyield.planning.quantities import believed, spread_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search
 from infoyield.planning.separability import is_inseparable
-from infoyield.planning.worth import worth_of_each
+from infoyield.planning.utility import utility_per_row
 from infoyield.results import Advice
 from infoyield.streams import stream
 from infoyield.words import first_few, listed, percent_at_least
@@ -160,7 +160,7 @@ def _other_goal(question: Question, design: Design) -> str:
         return ""
     search = Search(other, design, 1, question.belief.model.controls)
     runs = search.runs(search.best(2))
-    bits = max(found.value for found in worth_of_each(other, runs, search.controls, 0.25))
+    bits = max(found.value for found in utility_per_row(other, runs, search.controls, 0.25))
     if bits < NOTHING:
         return ""
     return f" With the goal 'everything', one more run could still give {bits:.2g} bits."
@@ -171,7 +171,7 @@ def _cannot_separate(question: Question, design: Design) -> bool:
     would tell the hypotheses apart."""
     plain = replace(question.without_pending(), relevance=np.ones(len(question.strata)))
     spread = design.at(design.spread(48, stream(*question.key, "all")))
-    large = information.jointly(plain, replace(spread, counts=4 * spread.counts), 1 / 16)
+    large = information.joint_eig(plain, replace(spread, counts=4 * spread.counts), 1 / 16)
     if large.value - 2 * large.error >= NOTHING:
         return False
     return is_inseparable(plain, design, NOTHING * min(2 * (plain.open_bits or 0), 1))

@@ -10,7 +10,7 @@ from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Runs
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question
-from infoyield.planning.worth import by_relevance, worth_of_each
+from infoyield.planning.utility import by_relevance, utility_per_row
 from infoyield.results import Curve, Growth
 
 MOST_REPLICATES = 200
@@ -42,7 +42,7 @@ def curve(state: State, goal: Goal, run: Runs, replicates: int) -> Curve:
 def _growth(question: Question, run: Runs, replicates: int, controls: tuple[str, ...]) -> Growth:
     run = replace(run, counts=np.ones(1, dtype=np.int64))
     runs = replace(run[[0] * replicates], counts=np.arange(1, replicates + 1))
-    found = worth_of_each(question, runs, controls)
+    found = utility_per_row(question, runs, controls)
     setup, each = question.belief.model.run_costs(runs, controls)
     limit = by_relevance(question, run, controls, capacity)
     shortfall = max(found[-1].value - limit.value, 0.0)  # the limit cannot be below the curve

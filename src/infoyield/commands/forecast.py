@@ -10,7 +10,7 @@ from infoyield.commands.advice import shortfalls
 from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning import information
-from infoyield.planning.estimators.simulated import can_pair
+from infoyield.planning.estimators.simulation import can_pair
 from infoyield.planning.question import Question
 from infoyield.results import Forecast
 from infoyield.streams import stream
@@ -74,7 +74,7 @@ class _Series:
             runs = Runs.join([runs, replace(plan, outcomes=masks)])
         if not len(runs):
             return 0.0
-        return information.jointly(
+        return information.joint_eig(
             replace(question, outcomes=tuple(runs.outcomes)), runs, CARE
         ).value
 

@@ -11,7 +11,7 @@ from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.ranking import ties
-from infoyield.planning.worth import worth, worth_of_each
+from infoyield.planning.utility import utility, utility_per_row
 from infoyield.progress import steps
 from infoyield.results import PlanScore, Scores
 
@@ -61,9 +61,9 @@ def _each(question: Question, plans: list[Runs], controls: Collection[str]) -> l
     found: dict[int, Estimate] = {}
     if single := [index for index, plan in enumerate(plans) if len(plan) == 1]:
         rows = Runs.join([plans[index] for index in single])
-        found = dict(zip(single, worth_of_each(question, rows, controls), strict=True))
+        found = dict(zip(single, utility_per_row(question, rows, controls), strict=True))
     for index in steps("Scoring plans", [i for i in range(len(plans)) if i not in found]):
-        found[index] = worth(question, plans[index], controls)
+        found[index] = utility(question, plans[index], controls)
     return [found[index] for index in range(len(plans))]
 
 
@@ -78,4 +78,4 @@ def hypothesis_bits(
     """The part of the `whole` yield that is about the hypothesis, where there is another part."""
     if not _splits(question):
         return None
-    return min(worth(question.about("hypotheses"), plan, controls).value, whole)
+    return min(utility(question.about("hypotheses"), plan, controls).value, whole)

@@ -13,7 +13,7 @@ from infoyield.arrays import Array, blocks
 from infoyield.model.predictive import FormulaPredictive
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.simulated import simulate
+from infoyield.planning.estimators.simulation import simulate
 from infoyield.planning.question import Question
 
 PROBES = 48

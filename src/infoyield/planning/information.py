@@ -12,13 +12,13 @@ from infoyield.arrays import Array, power_of_two
 from infoyield.measures.estimate import Estimate
 from infoyield.model.pairs import by_product
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators import laplace, reweighting, spacings, tables
-from infoyield.planning.estimators.cloud import Cloud, Yields
+from infoyield.planning.estimators import enumeration, laplace, nearest_neighbours, reweighting
+from infoyield.planning.estimators.binning import can_average, one_reading
 from infoyield.planning.estimators.convolution import by_convolution
-from infoyield.planning.estimators.evidences import Effort
-from infoyield.planning.estimators.nested import Nested, nested
-from infoyield.planning.estimators.reading import can_average, one_reading
-from infoyield.planning.estimators.simulated import stand_ins
+from infoyield.planning.estimators.marginal_likelihood import SampleSizes
+from infoyield.planning.estimators.nested import nested
+from infoyield.planning.estimators.particles import ParticleSet, Yields
+from infoyield.planning.estimators.simulation import MonteCarloEstimate, sufficient_rows
 from infoyield.planning.question import Question
 from infoyield.progress import steps
 
@@ -46,7 +46,7 @@ def tolerance(bits: Array | float) -> Array:
     return np.clip(0.02 * np.asarray(bits), 0.0005, 0.015)
 
 
-def each(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
+def eig_per_row(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
     """The yield of each row as a plan of its own."""
     found: dict[int, Estimate] = {}
     if _needs_no_simulation(question):
@@ -64,13 +64,13 @@ def each(question: Question, runs: Runs, care: float = 1) -> list[Estimate]:
     return [found[row] for row in range(len(runs))]
 
 
-def jointly(question: Question, plan: Runs, care: float = 1, known: int = 0) -> Estimate:
+def joint_eig(question: Question, plan: Runs, care: float = 1, known: int = 0) -> Estimate:
     """What the rows after the first `known` add to those, all together.
 
     A row does not measure an outcome for which it holds NaN.
     """
     if len(plan) == 1:
-        return each(question, plan, care)[0]
+        return eig_per_row(question, plan, care)[0]
     after = _summed_up(question, plan, care)
     before = _summed_up(question, plan[:known], care) if after and known else Estimate(0, 0, "")
     if after and before:
@@ -85,11 +85,13 @@ def is_quick(question: Question, runs: Runs) -> bool:
         return False
     if "real" in _kinds(question):
         return True
-    return bool(tables.value_ranges(question, runs)[1].prod(axis=0).max() <= FEW_VALUES)
+    return bool(enumeration.value_ranges(question, runs)[1].prod(axis=0).max() <= FEW_VALUES)
 
 
 def _needs_no_simulation(question: Question) -> bool:
-    return ("real" not in _kinds(question) or _is_one_reading(question)) and Cloud.suits(question)
+    return ("real" not in _kinds(question) or _is_one_reading(question)) and ParticleSet.suits(
+        question
+    )
 
 
 def _is_one_reading(question: Question) -> bool:
@@ -111,13 +113,13 @@ def _single_runs(question: Question, runs: Runs, care: float) -> dict[int, Estim
     if _kinds(question) == ["real"]:
         return _readings(question, runs, care)
     found: dict[int, Estimate] = {}
-    lows, spans = tables.value_ranges(question, runs)
+    lows, spans = enumeration.value_ranges(question, runs)
     waiting = np.arange(len(runs))
     for _ in range(3):
-        waiting = waiting[spans[:, waiting].prod(axis=0) <= tables.MOST_VALUES]
-        for rows in (waiting[group] for group in tables.similar(spans[:, waiting])):
+        waiting = waiting[spans[:, waiting].prod(axis=0) <= enumeration.MOST_VALUES]
+        for rows in (waiting[group] for group in enumeration.similar(spans[:, waiting])):
             cloud = _cloud(question, spans[:, rows].max(axis=1).prod(), care)
-            yields, missed = tables.each_run(cloud, runs[rows], lows[:, rows], spans[:, rows])
+            yields, missed = enumeration.each_run(cloud, runs[rows], lows[:, rows], spans[:, rows])
             found |= _estimates(rows, yields, missed < MISSED, _summed(cloud))
         waiting = np.array([row for row in waiting if row not in found], dtype=int)
         lows, spans = _widened(question, lows, spans)
@@ -129,13 +131,13 @@ def _widened(question: Question, lows: Array, spans: Array) -> tuple[Array, Arra
     return np.maximum(lows - counts * spans, 0), np.where(counts, 3 * spans, spans)
 
 
-def _cloud(question: Question, width: float, care: float) -> Cloud:
+def _cloud(question: Question, width: float, care: float) -> ParticleSet:
     """Draws for a table that takes `width` probabilities from each."""
     size = care * WORK / width
-    return Cloud.of(question, min(size, care * 32768), size * (64 if care >= 1 else 1))
+    return ParticleSet.of(question, min(size, care * 32768), size * (64 if care >= 1 else 1))
 
 
-def _summed(cloud: Cloud) -> str:
+def _summed(cloud: ParticleSet) -> str:
     return "exact" if cloud.versions == 1 else "table over draws"
 
 
@@ -150,7 +152,7 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
     rough, bins = care < 1, 24 if care >= 1 else 10
     for more in (1, 8) if care >= 1 else (1,):
         size = more * care * 2048 * len(question.strata) ** 0.5
-        cloud = Cloud.of(question, max(size, 128), 4 * size)
+        cloud = ParticleSet.of(question, max(size, 128), 4 * size)
         some = runs[rows]
         yields = by_convolution(cloud, some, rough) or one_reading(cloud, some, bins)
         # Bins see a grid of precise predictions as a smooth density, and would overrate it.
@@ -175,11 +177,11 @@ def _reweighed_runs(question: Question, runs: Runs, care: float) -> dict[int, Es
     elif "real" in _kinds(question):
         return {}
     else:
-        lows, spans = tables.value_ranges(question, runs)
+        lows, spans = enumeration.value_ranges(question, runs)
         rows = rows[spans[:, rows].prod(axis=0) <= FEW_RESULTS]
 
-    def scored(rows: Array, size: float) -> dict[int, Nested]:
-        found: Iterable[Nested | None] = (
+    def scored(rows: Array, size: float) -> dict[int, MonteCarloEstimate]:
+        found: Iterable[MonteCarloEstimate | None] = (
             reweighting.by_bins(question, runs[rows], size, 32 if care >= 0.25 else 12)
             if is_reading
             else (
@@ -197,7 +199,7 @@ def _reweighed_runs(question: Question, runs: Runs, care: float) -> dict[int, Es
     return {row: Estimate(own.bits, own.error, method) for row, own in found.items()}
 
 
-def _wants_draws(found: Nested) -> bool:
+def _wants_draws(found: MonteCarloEstimate) -> bool:
     return bool(tolerance(found.bits) < found.error < 4 * KERNELS and found.bias > found.noise / 2)
 
 
@@ -207,19 +209,19 @@ def _beats_kernels(found: Estimate, care: float) -> bool:
 
 def _summed_up(question: Question, plan: Runs, care: float) -> Estimate | None:
     """By a table of all the plan's results, if they are few enough."""
-    if "real" in _kinds(question) or not Cloud.suits(question):
+    if "real" in _kinds(question) or not ParticleSet.suits(question):
         return None
-    lows, spans = tables.value_ranges(question, plan := plan.merged())
-    results = tables.results_of(plan, spans)
+    lows, spans = enumeration.value_ranges(question, plan := plan.merged())
+    results = enumeration.results_of(plan, spans)
     width = results * spans.prod(axis=0).sum()
-    if results > tables.MOST_RESULTS or width > 1 << 22:
+    if results > enumeration.MOST_RESULTS or width > 1 << 22:
         return None
     cloud = _cloud(question, width / 16, care)
     draws = sum(map(len, cloud.parts))
     affordable = draws * width <= 64 * max(care, 1 / 8) * WORK
     if cloud.versions > 1 and not (affordable and draws >= 2048 * min(care, 1)):
         return None
-    yields, missed = tables.whole_plan(cloud, plan, lows, spans)
+    yields, missed = enumeration.whole_plan(cloud, plan, lows, spans)
     found = Estimate(float(yields.bits[0]), float(yields.errors[0]), _summed(cloud))
     return found if missed[0] < MISSED else None
 
@@ -230,7 +232,7 @@ def _simulated(
     """`other` is a figure by another method, which stands unless simulation does better."""
     if not known and laplace.suits(question, plan) and (quick := _by_laplace(question, plan, care)):
         return Estimate(quick.bits, quick.error, "simulated")
-    runs, rows = stand_ins(question, plan)
+    runs, rows = sufficient_rows(question, plan)
     known = int((rows < known).sum())
     work = _work(question, runs)
     effort = _first_effort(question, work, known, care)
@@ -240,8 +242,8 @@ def _simulated(
         if _beats_kernels(other, care):
             return other
     best = nested(question, runs, known, effort)
-    if best.bias + best.doubt > RIDGE and spacings.suits(question, runs):
-        other = spacings.by_spacings(question, runs, known, care)
+    if best.bias + best.doubt > RIDGE and nearest_neighbours.suits(question, runs):
+        other = nearest_neighbours.by_spacings(question, runs, known, care)
     if other and (
         other.error < min(best.error, other.value) / 3 or _is_below(best, other, question)
     ):
@@ -256,14 +258,14 @@ def _simulated(
     return Estimate(best.bits, best.error, "simulated")
 
 
-def _is_below(found: Nested, bound: Estimate, question: Question) -> bool:
+def _is_below(found: MonteCarloEstimate, bound: Estimate, question: Question) -> bool:
     """Reweighting gives a lower bound, so kernels that give less have missed some fine detail."""
     return _has_densities(question) and found.bits + 2 * found.error < bound.value - 3 * bound.error
 
 
 def _reweighed(
-    question: Question, runs: Runs, known: int, effort: Effort, care: float
-) -> Nested | None:
+    question: Question, runs: Runs, known: int, effort: SampleSizes, care: float
+) -> MonteCarloEstimate | None:
     """None if the results tell too much for one pool of draws. Where the error is small but the
     yield is too, the samples grow: once, or twice if it is still far too large."""
     data_sets, size = max(effort.data_sets / 2, 64), 2 * effort.pool
@@ -278,7 +280,7 @@ def _reweighed(
     return found
 
 
-def _by_laplace(question: Question, plan: Runs, care: float) -> Nested | None:
+def _by_laplace(question: Question, plan: Runs, care: float) -> MonteCarloEstimate | None:
     """None unless it reaches the error that is aimed for, at a small cost."""
     truths, pairs = power_of_two(128 * care**0.5, 64, MOST_TRUTHS), 3
     while (found := laplace.by_laplace(question, plan, truths, pairs)) and found.bias < RIDGE:
@@ -295,18 +297,20 @@ def _by_laplace(question: Question, plan: Runs, care: float) -> Nested | None:
     return None
 
 
-def _first_effort(question: Question, work: float, known: int, care: float) -> Effort:
+def _first_effort(question: Question, work: float, known: int, care: float) -> SampleSizes:
     root = np.sqrt(care * min(1, PAIRS / (1024 * 4096 * work)))
     local, crowd = (32, 16) if care >= 1 else (16, 3 if care > 0.1 else 2)
     if question.quantities:  # a posterior's shape takes more draws than its height
         local, crowd = 4 * local, 16
     local *= 2 if known else 1  # so that they last when they are weighed again
-    return Effort(
+    return SampleSizes(
         max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd, 0 if care >= 1 else 0.1
     )
 
 
-def _more_effort(question: Question, effort: Effort, found: Nested) -> Effort | None:
+def _more_effort(
+    question: Question, effort: SampleSizes, found: MonteCarloEstimate
+) -> SampleSizes | None:
     """Spent where the error comes from. None if it is small enough, or would stay."""
     if found.error <= tolerance(found.bits):
         return None
@@ -336,7 +340,7 @@ def _work(question: Question, runs: Runs) -> float:
     return max(costs)
 
 
-def _price(question: Question, work: float, rows: int, effort: Effort) -> float:
+def _price(question: Question, work: float, rows: int, effort: SampleSizes) -> float:
     """A rough cost, in pairs of a data set and a draw."""
     grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.proposal)
     pooled = (effort.pool + grids) * (1 + work) * (24 if question.quantities else 1)

@@ -1,10 +1,15 @@
-"""The yield of every experiment as one product of a cached table with the weights of the draws.
+"""MERGED
+
+The weights of a live table's draws, which a trial updates without a logarithm or exponential.
+
+The yield of every experiment as one product of a cached table with the weights of the draws.
 
 For each experiment and draw the table holds, in float32, the probability of every result but the
 last, and their entropy.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,9 +20,47 @@ from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.model.predictive import Predictive
 from infoyield.model.prior import pick
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.tables import value_ranges
-from infoyield.planning.live_weights import FLOOR, Weights
+from infoyield.planning.estimators.enumeration import value_ranges
 from infoyield.planning.question import Question
+
+FLOOR = -40.0
+"""No logarithm is taken below this, so no product of two numbers is denormal, and slow."""
+LEAST_TOTAL = 1e-4
+"""The total weight under which the factors are folded in. Until then the floor cannot matter."""
+
+
+@dataclass(frozen=True)
+class LiveWeights:
+    """Each is exp(`logs`) times its factor: its likelihood of the last few results. So a draw that
+    has grown very light can always come back. `base` is exp(`logs`) over the largest, floored."""
+
+    logs: Array
+    base: Array
+    factors: Array
+
+    @staticmethod
+    def of(logs: Array) -> "LiveWeights":
+        """`logs` are not all -inf."""
+        base = np.exp(np.maximum(logs - logs.max(), FLOOR))
+        return LiveWeights(logs, base, np.ones(len(logs)))
+
+    def exact(self) -> Array:
+        """The logarithms."""
+        return self.logs + np.log(self.factors)
+
+    @cached_property
+    def rough(self) -> Array:
+        """In float32, and none under exp(FLOOR)."""
+        weights = (self.base * self.factors).astype(np.float32)
+        return np.maximum(weights, np.exp(np.float32(FLOOR)), out=weights)
+
+    def times(self, chances: Array) -> "LiveWeights":
+        """None of the `chances` is under exp(FLOOR)."""
+        after = LiveWeights(self.logs, self.base, self.factors * chances)
+        if after.rough.sum() > LEAST_TOTAL and after.factors.min() > 1e-250:
+            return after
+        return LiveWeights.of(after.exact())
+
 
 MOST_BYTES = 500_000_000
 MOST_COPIED = 100_000_000
@@ -57,7 +100,7 @@ class LiveTable:
             self._parts.append(_Part(owner, stratum.hypothesis.predictive, sample, span))
             shares = sample.log_weights - log_sum(sample.log_weights)
             logs.append(shares + np.log(belief.weights[index]))
-        self.weights = Weights.of(np.concatenate(logs))
+        self.weights = LiveWeights.of(np.concatenate(logs))
         starts = {part.owner: part.span.start for part in reversed(self._parts)}
         self._edges = np.array([*sorted(starts.values()), start])
         self._sampled = [part.span for part in self._parts if part.sample.key]
@@ -137,7 +180,7 @@ class LiveTable:
         after = pooled[-1] if self._within else given
         return np.maximum((before - after) / (total * np.float32(np.log(2))), 0)
 
-    def after(self, experiment: int, result: int) -> Weights | None:
+    def after(self, experiment: int, result: int) -> LiveWeights | None:
         """The weights after a listed result of a listed experiment. Nothing is changed.
         None if too few draws would be left to go on with."""
         chances = self._table[:-1, experiment]
@@ -148,7 +191,7 @@ class LiveTable:
         outcomes = dict(zip(self._outcomes, self._values[:, [result]], strict=True))
         return self.after_run(replace(self._experiments[[experiment]], outcomes=outcomes))
 
-    def after_run(self, run: Runs) -> Weights | None:
+    def after_run(self, run: Runs) -> LiveWeights | None:
         """The same for any run, from the formulas."""
         terms = [
             part.predictive.log_likelihood(part.sample.draws, run, (len(part.sample),))
@@ -156,9 +199,9 @@ class LiveTable:
         ]
         with np.errstate(invalid="ignore"):
             logs = ruled_out(self.weights.exact() + np.concatenate(terms))
-        return self._unless_thin(Weights.of(logs)) if logs.max() > -np.inf else None
+        return self._unless_thin(LiveWeights.of(logs)) if logs.max() > -np.inf else None
 
-    def _unless_thin(self, weights: Weights) -> Weights | None:
+    def _unless_thin(self, weights: LiveWeights) -> LiveWeights | None:
         logs = weights.exact() if self._sampled else weights.logs
         thin = any(
             effective_size(normalised(logs[span])) < THIN * (span.stop - span.start)

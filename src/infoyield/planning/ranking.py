@@ -11,7 +11,7 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search, distinct
-from infoyield.planning.worth import worth_of_each
+from infoyield.planning.utility import utility_per_row
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
 CARE = 1 / 32
@@ -97,7 +97,7 @@ class _Ranker:
             return []
         runs = replace(self.design.at(positions), counts=np.full(positions.shape[1], replicates))
         setup, run = self.question.belief.model.run_costs(runs, controls)
-        found = worth_of_each(self.question, runs, controls, CARE if rough else self.care)
+        found = utility_per_row(self.question, runs, controls, CARE if rough else self.care)
         triples = zip(positions.T, found, setup + replicates * run, strict=True)
         return [Choice(at, replicates, controls, bits, float(cost)) for at, bits, cost in triples]
 

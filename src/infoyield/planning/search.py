@@ -11,7 +11,7 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.information import is_quick
 from infoyield.planning.question import Question
-from infoyield.planning.worth import worth_of_each
+from infoyield.planning.utility import utility_per_row
 from infoyield.streams import stream
 
 BUDGET = 32
@@ -57,7 +57,7 @@ class Search:
     def _hopes(self, positions: Array, care: float, optimism: float) -> Array:
         runs = self.runs(positions)
         setup, run = self.question.belief.model.run_costs(runs, self.controls)
-        found = worth_of_each(self.question, runs, self.controls, care)
+        found = utility_per_row(self.question, runs, self.controls, care)
         costs = setup + self.replicates * run
         return np.array([e.value + optimism * e.error for e in found]) / costs - 1e-12 * costs
 

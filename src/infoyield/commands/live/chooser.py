@@ -10,11 +10,10 @@ from infoyield.inference import Belief, fit_belief
 from infoyield.inference.belief import updated
 from infoyield.model.factors import Design
 from infoyield.model.runs import Runs, Setting
-from infoyield.planning.live_table import LiveTable
-from infoyield.planning.live_weights import Weights
+from infoyield.planning.live_table import LiveTable, LiveWeights
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search, listed
-from infoyield.planning.worth import worth_of_each
+from infoyield.planning.utility import utility_per_row
 
 CONTENDERS = 4
 CARE = 1 / 8
@@ -61,7 +60,7 @@ class Chooser:
         question, model = self._question(), self.belief.model
         search = Search(question, narrowed or model.design, 1, model.controls)
         runs = search.runs(search.best(CONTENDERS))
-        bits = np.array([e.value for e in worth_of_each(question, runs, model.controls, CARE)])
+        bits = np.array([e.value for e in utility_per_row(question, runs, model.controls, CARE)])
         row = int((bits / self._cost(runs)).argmax())
         return NextRun(runs.setting(row), float(bits[row]), None)
 
@@ -71,7 +70,7 @@ class Chooser:
         values: tuple[float, ...],
         run: Callable[[], Runs],
         unseen: Callable[[], Runs],
-    ) -> Weights | Belief | None:
+    ) -> LiveWeights | Belief | None:
         """The table's weights, or else the belief, after a further run; None if every
         hypothesis forbids that run.
 
@@ -91,7 +90,7 @@ class Chooser:
             belief = fit_belief(belief.model, belief.runs)
         return None if belief.is_refuted else belief
 
-    def accept(self, foreseen: Weights | Belief) -> None:
+    def accept(self, foreseen: LiveWeights | Belief) -> None:
         if isinstance(foreseen, Belief):
             self.belief, self.table = foreseen, None
         elif self.table:

@@ -9,7 +9,7 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question
-from infoyield.planning.worth import by_relevance, worth_of_each
+from infoyield.planning.utility import by_relevance, utility_per_row
 from infoyield.results import Experiment
 from infoyield.results.report import YieldCurve
 
@@ -36,7 +36,7 @@ def curves(question: Question, design: Design, best: Experiment) -> tuple[YieldC
 def _curve(
     question: Question, runs: Runs, controls: tuple[str, ...], best: Experiment
 ) -> YieldCurve:
-    found = worth_of_each(question, runs, controls, CARE)
+    found = utility_per_row(question, runs, controls, CARE)
     bits, errors = np.array([(estimate.value, estimate.error) for estimate in found]).T
     is_best = (runs.counts == best.replicates) & (controls == best.controls)
     bits[is_best], errors[is_best] = best.bits, best.error

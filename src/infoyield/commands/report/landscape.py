@@ -13,7 +13,7 @@ from infoyield.commands.report.axes import across, axis_for, evenly, numbers, pl
 from infoyield.model.factors import EXPERIMENT, Design
 from infoyield.planning.question import Question
 from infoyield.planning.search import Search, distinct
-from infoyield.planning.worth import worth_of_each
+from infoyield.planning.utility import utility_per_row
 from infoyield.results import Experiment
 from infoyield.results.report import Axis, Landscape
 from infoyield.streams import stream
@@ -55,7 +55,7 @@ def landscape(question: Question, design: Design, ranked: Sequence[Experiment]) 
     planned = [known.get(tuple(position)) for position in positions.T]
     bits, errors = np.array([(one.bits, one.error) if one else (0, 0) for one in planned], float).T
     if rest := [row for row, one in enumerate(planned) if not one]:
-        found = worth_of_each(question, runs[rest], best.controls, min(work / len(rest), 0.5))
+        found = utility_per_row(question, runs[rest], best.controls, min(work / len(rest), 0.5))
         bits[rest], errors[rest] = np.array([(one.value, one.error) for one in found]).T
     setup, run = question.belief.model.run_costs(runs, best.controls)
     return Landscape(

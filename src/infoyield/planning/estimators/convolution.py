@@ -11,7 +11,7 @@ import numpy as np
 from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.cloud import Cloud, Yields
+from infoyield.planning.estimators.particles import ParticleSet, Yields
 from infoyield.streams import SETS, VERSIONS
 
 FINE, COARSE = 0.7, 1.1
@@ -26,7 +26,7 @@ ERRORS = {FINE: 0.002, COARSE: 0.005}
 """Of sharing a mean among points of the grid, as a share of a yield under 1 bit."""
 
 
-def by_convolution(cloud: Cloud, runs: Runs, rough: bool = False) -> Yields | None:
+def by_convolution(cloud: ParticleSet, runs: Runs, rough: bool = False) -> Yields | None:
     """None unless every stratum is sampled, and the means lie close beside the noise."""
     question = cloud.question
     if question.quantities or not all(stratum.proposal for stratum in question.strata):
@@ -50,7 +50,7 @@ def _are_spread(places: Array) -> Array:
     return high - low > SMOOTH
 
 
-def _places(cloud: Cloud, runs: Runs) -> list[Array] | None:
+def _places(cloud: ParticleSet, runs: Runs) -> list[Array] | None:
     """For each part, its draws' means, in sds above the lowest of all: [row, draw]."""
     (name,), means, sds, kinds = cloud.question.outcomes, [], [], set()
     for part in cloud.parts:
@@ -74,7 +74,7 @@ def _places(cloud: Cloud, runs: Runs) -> list[Array] | None:
     return [(own - low[:, None]) * scales for own in means]
 
 
-def _yields(cloud: Cloud, places: list[Array], step: float) -> Yields:
+def _yields(cloud: ParticleSet, places: list[Array], step: float) -> Yields:
     count, points = len(places[0]), int(max(own.max() for own in places) / step + 0.5) + 3
     masses = []
     for part, own in zip(cloud.parts, places, strict=True):

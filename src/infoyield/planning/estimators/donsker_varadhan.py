@@ -32,7 +32,7 @@ TINY = 1e-30
 
 
 @dataclass(frozen=True)
-class Tree:
+class _KdTree:
     """A k-d tree over the draws at `columns`, which are in the order of their smallest `cells`.
 
     `points` are their quantities as uncorrelated normal scores, [draw, coordinate].
@@ -43,7 +43,7 @@ class Tree:
     cells: Array
 
     @staticmethod
-    def of(columns: Array, values: Array, weights: Array) -> "Tree":
+    def of(columns: Array, values: Array, weights: Array) -> "_KdTree":
         points = _whitened(values, weights / weights.sum())
         depth = int(np.clip(np.log2(len(columns) / LEAF) + 0.5, 0, 10)) if len(points) else 0
         cells = np.zeros(len(columns), dtype=int)
@@ -55,12 +55,12 @@ class Tree:
             middles = order[invert(sizes[order], (np.cumsum(totals) - totals / 2) / totals.sum())]
             cells = 2 * cells + (along > along[middles][cells])
         order = np.argsort(cells, kind="stable")
-        return Tree(columns[order], points.T[order], cells[order])
+        return _KdTree(columns[order], points.T[order], cells[order])
 
-    def among(self, chosen: Array) -> "Tree":
+    def among(self, chosen: Array) -> "_KdTree":
         """With only the draws that a mask over all of them picks."""
         kept = chosen[self.columns]
-        return Tree(self.columns[kept], self.points[kept], self.cells[kept])
+        return _KdTree(self.columns[kept], self.points[kept], self.cells[kept])
 
     @cached_property
     def _features(self) -> Array:
@@ -151,7 +151,7 @@ class Partition:
         for kind in np.unique(kinds[kinds >= 0]):
             own = np.flatnonzero(kinds == kind)
             free = (atoms[:, own[0]] < 0) & (len(own) >= 2 * LEAF * len(values))
-            self._trees.append(Tree.of(own, values[free][:, own], weights[own]))
+            self._trees.append(_KdTree.of(own, values[free][:, own], weights[own]))
         self._halves = [
             (
                 half.astype("f4"),

@@ -6,36 +6,21 @@ import numpy as np
 
 from infoyield.arrays import Array, log, log_sum, normalised
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.evidences import (
+from infoyield.planning.estimators.barber_agakov import targeted_terms
+from infoyield.planning.estimators.marginal_likelihood import (
     ALL,
     EVEN,
     ODD,
     WITH_OWN,
-    Effort,
     Evidences,
+    SampleSizes,
     evidences,
 )
-from infoyield.planning.estimators.simulated import Simulated, simulate
-from infoyield.planning.estimators.targeted import targeted_terms
+from infoyield.planning.estimators.simulation import DataSets, MonteCarloEstimate, simulate
 from infoyield.planning.question import Question
 
 
-@dataclass(frozen=True)
-class Nested:
-    """In bits. More data sets shrink the `noise`, more draws the `bias`, and more climbs the
-    `doubt`."""
-
-    bits: float
-    noise: float
-    bias: float
-    doubt: float
-
-    @property
-    def error(self) -> float:
-        return float(np.hypot(self.noise, self.bias + self.doubt))
-
-
-def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested:
+def nested(question: Question, runs: Runs, known: int, effort: SampleSizes) -> MonteCarloEstimate:
     """What the rows after the first `known` add to those. `runs` are stand-ins."""
     simulated = simulate(question, runs, effort.data_sets)
     if known:  # on the same data sets and draws, so that most of the noise cancels
@@ -53,20 +38,20 @@ def nested(question: Question, runs: Runs, known: int, effort: Effort) -> Nested
     bounding = (value - means[WITH_OWN]) / 2
     shift = bounding if abs(bounding) > abs(halving) else halving
     bias = max(abs(bounding), np.hypot(halving, means[EVEN] - means[ODD]) / 2)
-    return Nested(
+    return MonteCarloEstimate(
         *(float(nats / np.log(2)) for nats in (max(value - shift, 0), noise, bias, doubt))
     )
 
 
 @dataclass(frozen=True)
 class _Weighed:
-    simulated: Simulated
+    simulated: DataSets
     found: list[Evidences]
     terms: Array
     doubt: float
 
 
-def _remembered(question: Question, simulated: Simulated, effort: Effort) -> _Weighed:
+def _remembered(question: Question, simulated: DataSets, effort: SampleSizes) -> _Weighed:
     """The pending runs are weighed once for all the plans that simulate them alike."""
     key = (question.goal, question.key, effort, question.relevance.tobytes())
     known: _Weighed | None = question.memory.get(key)
@@ -76,7 +61,7 @@ def _remembered(question: Question, simulated: Simulated, effort: Effort) -> _We
 
 
 def _weighed(
-    question: Question, simulated: Simulated, effort: Effort, earlier: list[Evidences] | None
+    question: Question, simulated: DataSets, effort: SampleSizes, earlier: list[Evidences] | None
 ) -> _Weighed:
     found, best = [], np.max([each.logs[ALL] for each in earlier], axis=0) if earlier else 0
     for index, size in enumerate(question.sizes(effort.pool, 128, 1 << 18)):
@@ -89,7 +74,7 @@ def _weighed(
     return _Weighed(simulated, found, terms, _doubt(question, simulated, found, left))
 
 
-def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> tuple[Array, float]:
+def _terms(question: Question, simulated: DataSets, found: list[Evidences]) -> tuple[Array, float]:
     """Each data set's term of the yield, [version, data set], and the entropy left over the
     hypotheses. Wherever it can, a term averages over the posterior, which steadies it."""
     starts = np.flatnonzero(np.diff(question.owners, prepend=-1))
@@ -113,7 +98,7 @@ def _terms(question: Question, simulated: Simulated, found: list[Evidences]) -> 
     return terms, float(-(after * log_after)[:, ALL].sum(axis=0) @ simulated.weights)
 
 
-def _doubt(question: Question, simulated: Simulated, found: list[Evidences], left: float) -> float:
+def _doubt(question: Question, simulated: DataSets, found: list[Evidences], left: float) -> float:
     """Bias that local samples cannot see in themselves: peaks that no climb reached, and the
     error of the evidence that they are divided by.
 

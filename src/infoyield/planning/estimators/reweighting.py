@@ -17,6 +17,7 @@ from infoyield.inference.posterior import Sample
 from infoyield.model.distributions import Distribution
 from infoyield.model.pairs import Pairs
 from infoyield.model.runs import Runs
+from infoyield.planning.estimators.binning import averaged
 from infoyield.planning.estimators.donsker_varadhan import (
     BOUND,
     LEVELS,
@@ -25,9 +26,7 @@ from infoyield.planning.estimators.donsker_varadhan import (
     Divergences,
     Partition,
 )
-from infoyield.planning.estimators.nested import Nested
-from infoyield.planning.estimators.reading import averaged
-from infoyield.planning.estimators.simulated import simulate
+from infoyield.planning.estimators.simulation import MonteCarloEstimate, simulate
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, error_of_sum
 
@@ -76,7 +75,7 @@ class Pool:
     def divergences(self, after: Array, before: Array, shares: Array, level: int) -> Divergences:
         return self.partition.divergences(after, before, shares, self.relevance, level)
 
-    def summed(self, found: Divergences, shares: Array) -> tuple[Nested, int]:
+    def summed(self, found: Divergences, shares: Array) -> tuple[MonteCarloEstimate, int]:
         """The mean over the results, and the level of cells at which its error is least. Small
         cells add noise; large ones miss what the smaller find beyond their noise (Lepski's rule).
         The pool's own sampling error counts as bias, since more draws shrink both."""
@@ -93,12 +92,12 @@ class Pool:
         offsets = found.influences - self.weights * found.influences.sum()
         spread = error_of_sum(offsets, np.arange(len(quarters)) % SETS, quarters)
         nats = (max(figures[BOUND, level], 0), 0, np.hypot(spread, noises[level]), doubts[level])
-        return Nested(*(float(own / np.log(2)) for own in nats)), level
+        return MonteCarloEstimate(*(float(own / np.log(2)) for own in nats)), level
 
 
 def by_values(
     question: Question, run: Runs, lows: Array, spans: Array, size: float
-) -> Nested | None:
+) -> MonteCarloEstimate | None:
     """One run with discrete outcomes, which take `spans` values from `lows` on. None if those
     miss some of its results, or a hypothesis is undefined there."""
     pool = Pool.of(question, size)
@@ -117,7 +116,9 @@ def by_values(
     return pool.summed(*_of_table(pool, table, level))[0]
 
 
-def by_bins(question: Question, runs: Runs, size: float, bins: int) -> Iterator[Nested | None]:
+def by_bins(
+    question: Question, runs: Runs, size: float, bins: int
+) -> Iterator[MonteCarloEstimate | None]:
     """Each row alone: one continuous reading, or the mean of normal ones. What the bins hide falls
     as the square of their width, and is extrapolated away. None if a hypothesis is undefined."""
     pool, (name,) = Pool.of(question, size), question.outcomes
@@ -133,7 +134,7 @@ def by_bins(question: Question, runs: Runs, size: float, bins: int) -> Iterator[
             yield _binned(pool, own, bins) if all(law.valid().any() for law in own) else None
 
 
-def _binned(pool: Pool, laws: list[Distribution], bins: int) -> Nested:
+def _binned(pool: Pool, laws: list[Distribution], bins: int) -> MonteCarloEstimate:
     valid = np.hstack([law.valid() for law in laws])
     with np.errstate(all="ignore"):
         readings = [law.quantile(own) for law, own in zip(laws, pool.noises, strict=True)]
@@ -168,7 +169,7 @@ def _of_table(pool: Pool, table: Array, level: int) -> tuple[Divergences, Array]
 
 def by_simulation(
     question: Question, runs: Runs, known: int, data_sets: float, size: float, most_bias: float
-) -> Nested | None:
+) -> MonteCarloEstimate | None:
     """What the rows after the first `known` add to those. `runs` are stand-ins. None if a few
     data sets show an error of over `most_bias` bits that more of them would not shrink."""
     pool, simulated = Pool.of(question, size), simulate(question, runs, data_sets)

@@ -17,7 +17,7 @@ from infoyield.planning.question import Question
 from infoyield.planning.ranking import control_sets
 from infoyield.planning.rounds.drafting import Drafter
 from infoyield.planning.rounds.exchange import Limits
-from infoyield.planning.worth import worth
+from infoyield.planning.utility import utility
 from infoyield.progress import steps
 from infoyield.streams import stream
 
@@ -155,4 +155,4 @@ def _scored(
 ) -> Chosen:
     plan = design.at(positions).merged()
     cost = question.belief.model.plan_cost(plan, controls)
-    return Chosen(positions, controls, worth(question, plan, controls, care), cost)
+    return Chosen(positions, controls, utility(question, plan, controls, care), cost)

@@ -18,7 +18,7 @@ from infoyield.planning.rounds.guide import Exact, Guide, Sum
 from infoyield.planning.rounds.rehearsal import Rehearsal
 from infoyield.planning.rounds.space_filling import SpaceFilling
 from infoyield.planning.search import distinct, listed
-from infoyield.planning.worth import worth
+from infoyield.planning.utility import utility
 from infoyield.streams import stream
 
 MOST_RUNS = 1536
@@ -144,7 +144,9 @@ class Drafter:
         if any(s.proposal for s in strata) or sum(len(s.sample) for s in strata) > 64:
             return False
         spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
-        return worth(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
+        return (
+            utility(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
+        )
 
     def _built(self, recipe: _Recipe, unit: int, earlier: Array) -> tuple[Array, float]:
         """Among few candidates in one pass. Among many, each pass keeps the round so far, and

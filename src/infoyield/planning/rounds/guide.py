@@ -9,7 +9,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.planning.worth import worth
+from infoyield.planning.utility import utility
 
 
 class Guide(Protocol):
@@ -55,7 +55,7 @@ class Exact:
     def _of(self, counts: Array) -> float:
         if (key := counts.tobytes()) not in self._known:
             plan = replace(self._candidates, counts=counts)[counts > 0]
-            self._known[key] = worth(self._question, plan, self._controls, 1 / 16).value
+            self._known[key] = utility(self._question, plan, self._controls, 1 / 16).value
         return self._known[key]
 
     def value(self) -> float:

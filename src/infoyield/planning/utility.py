@@ -24,22 +24,22 @@ MOST_STEPS = 16
 NOTHING = Estimate(0.0, 0.0, "exact")
 
 
-def worth(question: Question, plan: Runs, controls: Collection[str], care: float = 1) -> Estimate:
+def utility(question: Question, plan: Runs, controls: Collection[str], care: float = 1) -> Estimate:
     """The bits that all the rows together add to the pending runs."""
 
     def measure(asked: Question, runs: Runs) -> Estimate:
-        return information.jointly(asked, runs, care, len(question.pending))
+        return information.joint_eig(asked, runs, care, len(question.pending))
 
     return by_relevance(question, plan.merged(), controls, measure)
 
 
-def worth_of_each(
+def utility_per_row(
     question: Question, runs: Runs, controls: Collection[str], care: float = 1
 ) -> list[Estimate]:
     """The same for each row as a plan of its own."""
     if len(question.pending):
         singly = steps("Scoring experiments", range(len(runs)))
-        return [worth(question, runs[[row]], controls, care) for row in singly]
+        return [utility(question, runs[[row]], controls, care) for row in singly]
     names = question.belief.model.measured(controls)
     chances = _relevances(question, runs, names)
     terms: list[list[tuple[float, Estimate]]] = [[] for _ in range(len(runs))]
@@ -52,7 +52,9 @@ def worth_of_each(
                 outcomes = tuple(
                     n for n, c in zip(names, chances[:, row], strict=True) if c >= level[row]
                 )
-                found = information.each(replace(question, outcomes=outcomes), runs[rows], care)
+                found = information.eig_per_row(
+                    replace(question, outcomes=outcomes), runs[rows], care
+                )
                 drops = step.tolist()
                 for index, estimate in zip(rows.tolist(), found, strict=True):
                     terms[index].append((drops[index], estimate))

@@ -21,7 +21,7 @@ MOST_CELLS = 512
 
 
 @dataclass(frozen=True)
-class Part:
+class ParticleGroup:
     """Draws of one stratum that the goal does not tell apart; `weights` is [draw, version]."""
 
     stratum: int
@@ -43,9 +43,9 @@ class Yields:
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class ParticleSet:
     question: Question
-    parts: list[Part]
+    parts: list[ParticleGroup]
 
     @staticmethod
     def suits(question: Question) -> bool:
@@ -53,7 +53,7 @@ class Cloud:
         return not question.quantities or 0 < question.quantities.cells <= MOST_CELLS
 
     @staticmethod
-    def of(question: Question, size: float, whole: float) -> "Cloud":
+    def of(question: Question, size: float, whole: float) -> "ParticleSet":
         """About `size` draws. Grids are taken whole if they have at most `whole` points."""
         grids = {i: s.sample.likely() for i, s in enumerate(question.strata) if not s.proposal}
         fit = sum(map(len, grids.values())) <= whole
@@ -73,11 +73,15 @@ class Cloud:
                 for cell in np.unique(cells):
                     own = np.flatnonzero(cells == cell)
                     parts.append(
-                        Part(index, cell, predictive, pick(sample.draws, own), weights[own])
+                        ParticleGroup(
+                            index, cell, predictive, pick(sample.draws, own), weights[own]
+                        )
                     )
             else:
-                parts.append(Part(index, question.owners[index], predictive, sample.draws, weights))
-        return Cloud(question, parts)
+                parts.append(
+                    ParticleGroup(index, question.owners[index], predictive, sample.draws, weights)
+                )
+        return ParticleSet(question, parts)
 
     @property
     def versions(self) -> int:

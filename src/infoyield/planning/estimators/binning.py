@@ -12,7 +12,7 @@ from scipy import special
 from infoyield.arrays import Array, blocks, invert, log_floor
 from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.cloud import Cloud, Yields
+from infoyield.planning.estimators.particles import ParticleSet, Yields
 from infoyield.planning.question import Question
 
 PROBES = 512
@@ -26,7 +26,7 @@ SETTLED = 1e-3
 """The nats still being gained, under which those further rounds end."""
 
 
-def one_reading(cloud: Cloud, runs: Runs, bins: int) -> Yields:
+def one_reading(cloud: ParticleSet, runs: Runs, bins: int) -> Yields:
     """Each row alone: one run or, where `can_average` holds, its replicates."""
     width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * _rounds(cloud))
     width = max(width, 4 * sum(map(len, cloud.parts)))
@@ -52,7 +52,7 @@ def can_average(question: Question, runs: Runs) -> bool:
     return len(kinds) == 1 and bool((least == most).all())
 
 
-def _rounds(cloud: Cloud) -> int:
+def _rounds(cloud: ParticleSet) -> int:
     return MOST_ROUNDS * (8 if sum(map(len, cloud.parts)) <= FEW_DRAWS else 1)
 
 
@@ -68,7 +68,7 @@ class _Bins:
     """Bins for some experiments, in no order. Their arrays are [experiment, bin], and those of
     probabilities are [part, experiment, bin, version]."""
 
-    def __init__(self, cloud: Cloud, runs: Runs) -> None:
+    def __init__(self, cloud: ParticleSet, runs: Runs) -> None:
         self.cloud, self.count = cloud, len(runs)
         (name,) = cloud.question.outcomes
         self.laws: list[Distribution] = []

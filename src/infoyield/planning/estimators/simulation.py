@@ -17,7 +17,7 @@ MOST_ROWS = 2048
 
 
 @dataclass(frozen=True)
-class Simulated:
+class DataSets:
     """`runs` has outcomes [row, data set]. Other arrays are by data set.
 
     The data sets of each stratum lie together, at `spans`, and came from its `sources`.
@@ -43,7 +43,7 @@ class Simulated:
     def only(self, which: Array | slice) -> Runs:
         return replace(self.runs, outcomes={n: c[:, which] for n, c in self.runs.outcomes.items()})
 
-    def first(self, question: Question, rows: int) -> "Simulated":
+    def first(self, question: Question, rows: int) -> "DataSets":
         """The same data sets, as far as their first rows."""
         cut = replace(self, runs=self.runs[:rows])
         triples = zip(question.predictives, self.sources, self.spans, strict=True)
@@ -64,7 +64,7 @@ class Simulated:
         return float(self.weights @ terms - drift), error_of_sum(offsets, self.sets, quarters)
 
 
-def stand_ins(question: Question, plan: Runs) -> tuple[Runs, Array]:
+def sufficient_rows(question: Question, plan: Runs) -> tuple[Runs, Array]:
     """The rows to simulate, and the plan's row for each.
 
     That is a row for each run. But normal replicates matter only through their mean and spread,
@@ -106,7 +106,7 @@ def _arranged(scores: Array, runs: Runs, outcomes: int) -> Array:
     return np.vstack([hidden, *own])
 
 
-def _steadiers(sample: Sample) -> Array:
+def _control_variates(sample: Sample) -> Array:
     """A truth far out in the belief moves it most, about as the square of its scores."""
     assert sample.key
     if not 0 < 16 * len(sample.points) <= len(sample):
@@ -115,7 +115,7 @@ def _steadiers(sample: Sample) -> Array:
     return np.vstack([scores, scores**2 - 1])
 
 
-def simulate(question: Question, runs: Runs, size: float) -> Simulated:
+def simulate(question: Question, runs: Runs, size: float) -> DataSets:
     """About `size` data sets for `stand_ins`. Draws that are undefined there are ruled out."""
     outcomes, weights, sets, fits, sources, steadiers = [], [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
@@ -135,12 +135,14 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
         sets.append(kept % SETS)
         fits.append(fit[kept])
         sources.append(sample[kept])
-        steadiers.append(_steadiers(sample)[:, kept] if len(kept) == len(sample) else np.zeros(0))
+        steadiers.append(
+            _control_variates(sample)[:, kept] if len(kept) == len(sample) else np.zeros(0)
+        )
     ends = np.cumsum([len(source) for source in sources])
     for owner in np.flatnonzero(np.bincount(question.owners, np.diff(ends, prepend=0)) == 0):
         raise question.undefined(question.strata[int(np.argmax(question.owners == owner))], runs)
     joined = {name: np.hstack([part[name] for part in outcomes]) for name in question.outcomes}
-    return Simulated(
+    return DataSets(
         replace(runs, outcomes=joined),
         np.hstack(weights) / np.hstack(weights).sum(),
         np.hstack(sets),
@@ -149,3 +151,18 @@ def simulate(question: Question, runs: Runs, size: float) -> Simulated:
         [slice(end - len(source), end) for end, source in zip(ends, sources, strict=True)],
         steadiers,
     )
+
+
+@dataclass(frozen=True)
+class MonteCarloEstimate:
+    """In bits. More data sets shrink the `noise`, more draws the `bias`, and more climbs the
+    `doubt`."""
+
+    bits: float
+    noise: float
+    bias: float
+    doubt: float
+
+    @property
+    def error(self) -> float:
+        return float(np.hypot(self.noise, self.bias + self.doubt))

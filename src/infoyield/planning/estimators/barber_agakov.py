@@ -1,21 +1,92 @@
-"""What simulated data sets say about named quantities, with all else averaged out.
+"""MERGED
+
+How probable weighted draws make one further point: many such clouds at once.
+
+The density is a blend of the cloud's normal approximation, a heavy-tailed one, and kernel
+estimates of several widths that keep the cloud's covariance. The blend is fitted to all the
+clouds together, so normal posteriors pay nothing for the kernels, and others get those they need.
+
+What simulated data sets say about named quantities, with all else averaged out.
 
 The draws that weighed a data set are its posterior. A data set's term is how much more probable
 that makes the quantities' true values than they were before.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from infoyield.arrays import Array, blocks, log, log_floor
 from infoyield.model.prior import Draws
-from infoyield.planning.estimators.densities import WIDTHS, Heights, heights
-from infoyield.planning.estimators.evidences import ALL, EVEN, ODD, WITH_OWN, Evidences
-from infoyield.planning.estimators.simulated import Simulated
+from infoyield.planning.estimators.marginal_likelihood import ALL, EVEN, ODD, WITH_OWN, Evidences
+from infoyield.planning.estimators.simulation import DataSets
 from infoyield.planning.quantities import Quantities
 from infoyield.planning.question import Question
 from infoyield.streams import SETS
+
+WIDTHS = (0.5, 0.22, 0.09, 0.035, 0.012, 0.004)
+
+
+@dataclass(frozen=True)
+class _Densities:
+    """`relative` is each candidate density, [candidate, cloud], over exp(`log_scale`).
+
+    `excess` is half the point's squared distance from the cloud less its expected value.
+    """
+
+    log_scale: Array
+    relative: Array
+    excess: Array
+
+    @staticmethod
+    def join(parts: list["_Densities"]) -> "_Densities":
+        return _Densities(
+            np.hstack([part.log_scale for part in parts]),
+            np.hstack([part.relative for part in parts]),
+            np.hstack([part.excess for part in parts]),
+        )
+
+    def blend(self, weights: Array, used: int | None = None) -> Array:
+        """The shares of the first `used` candidates that best predict the points."""
+        shares = (np.arange(len(self.relative)) < (used or len(self.relative))).astype(float)
+        for _ in range(200):
+            shares = shares * ((self.relative / (shares @ self.relative)) @ weights)
+        shares[0] = max(shares[0], 1e-4)
+        return shares / shares.sum()
+
+    def logs(self, shares: Array) -> Array:
+        return self.log_scale + log_floor(shares @ self.relative)
+
+
+def _densities(point: Array, values: Array, weights: Array, kernels: int) -> _Densities:
+    """`point` is [cloud, coordinate], `values` [cloud, coordinate, draw] and `weights`, which sum
+    to 1, [cloud, draw]. The last two may hold one cloud for all the points."""
+    size = point.shape[1]
+    origin = point[..., None] * (len(values) == len(point))  # near the cloud, for precision
+    offsets, weights = (
+        (values - origin[: len(values)]).astype("f4"),
+        weights.astype("f4", copy=False),
+    )
+    mean = offsets @ weights[..., None]
+    offsets -= mean
+    spread = ((offsets * weights[:, None]) @ offsets.transpose(0, 2, 1)).astype(float)
+    variances, axes = np.linalg.eigh(spread)
+    variances = np.maximum(variances, 1e-7 * variances[:, -1:] + 1e-20)
+    whiten = (axes / np.sqrt(variances)[:, None]).transpose(0, 2, 1)
+    own = whiten @ (point[..., None] - origin - mean)
+    squares = (own**2).sum(axis=(1, 2))
+    heavy = np.prod(np.sqrt(2 / np.pi) / (1 + own[..., 0] ** 2), axis=1)
+    relative = [np.maximum(heavy, 1e-300), np.exp(-squares / 2)]
+    if kernels:
+        white = whiten.astype("f4") @ offsets if size > 1 else whiten.astype("f4") * offsets
+        for width in WIDTHS[:kernels]:
+            reach = np.sqrt(0.5) / width
+            gaps = white * np.float32(reach * np.sqrt(1 - width**2)) - (reach * own).astype("f4")
+            terms = np.exp(-np.minimum(np.square(gaps, out=gaps).sum(axis=1), 30))
+            relative.append((terms[:, None] @ weights[..., None])[:, 0, 0] / width**size)
+    log_scale = -0.5 * np.log(2 * np.pi * variances).sum(axis=1) + 0 * squares
+    return _Densities(log_scale, np.array(relative), (squares - size) / 2)
 
 
 class _Posteriors:
@@ -84,7 +155,7 @@ class _Posteriors:
 
 
 def targeted_terms(
-    question: Question, quantities: Quantities, simulated: Simulated, found: list[Evidences]
+    question: Question, quantities: Quantities, simulated: DataSets, found: list[Evidences]
 ) -> tuple[Array, float]:
     """Each data set's term, [version, data set], and the bias that the versions cannot show."""
     posteriors = _Posteriors(question, quantities, found)
@@ -114,15 +185,15 @@ def _of_cells(posteriors: _Posteriors, terms: Array) -> float:
     return 0.0
 
 
-def _of_scores(posteriors: _Posteriors, simulated: Simulated, terms: Array) -> float:
+def _of_scores(posteriors: _Posteriors, simulated: DataSets, terms: Array) -> float:
     sources, weights = enumerate(simulated.sources), simulated.weights
     truths = np.hstack([posteriors.values(i, s.draws, (len(s),)) for i, s in sources]).T
     pooled = np.hstack(posteriors.pooled)[None]
     for kernels in (2, len(WIDTHS)):
-        found: list[list[Heights]] = [[], [], []]
+        found: list[list[_Densities]] = [[], [], []]
         for part, version, values, shares, _ in posteriors.clouds(len(truths)):
-            found[version].append(heights(truths[part], values, shares, kernels))
-        after = [Heights.join(parts) for parts in found]
+            found[version].append(_densities(truths[part], values, shares, kernels))
+        after = [_Densities.join(parts) for parts in found]
         blend = after[ALL].blend(weights)
         coarser = after[ALL].blend(weights, len(blend) - 1)
         unresolved = weights @ (after[ALL].logs(blend) - after[ALL].logs(coarser))
@@ -130,7 +201,9 @@ def _of_scores(posteriors: _Posteriors, simulated: Simulated, terms: Array) -> f
             break
     few = kernels if truths.shape[1] > 1 else 0  # one quantity's scores are normal already
     parts = blocks(len(truths), pooled.size, 1 << 17)
-    before = Heights.join([heights(truths[p], pooled, posteriors.before[None], few) for p in parts])
+    before = _Densities.join(
+        [_densities(truths[p], pooled, posteriors.before[None], few) for p in parts]
+    )
     trusted = np.ones(len(truths), dtype=bool)
     for each in posteriors.found:
         trusted[each.refined] = False

@@ -14,7 +14,7 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.measures.estimate import Estimate
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.simulated import simulate
+from infoyield.planning.estimators.simulation import simulate
 from infoyield.planning.question import Question
 
 MOST_READINGS = 4
@@ -60,10 +60,10 @@ def by_spacings(question: Question, runs: Runs, known: int, care: float) -> Esti
 def _of_all(question: Question, runs: Runs, care: float) -> Estimate:
     results = _results(question, runs, BATCH * min(1, math.sqrt(care)))
     given = sum(
-        results.weights[own].sum() * _entropy(results.points[own], results.weights[own])
+        results.weights[own].sum() * knn_entropy(results.points[own], results.weights[own])
         for own in (results.owners == owner for owner in np.unique(results.owners))
     )
-    whole = _entropy(results.points, results.weights) if question.has_rivals else given
+    whole = knn_entropy(results.points, results.weights) if question.has_rivals else given
     before = whole if question.between else given
     after = -results.weights @ results.fits if question.within else given
     close, rough = np.asarray(before - after) / np.log(2)
@@ -85,7 +85,7 @@ def _results(question: Question, runs: Runs, size: float) -> _Results:
     )
 
 
-def _entropy(points: Array, weights: Array) -> Array:
+def knn_entropy(points: Array, weights: Array) -> Array:
     """In nats, for each number of `NEIGHBOURS`."""
     from scipy.spatial import KDTree
 

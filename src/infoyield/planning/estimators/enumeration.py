@@ -10,7 +10,7 @@ from scipy import special
 from infoyield.arrays import Array, blocks, compositions, grid_positions, row_codes
 from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.cloud import Cloud, Part, Yields
+from infoyield.planning.estimators.particles import ParticleGroup, ParticleSet, Yields
 from infoyield.planning.question import Question
 
 MOST_VALUES = 2048
@@ -20,7 +20,7 @@ MOST_RESULTS = 1 << 14
 FAR = 5.5
 """Counts are listed out to this normal score. What lies beyond goes into the error."""
 
-LogTable = Callable[[Part, Draws, int, slice], Array]
+LogTable = Callable[[ParticleGroup, Draws, int, slice], Array]
 """For some draws of a part, their number, and some plans: log P as [plan, result, draw]."""
 
 
@@ -51,12 +51,12 @@ def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
     return lows, spans
 
 
-def each_run(cloud: Cloud, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+def each_run(cloud: ParticleSet, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
     """One run of each row, and the probability that the listed values miss."""
     steps = grid_positions(spans.max(axis=1).tolist())
     same = (lows == lows[:, :1]).all()  # then terms of the value alone are worked out once
 
-    def log_table(part: Part, draws: Draws, size: int, rows: slice) -> Array:
+    def log_table(part: ParticleGroup, draws: Draws, size: int, rows: slice) -> Array:
         values = lows[:, rows, None][:, : 1 if same else None] + steps[:, None]
         listed = replace(
             runs[rows], outcomes=dict(zip(cloud.question.outcomes, values, strict=True))
@@ -73,7 +73,7 @@ def results_of(plan: Runs, spans: Array) -> float:
     return math.exp(min(700, (ways - special.gammaln(plan.counts + 1)).sum()))
 
 
-def whole_plan(cloud: Cloud, plan: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+def whole_plan(cloud: ParticleSet, plan: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
     """All the rows together. A result says how often each row gave each of its values."""
     rows, values, tallies = [], [], []
     for row, count in enumerate(plan.counts):
@@ -87,7 +87,7 @@ def whole_plan(cloud: Cloud, plan: Runs, lows: Array, spans: Array) -> tuple[Yie
     outcomes = dict(zip(cloud.question.outcomes, np.hstack(values), strict=True))
     listed = replace(plan[rows], counts=counts, outcomes=outcomes)
 
-    def log_table(part: Part, draws: Draws, size: int, _: slice) -> Array:
+    def log_table(part: ParticleGroup, draws: Draws, size: int, _: slice) -> Array:
         terms = part.predictive.log_likelihood(draws, listed, (len(ways), size))
         return (terms + ways[:, None])[None]
 
@@ -95,7 +95,7 @@ def whole_plan(cloud: Cloud, plan: Runs, lows: Array, spans: Array) -> tuple[Yie
 
 
 def _summed(
-    cloud: Cloud, log_table: LogTable, runs: Runs, plans: int, results: int
+    cloud: ParticleSet, log_table: LogTable, runs: Runs, plans: int, results: int
 ) -> tuple[Yields, Array]:
     bits, errors, missed = np.empty((3, plans))
     for group in blocks(plans, len(cloud.parts) * results * cloud.versions, 1 << 21):

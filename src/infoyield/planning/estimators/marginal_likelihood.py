@@ -1,0 +1,293 @@
+"""MERGED
+
+The evidence of data sets so informative that no shared draw comes near their posteriors.
+
+For each data set, climb to the peaks of its posterior, and draw from t densities fitted there.
+
+How well one stratum predicts each of many simulated data sets.
+
+All the data sets are weighed against one pool of draws. Those that too few of the draws fit get
+a local sample of their own. Every figure comes in four *versions*, whose differences show its
+bias: from all the draws, from each half of them, and with the generating draw among them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import BLOCK, Array, blocks, log, log_sum, normalised
+from infoyield.inference import Stratum
+from infoyield.inference.densities import SPARE, PriorDensity, log_student, stretch
+from infoyield.inference.posterior import Sample, ruled_out
+from infoyield.model.newton import LaplaceModes, find_modes
+from infoyield.model.pairs import Pairs
+from infoyield.model.predictive import Predictive
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.planning.estimators.simulation import DataSets
+from infoyield.planning.question import Question
+from infoyield.streams import SETS, Key, normal_scores
+
+STEPS = 25
+POINTS = 1 << 15
+"""Cut into sets that the data sets take in turn, so that their errors average out."""
+
+
+@dataclass(frozen=True)
+class LocalSamples:
+    """Importance samples, [data set, draw]; even and odd draws are independent halves.
+
+    The mean of exp(`log_weights`) is the evidence, and `fits` is the part of them that is the data
+    set's log likelihood. The last draw is not part of the sample: it is the first start, with the
+    weight that it would have had. `alone` is the share of the mass in that start's peak, if no
+    other climb found it.
+    """
+
+    draws: Draws
+    log_weights: Array
+    fits: Array
+    alone: Array
+
+    def __getitem__(self, which: Array) -> "LocalSamples":
+        draws = {name: values[..., which, :] for name, values in self.draws.items()}
+        return LocalSamples(draws, self.log_weights[which], self.fits[which], self.alone[which])
+
+    @staticmethod
+    def join(parts: list["LocalSamples"]) -> "LocalSamples":
+        return LocalSamples(
+            {n: np.concatenate([part.draws[n] for part in parts], axis=-2) for n in parts[0].draws},
+            np.vstack([part.log_weights for part in parts]),
+            np.vstack([part.fits for part in parts]),
+            np.hstack([part.alone for part in parts]),
+        )
+
+    def given(self, predictive: Predictive, data: Runs) -> "LocalSamples":
+        """The same draws, weighed for data sets that have more rows."""
+        fits = ruled_out(predictive.log_likelihood(self.draws, data, self.fits.shape))
+        rest = self.log_weights - np.where(self.fits > -np.inf, self.fits, 0)
+        return replace(self, log_weights=rest + fits, fits=fits)
+
+    @property
+    def effective_sizes(self) -> Array:
+        weights = normalised(self.log_weights[:, :-1])
+        return weights.sum(axis=1) / ((weights**2).sum(axis=1) + 1e-300)
+
+
+@dataclass(frozen=True)
+class _Target:
+    stratum: Stratum
+    predictive: Predictive
+    data: Runs
+
+    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array, Array]:
+        """At [coordinate, data set, draw]: the values, the log of the belief's density times the
+        likelihood of the data set, and the log likelihood alone."""
+        draws, known = self.stratum.posterior.evaluate(points)
+        outcomes = {name: column[:, which] for name, column in self.data.outcomes.items()}
+        new = self.predictive.log_likelihood(
+            draws, replace(self.data, outcomes=outcomes), known.shape
+        )
+        prior = PriorDensity().log_density(points) - self.stratum.log_evidence
+        with np.errstate(invalid="ignore"):
+            return draws, ruled_out(known + new) + prior, ruled_out(new)
+
+    def heights(self, points: Array, which: Array) -> Array:
+        parts = blocks(len(which), points.shape[2], 1 << 13)
+        return np.vstack([self.evaluate(points[:, part], which[part])[1] for part in parts])
+
+
+def _local_samples(
+    stratum: Stratum, predictive: Predictive, data: Runs, starts: Array, size: int, key: Key
+) -> LocalSamples:
+    """`starts` is [data set, start, coordinate]; each data set gets `size` draws."""
+    count, tries, dimensions = starts.shape
+    target = _Target(stratum, predictive, data)
+    peaks = find_modes(
+        lambda points, which: target.heights(points, which // tries),
+        starts.reshape(-1, dimensions),
+        STEPS,
+        tolerance=0.03,
+    )
+    shares, offsets = _patterns(key, dimensions, size)
+    found = []
+    for part in blocks(count, size, 1 << 13):
+        which = np.arange(part.start, part.stop)
+        near = _StudentMixtures(peaks, which[:, None] * tries + np.arange(tries))
+        pattern = which % len(shares)
+        points = near.draw(shares[pattern], offsets[:, pattern])
+        points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
+        draws, heights, fits = target.evaluate(points, which)
+        found.append(LocalSamples(draws, heights - near.log_density(points), fits, near.alone()))
+    return LocalSamples.join(found)
+
+
+@lru_cache(maxsize=8)
+def _patterns(key: Key, dimensions: int, size: int) -> tuple[Array, Array]:
+    """Shares that pick a peak, [pattern, draw], and t offsets, [coordinate, pattern, draw]."""
+    scores = normal_scores(key, dimensions + SPARE, POINTS)
+    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
+    scores = scores.reshape(len(scores), -1, size)
+    return special.ndtr(scores[0]), scores[1:-1] * stretch(scores[-1])
+
+
+class _StudentMixtures:
+    """A mixture over its own peaks for each data set. Arrays are [data set, peak, ...]."""
+
+    def __init__(self, peaks: LaplaceModes, which: Array) -> None:
+        self.tops, self.axes, self.widths = (
+            peaks.tops[which],
+            peaks.axes[which],
+            peaks.widths[which],
+        )
+        self.same = self._distances(self.tops.transpose(2, 0, 1)) < 2
+        masses = peaks.heights[which] + np.log(self.widths).sum(axis=2)
+        self.shares = normalised(masses - np.log(self.same.sum(axis=1))) + 1e-9
+        self.shares /= self.shares.sum(axis=1, keepdims=True)
+
+    def _distances(self, points: Array) -> Array:
+        offsets = points.transpose(1, 2, 0)[:, None] - self.tops[:, :, None]
+        white = offsets @ (self.axes / self.widths[:, :, None])
+        return np.einsum("jpnd,jpnd->jpn", white, white)
+
+    def draw(self, shares: Array, offsets: Array) -> Array:
+        chosen = (shares[..., None] > np.cumsum(self.shares, axis=1)[:, None, :-1]).sum(axis=2)
+        roots = self.axes * self.widths[:, :, None]
+        each = self.tops[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
+        return np.take_along_axis(each, chosen[:, None, None], axis=1)[:, 0].transpose(1, 0, 2)
+
+    def log_density(self, points: Array) -> Array:
+        heights = np.log(self.shares) - np.log(self.widths).sum(axis=2)
+        return log_sum(heights[..., None] + log_student(self._distances(points), len(points)), 1)
+
+    def alone(self) -> Array:
+        found = (self.same[:, 0, 1:] | self.same[:, 1:, 0]).any(axis=1)
+        return np.where(found, 0, self.shares[:, 0])
+
+
+ALL, EVEN, ODD, WITH_OWN = range(4)
+
+
+@dataclass(frozen=True)
+class SampleSizes:
+    """Data sets; pooled draws; and the draws and climbs of a local sample.
+
+    A data set gets a local sample if its pooled weights sum to under `crowd` times the largest,
+    unless such data sets are so few that they weigh less than `spared` together.
+    """
+
+    data_sets: float
+    pool: float
+    local: int
+    climbs: int
+    crowd: float
+    spared: float
+
+
+@dataclass(frozen=True)
+class Evidences:
+    """`logs` is log p(data set | stratum) and `fits` the posterior mean of the log likelihood:
+    [version, data set]. `refined` lists the data sets that have `local` samples."""
+
+    logs: Array
+    fits: Array
+    pool: Sample
+    pairs: Pairs
+    refined: Array
+    local: LocalSamples | None
+
+
+def evidences(
+    question: Question,
+    index: int,
+    simulated: DataSets,
+    size: int,
+    effort: SampleSizes,
+    earlier: Evidences | None = None,
+    lost: Array | None = None,
+) -> Evidences:
+    """`earlier` is for the first rows of the same data sets. Its local samples are used again
+    where the further rows leave enough of them, or the stratum is `lost` already."""
+    stratum, predictive = question.strata[index], question.predictives[index]
+    pool = (
+        stratum.reaching.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    )
+    log_weights = log(pool.weights)
+    pairs = predictive.against(pool.draws, log_weights, simulated.runs)
+    logs, fits, tops = _pooled(
+        pairs, log_weights, len(simulated), pool.key is None, question.within
+    )
+    own = simulated.spans[index]
+    if not stratum.proposal:
+        return Evidences(logs, fits, pool, pairs, np.zeros(0, dtype=int), None)
+    source = simulated.sources[index]
+    own_term = simulated.fits[own] + source.log_weights - stratum.log_evidence - np.log(len(pool))
+    tops[own] = np.maximum(tops[own], own_term)
+    refined = np.flatnonzero((logs[ALL] < tops + np.log(effort.crowd)) & (tops > -1e29))
+    logs[WITH_OWN, own] = np.maximum(logs[ALL, own], own_term)
+    if not len(refined) or (
+        not question.quantities and simulated.weights[refined].sum() < effort.spared
+    ):
+        return Evidences(logs, fits, pool, pairs, refined[:0], None)
+    mine = (refined >= own.start) & (refined < own.stop)
+    parts, fresh = [], np.ones(len(refined), dtype=bool)
+    if earlier and earlier.local and (again := np.isin(refined, earlier.refined)).any():
+        before = earlier.local[np.searchsorted(earlier.refined, refined[again])]
+        after = before.given(predictive, simulated.only(refined[again]))
+        kept = after.effective_sizes >= np.minimum(12, before.effective_sizes / 2)
+        kept |= lost is not None and lost[refined[again]] & ~mine[again]
+        parts.append(after[kept])
+        fresh[again] = ~kept
+    if fresh.any():
+        starts = _best(pairs, pool, refined[fresh], 2 * effort.climbs)[:, : effort.climbs + 1]
+        starts[mine[fresh], 0] = source.points.T[refined[mine & fresh] - own.start]
+        data = simulated.only(refined[fresh])
+        parts.append(_local_samples(stratum, predictive, data, starts, effort.local, question.key))
+    found = LocalSamples.join(parts)[np.argsort(np.argsort(fresh, kind="stable"))]
+    logs[:, refined], fits[:, refined] = _from_local(found, mine)
+    return Evidences(logs, fits, pool, pairs, refined, found)
+
+
+def _pooled(
+    pairs: Pairs, log_weights: Array, count: int, exact: bool, with_fits: bool
+) -> tuple[Array, Array, Array]:
+    """Also gives the largest term of each sum."""
+    size = len(log_weights)
+    halves = np.ones((size, 2)) if exact else 2.0 * (np.arange(size)[:, None] % 2 == (0, 1))
+    columns = np.hstack([halves, halves * np.maximum(log_weights, -1e3)[:, None]]).astype("f4")
+    sums, heights, tops = np.empty((count, 4)), np.zeros((count, 2)), np.empty(count)
+    for part in blocks(count, min(size, 4096), 2 * BLOCK):
+        terms = pairs(part)
+        tops[part] = top = np.maximum(terms.max(axis=1), -1e30)
+        terms -= top[:, None]
+        below = np.clip(terms, -60, 0, out=terms).astype("f4", copy=False)
+        weights = np.exp(below)
+        sums[part] = weights @ columns
+        if with_fits:
+            heights[part] = np.multiply(weights, below, out=below) @ columns[:, :2]
+    mix = np.array([[0.5, 0.5], [1, 0], [0, 1], [0.5, 0.5]])
+    totals = mix @ sums[:, :2].T
+    fits = tops + mix @ (heights - sums[:, 2:]).T / totals
+    scale = np.ones(4) if exact else mix @ (np.exp(log_weights) @ halves)
+    return tops + np.log(totals) - log(scale)[:, None], fits, tops
+
+
+def _best(pairs: Pairs, pool: Sample, which: Array, groups: int) -> Array:
+    """The best draw of each of some groups, for each data set: [data set, group, coordinate]."""
+    best = np.empty((len(which), groups), dtype=int)
+    for part in blocks(len(which), min(len(pool), 4096)):
+        terms = pairs(which[part]).reshape(-1, groups, len(pool) // groups)
+        best[part] = terms.argmax(axis=2) + np.arange(groups) * (len(pool) // groups)
+    return pool.points.T[best]
+
+
+def _from_local(found: LocalSamples, mine: Array) -> tuple[Array, Array]:
+    logs, fits = [], []
+    for part in (slice(-1), slice(0, -1, 2), slice(1, -1, 2), slice(None)):
+        terms = found.log_weights[:, part]
+        logs.append(np.maximum(log_sum(terms) - np.log(terms.shape[1]), -1e30))
+        fits.append((normalised(terms) * np.maximum(found.fits[:, part], -1e30)).sum(axis=1))
+    logs[WITH_OWN] = np.where(mine, logs[WITH_OWN], logs[ALL])
+    empty = np.array(logs) <= -1e30  # where no draw fits, the generating one must do
+    return np.array(logs), np.where(empty, fits[WITH_OWN], fits)
