@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from infoyield import results
+from infoyield.boundary import check_stays_inside, real
 from infoyield.commands import options
 from infoyield.commands.state import State
 from infoyield.errors import refuse
@@ -23,7 +24,6 @@ from infoyield.model.runs import Runs, Setting
 from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study
 from infoyield.spec.sources import Sources
 from infoyield.tables import Data, Layout
-from infoyield.tables.boundary import check_stays_inside, real
 from infoyield.tables.options import read_fixed, read_run
 
 if TYPE_CHECKING:

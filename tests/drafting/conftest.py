@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 import infoyield
-from infoyield.drafting import Choices, draft_study
+from infoyield.drafting.draft import draft_study
 from infoyield.drafting.new_study import write_study
+from infoyield.drafting.roles import Choices
 
 
 @pytest.fixture

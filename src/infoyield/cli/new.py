@@ -75,7 +75,8 @@ def new(
         if template is None:
             remedy = f"Add --template, with one of: {', '.join(TEMPLATES)}."
             raise refuse("a draft needs a template", remedy, "--from")
-        from infoyield.drafting import Choices, draft_study
+        from infoyield.drafting.draft import draft_study
+        from infoyield.drafting.roles import Choices
 
         draft = draft_study(folder, table, template, Choices(**given))
         created = write_study(folder, draft.files)

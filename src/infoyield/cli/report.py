@@ -46,7 +46,7 @@ def report(
     held = read_pairs(fix)
 
     def written(opened: "Study") -> "Report":
-        from infoyield.tables.boundary import check_stays_inside
+        from infoyield.boundary import check_stays_inside
         from infoyield.tables.writing import check_page
 
         folder = study if study.is_dir() else study.parent

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from infoyield.boundary import check_stays_inside
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.tables.boundary import check_stays_inside
 
 EXAMPLES = (
     "blank",

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from infoyield.boundary import STUDY_FILE, unquoted
 from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.factors import Design
 from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked
@@ -22,7 +23,6 @@ from infoyield.spec.quantities import checked_goal, checked_quantity, parse_goal
 from infoyield.spec.schema import StudyKeys
 from infoyield.spec.validation import MOST_MISTAKES, validate
 from infoyield.spec.wording import LONGEST_TEXT, check_label, key, show
-from infoyield.tables.boundary import STUDY_FILE, unquoted
 
 FILE_NAME = STUDY_FILE
 ALL_TRIED = 10_000

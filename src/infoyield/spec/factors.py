@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from infoyield.boundary import unquoted
 from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.model.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
@@ -14,7 +15,6 @@ from infoyield.spec.names import check_column, check_name
 from infoyield.spec.schema import FactorRange, StudyKeys
 from infoyield.spec.wording import LONGEST_TEXT, check_label, first_keys, key
 from infoyield.tables import read_experiments
-from infoyield.tables.boundary import unquoted
 from infoyield.tables.recognition import holds_experiments
 
 

@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from infoyield.boundary import is_outside, leaving_link, real, unquoted
 from infoyield.errors import InputError
 from infoyield.model.runs import Runs
 from infoyield.spec import StudyFile
 from infoyield.tables import Data, Layout, find_data, read_data, read_plans
-from infoyield.tables.boundary import is_outside, leaving_link, real, unquoted
 from infoyield.tables.paths import entries
 from infoyield.tables.recognition import holds_runs, is_notes
 from infoyield.tables.strays import find_strays

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
+from infoyield.boundary import check_stays_inside, real
 from infoyield.errors import Mistakes, refuse
 from infoyield.tables import Layout
-from infoyield.tables.boundary import check_stays_inside, real
 from infoyield.tables.disk import locked, sync, sync_folder
 from infoyield.tables.grid import MOST_BYTES, Cell, show
 from infoyield.tables.journals import LAST_HEADING, MARKER, is_torn_header, journal_headings

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from infoyield.boundary import check_visible, is_outside, real
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.tables.boundary import check_visible, is_outside, real
 from infoyield.words import natural_order
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})

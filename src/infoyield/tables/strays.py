@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from infoyield.boundary import STUDY_FILE, is_outside, real
 from infoyield.errors import InputError
-from infoyield.tables.boundary import STUDY_FILE, is_outside, real
 from infoyield.tables.layout import Layout
 from infoyield.tables.paths import SUFFIXES, UNSEEN
 from infoyield.tables.recognition import is_notes, is_plans

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from infoyield.boundary import check_stays_inside
 from infoyield.errors import InputError, Mistakes, refuse
-from infoyield.tables.boundary import check_stays_inside
 from infoyield.tables.grid import Cell, Row, as_text, column_letters, show
 from infoyield.tables.numbers import parse_number
 

@@ -7,8 +7,8 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
+from infoyield.boundary import check_not_led_out
 from infoyield.errors import refuse, suggest
-from infoyield.tables.boundary import check_not_led_out
 from infoyield.tables.grid import MOST_BYTES, Grid, as_text, check_size, column_letters, show
 from infoyield.tables.header import Header, open_sheets
 from infoyield.tables.sequences.symbols import Line, Spelling, is_number, read_alphabet, spell

@@ -8,9 +8,9 @@ from statistics import median_high
 
 import numpy as np
 
+from infoyield.boundary import check_not_led_out
 from infoyield.errors import refuse, suggest
 from infoyield.randomness.allocation import MOST_UNITS
-from infoyield.tables.boundary import check_not_led_out
 from infoyield.tables.grid import HEADER_ROWS, Grid, as_text, is_filled, show
 from infoyield.tables.header import Header, open_sheets
 from infoyield.tables.numbers import parse_number

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield import InputError, Study, load
+from infoyield.boundary import check_stays_inside, real
 from infoyield.cli import main
-from infoyield.tables.boundary import check_stays_inside, real
 
 STUDY = """
 [factors]
