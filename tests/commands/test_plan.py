@@ -4,7 +4,7 @@ from studies import line, rows
 
 from infoyield import InputError, Study
 from infoyield.planning.question import Question
-from infoyield.planning.search import Search
+from infoyield.planning.search import SuccessiveHalving
 
 
 def test_the_far_end_of_a_line_is_best():
@@ -65,7 +65,9 @@ def test_large_counts_are_not_taken_for_quick_tables():
             parameters={"rate": f"loguniform(1, {most})"},
             predict={"y": "poisson(rate*x)"},
         )
-        return Search(Question.of(study.belief, "everything"), study.model.design, 1, ()).is_quick
+        return SuccessiveHalving(
+            Question.of(study.belief, "everything"), study.model.design, 1, ()
+        ).is_quick
 
     assert is_quick(10)
     assert not is_quick(100_000)

@@ -13,7 +13,7 @@ from infoyield.model.model import Goal, Model, goal_text
 from infoyield.planning import information
 from infoyield.planning.quantities import believed, spread_of
 from infoyield.planning.question import Question
-from infoyield.planning.search import Search
+from infoyield.planning.search import SuccessiveHalving
 from infoyield.planning.separability import is_inseparable
 from infoyield.planning.utility import utility_per_row
 from infoyield.results import Advice
@@ -158,7 +158,7 @@ def _other_goal(question: Question, design: Design) -> str:
     other = question.about("everything")
     if question.goal == "everything" or (other.open_bits is not None and other.open_bits < NOTHING):
         return ""
-    search = Search(other, design, 1, question.belief.model.controls)
+    search = SuccessiveHalving(other, design, 1, question.belief.model.controls)
     runs = search.runs(search.best(2))
     bits = max(found.value for found in utility_per_row(other, runs, search.controls, 0.25))
     if bits < NOTHING:

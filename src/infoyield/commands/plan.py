@@ -15,9 +15,8 @@ from infoyield.inference.summaries import quantities
 from infoyield.model.factors import Design
 from infoyield.model.model import Goal, goal_text
 from infoyield.planning.question import Question
-from infoyield.planning.ranking import Choice, ranked
-from infoyield.planning.rounds import Chosen, Limits, choose, enough
-from infoyield.planning.search import Search, listed
+from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient_prefix
+from infoyield.planning.search import ScoredExperiment, SuccessiveHalving, listed, ranked
 from infoyield.results import Experiment, Forecast, Plan, PlannedRun, Round
 from infoyield.streams import stream
 
@@ -32,7 +31,7 @@ def plan(
     budget: float | None = None,
 ) -> Plan:
     """The advice and the `top` experiments; with `runs` or a `budget`, a whole round too."""
-    limits = Limits(runs or np.inf, budget or np.inf) if runs or budget else None
+    limits = BatchLimits(runs or np.inf, budget or np.inf) if runs or budget else None
     every = listed(design)
     result = Plan(
         title=state.belief.model.title,
@@ -57,14 +56,16 @@ def plan(
     question = state.question(goal)
     choices = ranked(question, design, max(top, 4))
     first, seeds = choices[0][0], np.array([choice.position for choice, _ in choices]).T
-    chosen = choose(question, design, limits, seeds) if limits else None
+    chosen = best_batch(question, design, limits, seeds) if limits else None
     best = max(
         [c.bits for c, _ in choices] + ([chosen.bits] if chosen else []), key=lambda e: e.value
     )
     misfit = state.fit.verdict == "misfit"
     advice, reason = (result.advice, result.reason) if misfit else advise(question, design, best)
     tested = sensitivity(state.belief) if advice == "settled" else None
-    leading = Search(question, design, first.replicates, first.controls).runs(seeds[:, :1])
+    leading = SuccessiveHalving(question, design, first.replicates, first.controls).runs(
+        seeds[:, :1]
+    )
     shown = np.hstack([seeds[:, :top], *([chosen.positions] if chosen else [])])
     return replace(
         result,
@@ -81,7 +82,7 @@ def plan(
     )
 
 
-def _on_groups(state: State, design: Design, chosen: Chosen | None) -> tuple[str, ...]:
+def _on_groups(state: State, design: Design, chosen: Batch | None) -> tuple[str, ...]:
     seen, notes = state.belief.runs.groups, []
     for group in (group for group in state.belief.model.groups if group in design.levels):
         level = design.levels[group]
@@ -97,7 +98,7 @@ def _on_groups(state: State, design: Design, chosen: Chosen | None) -> tuple[str
     return tuple(notes)
 
 
-def _experiment(design: Design, choice: Choice, tied: bool) -> Experiment:
+def _experiment(design: Design, choice: ScoredExperiment, tied: bool) -> Experiment:
     return Experiment(
         settings=design.at(choice.position[:, None]).setting(0),
         replicates=choice.replicates,
@@ -111,10 +112,10 @@ def _experiment(design: Design, choice: Choice, tied: bool) -> Experiment:
     )
 
 
-def _round(question: Question, design: Design, chosen: Chosen) -> Round:
+def _round(question: Question, design: Design, chosen: Batch) -> Round:
     codes = row_codes(list(chosen.positions), chosen.positions.shape[1])[1]
     runs = design.at(chosen.positions[:, np.argsort(codes, kind="stable")])
-    fewer = enough(question, design, chosen)
+    fewer = sufficient_prefix(question, design, chosen)
     return Round(
         runs=tuple(PlannedRun(runs.setting(row)) for row in range(len(runs))),
         controls=chosen.controls,
@@ -127,7 +128,9 @@ def _round(question: Question, design: Design, chosen: Chosen) -> Round:
     )
 
 
-def _forecast(question: Question, design: Design, first: Choice, chosen: Chosen | None) -> Forecast:
+def _forecast(
+    question: Question, design: Design, first: ScoredExperiment, chosen: Batch | None
+) -> Forecast:
     """For repeats of the chosen round or, with none, of the best experiment among others."""
     if chosen:
         return forecast(

@@ -10,7 +10,7 @@ from infoyield.measures.estimate import Estimate
 from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.planning.ranking import ties
+from infoyield.planning.search import ties
 from infoyield.planning.utility import utility, utility_per_row
 from infoyield.progress import steps
 from infoyield.results import PlanScore, Scores

@@ -1,4 +1,11 @@
-"""The capacity of a plan: the limit of its information as the replicates grow without end.
+"""MERGED
+
+A draw's *fingerprint* stands for the distribution of results that it predicts.
+
+It is some quantiles of each reading or, where those do not tell all, the draw's log likelihoods of
+some probe results. Two draws with the same fingerprint cannot be told apart by the plan's runs.
+
+The capacity of a plan: the limit of its information as the replicates grow without end.
 
 Endless replicates reveal the distribution of the results and nothing more (Doob 1949). So the
 capacity is the mutual information between a draw's fingerprint f and the goal g,
@@ -12,18 +19,89 @@ their Jacobians show.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from infoyield.arrays import Array, log_floor, log_sum, normalised, power_of_two, row_codes
+from infoyield.arrays import Array, blocks, log_floor, log_sum, normalised, power_of_two, row_codes
 from infoyield.measures.estimate import Estimate
-from infoyield.model.prior import Draws
+from infoyield.model.predictive import FormulaPredictive
+from infoyield.model.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.planning.coarea import BANDWIDTHS, FLAT, LevelSets, rank
-from infoyield.planning.fingerprints import Fingerprints
-from infoyield.planning.pushforward import Function, Pushforward, Truths
+from infoyield.planning.coarea import (
+    BANDWIDTHS,
+    FLAT,
+    DrawFunction,
+    LevelSets,
+    Pushforward,
+    ReferenceDraws,
+    rank,
+)
+from infoyield.planning.estimators.simulation import simulate
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, error_of_sum
+
+PROBES = 48
+SCORES = np.array([-1.3, 0.1, 1.6, -2.7, -0.6, 0.8, 2.9])
+"""Of the quantiles. The first three tell normal and lognormal readings apart."""
+IMPOSSIBLE = -1234.5
+"""Stands for a log likelihood of minus infinity."""
+
+
+class IdentifiedParameters:
+    """With `one_level`, the plan is one experiment whose shared nuisances never change, and the
+    draws must hold their values too."""
+
+    def __init__(self, question: Question, plan: Runs, one_level: bool) -> None:
+        self.question, self.plan, self.one_level = question, plan, one_level
+        self._predictives = [p.pinned(True) if one_level else p for p in question.predictives]
+        outcomes = question.belief.model.outcomes
+        self.are_quantiles = all(p.is_plain for p in self._predictives) and all(
+            outcomes[name].kind == "real" for name in question.outcomes
+        )
+        self.are_slow = any(
+            p.is_slow or not isinstance(p, FormulaPredictive) for p in self._predictives
+        )
+        self.resolution = 1e-5 if self.are_slow else 1e-9
+        """The relative difference that rounding, quadrature or a solver could make."""
+
+    def of(self, index: int, draws: Draws, size: int) -> Array:
+        """[draw, value], for `size` draws of a stratum. NaN where a draw is undefined."""
+        compute = self._quantiles if self.are_quantiles else self._log_likelihoods
+        parts = blocks(size, len(self.plan) * (len(SCORES) if self.are_quantiles else PROBES))
+        with np.errstate(all="ignore"):
+            return np.vstack([compute(index, pick(draws, p), p.stop - p.start).T for p in parts])
+
+    def _quantiles(self, index: int, draws: Draws, size: int) -> Array:
+        laws = self._predictives[index].distributions(draws, self.plan)
+        scores = SCORES[:3] if all(p.is_normal for p in self._predictives) else SCORES
+        found = np.empty((len(self.question.outcomes), len(scores), len(self.plan), size))
+        for own, name in zip(found, self.question.outcomes, strict=True):
+            own[:] = np.where(
+                laws[name].valid(), laws[name].quantile(scores[:, None, None]), np.nan
+            )
+        return found.reshape(-1, size)
+
+    @cached_property
+    def _probes(self) -> Runs:
+        """Real results never repeat, so a few more of them than there are unknowns will do."""
+        question, count = self.question, PROBES
+        if all(question.belief.model.outcomes[name].kind == "real" for name in question.outcomes):
+            count = 12 + 2 * max(stratum.posterior.dimensions for stratum in question.strata)
+        simulated = simulate(question, self.plan.one_by_one(), count)
+        chosen = np.linspace(0, len(simulated) - 1, min(len(simulated), count)).astype(int)
+        probes = simulated.only(chosen)
+        table = np.vstack(list(probes.outcomes.values()))
+        first = np.unique(np.nan_to_num(table), axis=1, return_index=True)[1]
+        return replace(probes, outcomes={n: c[:, first] for n, c in probes.outcomes.items()})
+
+    def _log_likelihoods(self, index: int, draws: Draws, size: int) -> Array:
+        count = next(iter(self._probes.outcomes.values())).shape[1]
+        across = {name: own[..., None, :] for name, own in draws.items()}
+        terms = self._predictives[index].log_likelihood(across, self._probes, (count, size))
+        return np.where(np.isinf(terms), IMPOSSIBLE, terms)
+
 
 DRAWS = 32768
 POOL = 4096
@@ -38,34 +116,36 @@ UNBOUNDED = Estimate(np.inf, 0.0, "exact")
 
 def capacity(question: Question, run: Runs) -> Estimate:
     """Of one experiment, whose shared nuisances never change."""
-    prints = Fingerprints(question, run, True)
+    prints = IdentifiedParameters(question, run, True)
     quantities = question.quantities
     continuous = bool(quantities and not quantities.cells)
     if not continuous and (found := _by_sum(prints)):
         return found
-    results = pushforward(prints, 1)
+    results = identified_density(prints, 1)
     if continuous:
         return _about_quantities(prints, results)
     if question.within and _fixes_parameters(results):
         return UNBOUNDED
     sets = [results.level_sets(index) for index in range(len(question.strata))]
-    terms = about_cells(results.truths, sets) * question.between
+    terms = cell_information(results.truths, sets) * question.between
     if question.within:
         terms += _about_parameters(results, sets)
-    return average(results, terms)
+    return mean_information(results, terms)
 
 
-def pushforward(prints: Fingerprints, effort: float) -> Pushforward:
+def identified_density(prints: IdentifiedParameters, effort: float) -> Pushforward:
     """The fingerprints of as many truths as can be afforded."""
     question = prints.question
     unknowns = sum(1 + stratum.posterior.dimensions for stratum in question.strata)
     slowness = 4 if prints.are_slow else 1
     count = power_of_two(effort * WORK / unknowns / slowness, 64, 1024)
-    truths = Truths.of(question, prints.plan if prints.one_level else None, count, True, POOL)
+    truths = ReferenceDraws.of(
+        question, prints.plan if prints.one_level else None, count, True, POOL
+    )
     return Pushforward(truths, prints.of, prints.resolution, prints.are_quantiles)
 
 
-def _by_sum(prints: Fingerprints) -> Estimate | None:
+def _by_sum(prints: IdentifiedParameters) -> Estimate | None:
     """None unless the fingerprints are few."""
     question, columns = prints.question, []
     for index, size in enumerate(question.sizes(DRAWS, 256, DRAWS)):
@@ -88,7 +168,7 @@ def _by_sum(prints: Fingerprints) -> Estimate | None:
     return Estimate(bits, 0.0, "exact")
 
 
-def _listed(prints: Fingerprints, index: int, size: int) -> Iterator[tuple[Array, ...]]:
+def _listed(prints: IdentifiedParameters, index: int, size: int) -> Iterator[tuple[Array, ...]]:
     """For each state of the shared nuisances, if they are listed: the stratum, number, weight,
     cell of the goal and fingerprint of each possible draw."""
     question = prints.question
@@ -139,7 +219,7 @@ def _log_densities(sets: list[LevelSets]) -> Array:
     return np.maximum(np.where(found > -np.inf, found, found[0] - 1), -1e3)
 
 
-def about_cells(truths: Truths, sets: list[LevelSets]) -> Array:
+def cell_information(truths: ReferenceDraws, sets: list[LevelSets]) -> Array:
     """What each truth's fingerprint tells of the hypothesis, or of named quantities with few
     values, in nats: [half, bandwidth, truth]."""
     question, count = truths.question, len(truths.weights)
@@ -162,7 +242,7 @@ def about_cells(truths: Truths, sets: list[LevelSets]) -> Array:
     return terms
 
 
-def _is_unbounded(truths: Truths, fixed: list[Array]) -> bool:
+def _is_unbounded(truths: ReferenceDraws, fixed: list[Array]) -> bool:
     """From whether some continuous part of the goal is fixed, at each truth of each stratum."""
     weights = truths.weights * truths.question.relevance[truths.strata]
     return bool(weights @ np.hstack(fixed) > 0)
@@ -189,7 +269,7 @@ def _about_parameters(results: Pushforward, sets: list[LevelSets]) -> Array:
     return terms * question.relevance[truths.strata]
 
 
-def _about_quantities(prints: Fingerprints, results: Pushforward) -> Estimate:
+def _about_quantities(prints: IdentifiedParameters, results: Pushforward) -> Estimate:
     truths, question, resolution = results.truths, prints.question, prints.resolution
     quantities = question.quantities
     assert quantities
@@ -201,7 +281,7 @@ def _about_quantities(prints: Fingerprints, results: Pushforward) -> Estimate:
     def together(index: int, draws: Draws, size: int) -> Array:
         return np.hstack([prints.of(index, draws, size), named(index, draws, size)])
 
-    def densities(function: Function, multiplicative: Array | bool) -> Pushforward:
+    def densities(function: DrawFunction, multiplicative: Array | bool) -> Pushforward:
         return Pushforward(truths, function, resolution, multiplicative)
 
     joint = densities(together, (np.arange(width + len(formulas)) >= width) | prints.are_quantiles)
@@ -216,10 +296,10 @@ def _about_quantities(prints: Fingerprints, results: Pushforward) -> Estimate:
         _log_densities([own.level_sets(index) for index in range(len(truths.pools))])
         for own in (joint, results, densities(named, True))
     )
-    return average(joint, (both - first - second) * question.relevance[truths.strata])
+    return mean_information(joint, (both - first - second) * question.relevance[truths.strata])
 
 
-def average(results: Pushforward, terms: Array) -> Estimate:
+def mean_information(results: Pushforward, terms: Array) -> Estimate:
     """In bits, from nats [half, bandwidth, truth], at the bandwidth with the least error. What
     it smooths away shows in how the narrower ones differ from it."""
     truths, terms = results.truths, np.where(results.defined, terms, 0) / np.log(2)

@@ -14,10 +14,13 @@ from infoyield.arrays import Array, blocks
 from infoyield.model.factors import Design
 from infoyield.model.prior import Draws
 from infoyield.model.runs import Runs
-from infoyield.planning.capacity import about_cells, average, pushforward
-from infoyield.planning.coarea import LevelSets
-from infoyield.planning.fingerprints import Fingerprints
-from infoyield.planning.pushforward import STARTS, Truths
+from infoyield.planning.capacity import (
+    IdentifiedParameters,
+    cell_information,
+    identified_density,
+    mean_information,
+)
+from infoyield.planning.coarea import STARTS, LevelSets, ReferenceDraws
 from infoyield.planning.question import Question
 from infoyield.planning.search import MOST_LISTED
 from infoyield.streams import stream
@@ -39,12 +42,14 @@ def is_inseparable(question: Question, design: Design, bits: float) -> bool:
     for _ in range(TRIES):
         plan = design.at(tried)
         # Only replicates show what runs have in common.
-        prints = Fingerprints(question, replace(plan, counts=plan.counts * (1 + shared)), False)
-        results = pushforward(prints, 1 / 8)
+        prints = IdentifiedParameters(
+            question, replace(plan, counts=plan.counts * (1 + shared)), False
+        )
+        results = identified_density(prints, 1 / 8)
         starts = STARTS // 4 if prints.are_slow else STARTS
         sets = [results.level_sets(index, starts) for index in range(len(question.strata))]
         # Noise can only raise this figure, so its bias is left in.
-        found = average(results, about_cells(results.truths, sets)[[0, 0, 0]])
+        found = mean_information(results, cell_information(results.truths, sets)[[0, 0, 0]])
         if found.value + 2 * found.error >= bits:
             return False
         gaps = _disagreement(results.truths, sets, design.at(every))
@@ -55,7 +60,7 @@ def is_inseparable(question: Question, design: Design, bits: float) -> bool:
     return False
 
 
-def _disagreement(truths: Truths, sets: list[LevelSets], runs: Runs) -> Array:
+def _disagreement(truths: ReferenceDraws, sets: list[LevelSets], runs: Runs) -> Array:
     """At each run, the most by which a truth and its match in another hypothesis differ."""
     owners, gaps = truths.question.owners, np.zeros(len(runs))
     most = max(CHECKS // len(runs) // len(sets) ** 2, 4)

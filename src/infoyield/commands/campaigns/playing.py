@@ -20,7 +20,7 @@ from infoyield.model.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import NEW_LEVEL, Runs
 from infoyield.planning.question import Question
-from infoyield.planning.search import Search, listed
+from infoyield.planning.search import SuccessiveHalving, listed
 from infoyield.streams import Key, stream
 
 STRATEGIES = ("planned", "random", "space_filling")
@@ -104,7 +104,7 @@ def _chooser(start: Start, strategy: str, key: Key) -> Callable[[Question, int],
     if strategy == "planned":
         every = listed(design)
         few = SHORTLIST if every is None else int(np.clip(every.shape[1] - 1, 1, SHORTLIST))
-        return lambda now, _: Search(now, design, 1, controls).best(few)[:, :1]
+        return lambda now, _: SuccessiveHalving(now, design, 1, controls).best(few)[:, :1]
     fixed = blind(design, start.max_runs, stream(*key, "design"), even=strategy == "space_filling")
     return lambda _, count: fixed[:, [count]]
 

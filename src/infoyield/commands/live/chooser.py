@@ -12,7 +12,7 @@ from infoyield.model.factors import Design
 from infoyield.model.runs import Runs, Setting
 from infoyield.planning.live_table import LiveTable, LiveWeights
 from infoyield.planning.question import Question
-from infoyield.planning.search import Search, listed
+from infoyield.planning.search import SuccessiveHalving, listed
 from infoyield.planning.utility import utility_per_row
 
 CONTENDERS = 4
@@ -58,7 +58,7 @@ class Chooser:
             row = int((bits / self._costs).argmax())
             return NextRun(self._experiments.setting(row), float(bits[row]), row)
         question, model = self._question(), self.belief.model
-        search = Search(question, narrowed or model.design, 1, model.controls)
+        search = SuccessiveHalving(question, narrowed or model.design, 1, model.controls)
         runs = search.runs(search.best(CONTENDERS))
         bits = np.array([e.value for e in utility_per_row(question, runs, model.controls, CARE)])
         row = int((bits / self._cost(runs)).argmax())

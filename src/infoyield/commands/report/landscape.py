@@ -12,7 +12,7 @@ from infoyield.arrays import Array
 from infoyield.commands.report.axes import across, axis_for, evenly, numbers, places
 from infoyield.model.factors import EXPERIMENT, Design
 from infoyield.planning.question import Question
-from infoyield.planning.search import Search, distinct
+from infoyield.planning.search import SuccessiveHalving, distinct
 from infoyield.planning.utility import utility_per_row
 from infoyield.results import Experiment
 from infoyield.results.report import Axis, Landscape
@@ -41,7 +41,7 @@ def landscape(question: Question, design: Design, ranked: Sequence[Experiment]) 
         if (one.replicates, one.controls) == (best.replicates, best.controls)
     }
     centre = np.array(next(iter(known)))
-    search = Search(question, design, best.replicates, best.controls)
+    search = SuccessiveHalving(question, design, best.replicates, best.controls)
     most, work = QUICK if search.is_quick else SLOW
     if len(varying) <= 2:
         positions = _grid(axes, levels, centre, most)

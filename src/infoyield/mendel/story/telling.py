@@ -20,7 +20,7 @@ from infoyield.mendel.story.studies import (
     weighted,
     worths,
 )
-from infoyield.planning.ranking import ties
+from infoyield.planning.search import ties
 from infoyield.results import Result
 from infoyield.study import Study
 

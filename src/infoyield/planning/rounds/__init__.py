@@ -1,6 +1,6 @@
 """Choosing the runs of a round together."""
 
-from infoyield.planning.rounds.choosing import Chosen, choose, enough
-from infoyield.planning.rounds.exchange import Limits
+from infoyield.planning.rounds.batch_search import Batch, best_batch, sufficient_prefix
+from infoyield.planning.rounds.exchange import BatchLimits
 
-__all__ = ["Chosen", "Limits", "choose", "enough"]
+__all__ = ["Batch", "BatchLimits", "best_batch", "sufficient_prefix"]

@@ -22,7 +22,7 @@ from scipy import special
 from infoyield.arrays import Array, blocks, log, log_sum, power_of_two
 from infoyield.model.prior import pick
 from infoyield.model.runs import Runs
-from infoyield.planning.pushforward import Truths
+from infoyield.planning.coarea import ReferenceDraws
 from infoyield.planning.question import Question
 from infoyield.streams import stream
 
@@ -39,7 +39,7 @@ SHARPNESS = 0.4
 IMPOSSIBLE = -1e4
 
 
-class Discrimination:
+class LaplaceDiscrimination:
     """`runs` is about how many the round will have, each counting `unit` times."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Discrimination:
         entries = sum((2 + stratum.posterior.dimensions) ** 2 for stratum in question.strata)
         count = power_of_two(WORK / entries, 32, 128)
         self._question, self._outcomes = question, question.belief.model.measured(controls)
-        self._truths = Truths.of(question, candidates[:1], count, False, POOL)
+        self._truths = ReferenceDraws.of(question, candidates[:1], count, False, POOL)
         predictives = [predictive.pinned(False) for predictive in question.predictives]
         normal = all(p.is_plain and p.is_normal for p in predictives) and len(self._outcomes) == 1
         self._predictives, self._count = predictives, 4 if normal else 16

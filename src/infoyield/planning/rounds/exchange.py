@@ -1,34 +1,97 @@
-"""Build a round on a guide's word, by greedy selection and Fedorov's (1972) exchanges.
+"""MERGED
+
+A guide is a quick stand-in for the yield of a round, good enough to compare small changes.
+
+Build a round on a guide's word, by greedy selection and Fedorov's (1972) exchanges.
 
 Adding the best run each time never finds runs that are worth something only together. Backward
 elimination does: it starts from every candidate, and drops the one that is least missed.
 """
 
 import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.planning.rounds.guide import Guide
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.planning.utility import utility
+
+
+class Surrogate(Protocol):
+    """It is made for some candidates, and holds the runs of a round among them."""
+
+    def change(self, candidate: int, by: int) -> None:
+        """Add a run (1), or take one away (-1)."""
+
+    def value(self) -> float: ...
+
+    def values(self) -> Array:
+        """The value with one more run of each candidate."""
+
+
+class SurrogateSum:
+    """Of guides to separate parts of the goal."""
+
+    def __init__(self, parts: Sequence[Surrogate]) -> None:
+        self._parts = parts
+
+    def change(self, candidate: int, by: int) -> None:
+        for guide in self._parts:
+            guide.change(candidate, by)
+
+    def value(self) -> float:
+        return sum(guide.value() for guide in self._parts)
+
+    def values(self) -> Array:
+        return np.sum([guide.values() for guide in self._parts], axis=0)
+
+
+class ExactSurrogate:
+    """The yield itself, for small problems in which that is an exact sum."""
+
+    def __init__(self, question: Question, candidates: Runs, controls: Collection[str]) -> None:
+        self._question, self._candidates, self._controls = question, candidates, controls
+        self._counts = np.zeros(len(candidates), dtype=np.int64)
+        self._known = {self._counts.tobytes(): 0.0}
+
+    def change(self, candidate: int, by: int) -> None:
+        self._counts[candidate] += by
+
+    def _of(self, counts: Array) -> float:
+        if (key := counts.tobytes()) not in self._known:
+            plan = replace(self._candidates, counts=counts)[counts > 0]
+            self._known[key] = utility(self._question, plan, self._controls, 1 / 16).value
+        return self._known[key]
+
+    def value(self) -> float:
+        return self._of(self._counts)
+
+    def values(self) -> Array:
+        return np.array(
+            [self._of(self._counts + one) for one in np.eye(len(self._counts), dtype=np.int64)]
+        )
+
 
 SLACK = 1 + 1e-9
 MOST_EXCHANGES = 48
 
 
 @dataclass(frozen=True)
-class Limits:
+class BatchLimits:
     """At most so many runs, within a budget; either may be infinite."""
 
     runs: float
     budget: float
 
 
-class Builder:
+class FedorovExchange:
     """`chosen` lists candidates in the order in which they were added."""
 
-    def __init__(self, guide: Guide, setups: Array, prices: Array, limits: Limits) -> None:
+    def __init__(self, guide: Surrogate, setups: Array, prices: Array, limits: BatchLimits) -> None:
         self._guide, self._setups, self._prices, self._limits = guide, setups, prices, limits
         self._counts = np.zeros(len(prices), dtype=int)
         self.chosen: list[int] = []

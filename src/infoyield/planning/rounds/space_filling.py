@@ -10,7 +10,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.model.factors import Design
-from infoyield.planning.rounds.exchange import SLACK, Limits
+from infoyield.planning.rounds.exchange import SLACK, BatchLimits
 
 MOST_EXPERIMENTS = 48
 """A larger round repeats so many, which keeps it quick to score."""
@@ -23,7 +23,7 @@ Costs = Callable[[Array], tuple[Array, Array]]
 class SpaceFilling:
     """Rounds of the `allowed` experiments, [axis, experiment], that use up the limits."""
 
-    def __init__(self, design: Design, allowed: Array, costs: Costs, limits: Limits) -> None:
+    def __init__(self, design: Design, allowed: Array, costs: Costs, limits: BatchLimits) -> None:
         self._costs, self._limits = costs, limits
         self.allowed = allowed[:, np.add(*costs(allowed)) <= limits.budget * SLACK]
         settings = design.at(self.allowed).settings.values()

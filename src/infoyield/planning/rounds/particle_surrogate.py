@@ -22,13 +22,13 @@ from infoyield.streams import stream
 MEMORY = 2.6e7
 """Likelihoods held: candidates times truths times pooled draws."""
 POOL = 1024
-CROWD = 6
+TARGET_ESS = 6
 """Effective draws that a whole round should leave."""
 MOST_CELLS = 16
 FLOOR = -60.0
 
 
-class Rehearsal:
+class ParticleSurrogate:
     """`runs` is about how many the round will have, each counting `unit` times."""
 
     def __init__(
@@ -143,7 +143,7 @@ class Rehearsal:
         scale = (runs + self._question.pending.total / unit) / len(chosen) / small
         for softness in 0.5 ** np.arange(0, 20):
             weights = normalised(self._log_weights + softness * scale * total)
-            if np.median(1 / (weights**2).sum(axis=1)) >= CROWD:
+            if np.median(1 / (weights**2).sum(axis=1)) >= TARGET_ESS:
                 break
         return float(softness)
 

@@ -21,13 +21,13 @@ RESULTS = 32
 STEP = 1e-4
 
 
-def curved_strata(question: Question) -> list[int]:
+def continuous_strata(question: Question) -> list[int]:
     """Those that have continuous parameters, and weight enough to matter."""
     heavy = np.flatnonzero(question.weights > 0.01 * question.weights.max())
     return [int(index) for index in heavy if question.strata[index].proposal]
 
 
-class Curvature:
+class BayesianDOptimal:
     """Each run counts `unit` times."""
 
     def __init__(
@@ -35,8 +35,8 @@ class Curvature:
     ) -> None:
         sizes = question.sizes(DRAWS, 8, 32)
         self._parts = [
-            _Stratum(question, index, sizes[index], candidates, controls, unit)
-            for index in curved_strata(question)
+            _StratumPrecision(question, index, sizes[index], candidates, controls, unit)
+            for index in continuous_strata(question)
         ]
 
     def change(self, candidate: int, by: int) -> None:
@@ -50,7 +50,7 @@ class Curvature:
         return np.asarray(sum(part.value(part.precision + part.curvatures) for part in self._parts))
 
 
-class _Stratum:
+class _StratumPrecision:
     """Coordinates are the parameters' scores, whitened, and those of the shared nuisances. They
     are turned so that the goal's directions come last."""
 

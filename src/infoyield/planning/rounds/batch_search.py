@@ -1,0 +1,370 @@
+"""MERGED
+
+Drafts of a round: which guides suit a question, and which candidates they get to see.
+
+Choose a whole round. Several guides each build one, and their true yields decide.
+
+Space-filling and random rounds compete too. If one comes near the best draft, the guides have seen
+little, and the search goes on by stochastic hill climbing on the true yield.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array, row_codes
+from infoyield.errors import refuse
+from infoyield.measures.estimate import Estimate
+from infoyield.model.factors import Design
+from infoyield.model.runs import Runs
+from infoyield.planning.question import Question
+from infoyield.planning.rounds.d_optimal import BayesianDOptimal, continuous_strata
+from infoyield.planning.rounds.discrimination import LaplaceDiscrimination
+from infoyield.planning.rounds.exchange import (
+    SLACK,
+    BatchLimits,
+    ExactSurrogate,
+    FedorovExchange,
+    Surrogate,
+    SurrogateSum,
+)
+from infoyield.planning.rounds.particle_surrogate import ParticleSurrogate
+from infoyield.planning.rounds.space_filling import SpaceFilling
+from infoyield.planning.search import control_sets, distinct, listed
+from infoyield.planning.utility import utility
+from infoyield.progress import steps
+from infoyield.streams import stream
+
+MOST_RUNS = 1536
+MANY_STRATA = 48
+"""Among more rivals than this, a second draft takes too long."""
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """`make` takes candidates and the runs in a unit. The guide sees `width` candidates in each
+    of at most `passes`, and a round of more than `steps` runs is built from units of replicates.
+
+    If the guide's value is in bits, the round may hope for that and `besides`. Only a guide
+    that is quick and sound with all the candidates at once goes `backward` from them.
+    """
+
+    make: Callable[[Runs, int], Surrogate]
+    width: int = 48
+    passes: int = 2
+    steps: int = 32
+    besides: float = np.inf
+    backward: bool = True
+
+
+class BatchSearch:
+    """Builds rounds that measure the same controls."""
+
+    def __init__(
+        self,
+        question: Question,
+        design: Design,
+        limits: BatchLimits,
+        seeds: Array,
+        controls: tuple[str, ...],
+    ) -> None:
+        self.question, self.design, self.limits, self.controls = question, design, limits, controls
+        self._rng, self._listed = stream(*question.key, "round"), listed(design)
+        known = design.spread(1024, self._rng) if self._listed is None else self._listed
+        known = np.hstack([seeds, known])
+        setups, prices = self._costs(known)
+        self.cheapest = float((setups + prices).min())
+        self._seeds = np.column_stack([known[:, (setups + prices).argmin()], seeds])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            most = np.nan_to_num((limits.budget * SLACK - setups) / prices).clip(0, limits.runs)
+        self.most_runs = int(min(most.max(), MOST_RUNS + 1))
+        if self.most_runs > MOST_RUNS:
+            raise refuse(
+                f"the round could have more than the limit of {MOST_RUNS:,} runs",
+                f"Ask for --runs {MOST_RUNS} or fewer, and plan again with their results.",
+                "--runs" if limits.runs < np.inf else "--budget",
+            )
+        self._typical = max(1, int(most[: seeds.shape[1]].max()))
+        self._sharers = (6.0, 1.0) if setups.any() and limits.budget < np.inf else (1.0,)
+        many = known.shape[1] > 4096
+        allowed = np.hstack([self._seeds, design.spread(4096, self._rng)]) if many else known
+        within = replace(limits, runs=self.most_runs)
+        self.space_filling = SpaceFilling(design, distinct(allowed), self._costs, within)
+
+    def _costs(self, positions: Array) -> tuple[Array, Array]:
+        return self.question.belief.model.run_costs(self.design.at(positions), self.controls)
+
+    def drafts(self) -> Iterator[tuple[Array, float]]:
+        """The likelier winners first, each with the most bits that its guide hopes for."""
+        draft = self._seeds[:, :0]
+        for recipe in self._recipes():
+            unit = math.ceil(self._typical / recipe.steps)
+            positions, value = self._built(recipe, unit, draft)
+            self._seeds = distinct(np.hstack([self._seeds[:, :1], positions, self._seeds]))
+            yield (draft := self._spelt_out(positions, unit)), value + recipe.besides
+
+    def moved(self, positions: Array, rng: np.random.Generator) -> Array:
+        """The round with a random few of its runs moved to nearby or to any other experiments."""
+        positions, allowed = positions.copy(), self.space_filling.allowed
+        count = positions.shape[1]
+        for run in rng.choice(count, 1 + rng.integers(1 + count // 8), replace=count < 2):
+            near = self.design.neighbours(positions[:, run], rng, 8)
+            options = near if near.size and rng.random() < 0.5 else allowed
+            positions[:, run] = options[:, rng.integers(options.shape[1])]
+        filled = self.space_filling.filled(positions)
+        return filled if filled.size else allowed[:, :1]
+
+    def _recipes(self) -> list[_Stage]:
+        question, controls = self.question, self.controls
+        rivals, fitted = question.about("hypotheses"), question
+        cells = _cells_of_strata(question)
+        if cells is not None:
+            rivals = replace(rivals, owners=cells)
+        elif question.quantities and question.quantities.cells:
+            fitted = question.about("parameters")  # a step has no slope to guide by
+
+        def rehearsal(runs: Runs, unit: int) -> Surrogate:
+            return ParticleSurrogate(question, runs, controls, self._typical // unit, unit)
+
+        def curvature(runs: Runs, unit: int) -> Surrogate:
+            return BayesianDOptimal(fitted, runs, controls, unit)
+
+        def discrimination(runs: Runs, unit: int) -> Surrogate:
+            return LaplaceDiscrimination(rivals, runs, controls, self._typical // unit, unit)
+
+        def both(runs: Runs, unit: int) -> Surrogate:
+            return SurrogateSum([discrimination(runs, unit), curvature(runs, unit)])
+
+        if self._is_small():
+            exact = _Stage(lambda runs, _: ExactSurrogate(question, runs, controls), 400, steps=400)
+            return [_Stage(rehearsal, 400), replace(exact, backward=False)]
+        between = question.goal == "hypotheses" or cells is not None
+        if (between and len(question.strata) > MANY_STRATA) or not continuous_strata(question):
+            return [_Stage(rehearsal)]
+        rehearsed = _Stage(rehearsal, backward=False)
+        if between:
+            return [rehearsed, _Stage(discrimination)]
+        if fitted is not question:
+            return [_Stage(rehearsal), _Stage(curvature, 256, 10, 192)]
+        if question.goal == "everything" and question.has_rivals:
+            curved = _Stage(curvature, 256, 10, 192, rivals.open_bits or 0)
+            return [curved, _Stage(both, passes=1), rehearsed]
+        return [_Stage(curvature, 256, 10, 192, 0), rehearsed]
+
+    def _is_small(self) -> bool:
+        strata = self.question.strata
+        if self._listed is None or self._listed.shape[1] * self.most_runs > 400:
+            return False
+        if any(s.proposal for s in strata) or sum(len(s.sample) for s in strata) > 64:
+            return False
+        spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
+        return (
+            utility(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
+        )
+
+    def _built(self, recipe: _Stage, unit: int, earlier: Array) -> tuple[Array, float]:
+        """Among few candidates in one pass. Among many, each pass keeps the round so far, and
+        looks at the neighbours of its experiments. The `earlier` draft may serve as a start."""
+        limits = BatchLimits(np.floor(self.limits.runs / unit), self.limits.budget)
+        every = (
+            self._listed if self._listed is None or self._listed.shape[1] <= recipe.width else None
+        )
+        chosen, value = self._seeds[:, :0], -np.inf
+        for _ in range(recipe.passes if every is None else 1):
+            candidates = (
+                self._candidates(distinct(chosen), recipe.width) if every is None else every
+            )
+            setups, prices = self._costs(candidates)
+            guide = recipe.make(self.design.at(candidates), unit)
+            nothing, builder = guide.value(), FedorovExchange(guide, setups, unit * prices, limits)
+            if chosen.shape[1]:
+                builder.become(_found_in(candidates, chosen))
+            else:
+                cores = builder.eliminate() if recipe.backward and limits.runs > 1 else []
+                if every is not None and unit == 1 and earlier.size:
+                    cores.append(_found_in(candidates, earlier))
+                builder.start(self._sharers, cores)
+            builder.exchange()
+            before, value = value, guide.value() - nothing
+            builder.tidy(0 if isinstance(guide, ExactSurrogate) else 1e-3 * min(1, abs(value)))
+            chosen = candidates[:, builder.chosen]
+            if recipe.besides < np.inf and value < before + 1e-4:
+                break
+        return chosen, value
+
+    def _candidates(self, kept: Array, width: int) -> Array:
+        if not kept.shape[1]:
+            parts = [self._seeds[:, : width // 2], self.design.spread(width // 2, self._rng)]
+            return distinct(np.hstack(parts))
+        each = max(2, width // kept.shape[1])
+        near = [self.design.neighbours(position, self._rng, each) for position in kept.T]
+        return distinct(np.hstack([kept, *near]))
+
+    def _spelt_out(self, pattern: Array, unit: int) -> Array:
+        """Units as runs, and what they leave of the limits spent on the same experiments."""
+        positions = np.tile(pattern, unit)
+        spent = self.question.belief.model.plan_cost(self.design.at(positions), self.controls)
+        prices = np.cumsum(np.resize(self._costs(pattern)[1], unit - 1))
+        count = min(
+            (spent + prices <= self.limits.budget * SLACK).sum(),
+            self.limits.runs - positions.shape[1],
+        )
+        return np.hstack([positions, pattern[:, np.arange(int(count)) % pattern.shape[1]]])
+
+
+def _cells_of_strata(question: Question) -> Array | None:
+    """Where each stratum has one value of the named goal, the numbers of those values, from 0."""
+    if not (question.quantities and question.quantities.cells):
+        return None
+    cells = [
+        np.unique(question.quantities.cell(s.hypothesis, s.sample.draws, (len(s.sample),)))
+        for s in question.strata
+    ]
+    return np.unique(cells, return_inverse=True)[1].ravel() if max(map(len, cells)) == 1 else None
+
+
+def _found_in(candidates: Array, chosen: Array) -> list[int]:
+    count = candidates.shape[1]
+    codes = row_codes(list(np.hstack([candidates, chosen])), count + chosen.shape[1])[1]
+    return np.argsort(codes[:count])[codes[count:]].tolist()
+
+
+CARE = 0.25
+SCREENING = 1 / 64
+MOVES = 48
+"""Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
+SLIGHT = 0.005
+"""A share of the bits that is not worth a search."""
+BLIND = 4
+"""With an error so many times any yield, scores cannot choose, and even spacing is safest."""
+NEARLY = 0.97
+"""The share of a round's bits at which fewer runs would do."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`positions` has a column for each run, the more valuable first."""
+
+    positions: Array
+    controls: tuple[str, ...]
+    bits: Estimate
+    cost: float
+
+
+def best_batch(question: Question, design: Design, limits: BatchLimits, seeds: Array) -> Batch:
+    """`seeds` are the positions of good single experiments."""
+    model = question.belief.model
+    options = control_sets(model.controls) if limits.budget < np.inf else [model.controls]
+    drafters = [BatchSearch(question, design, limits, seeds, controls) for controls in options]
+    if not any(drafter.most_runs for drafter in drafters):
+        raise refuse(
+            f"a budget of {limits.budget:g} is below the cheapest run, "
+            f"which costs {drafters[0].cheapest:g}",
+            "Raise the budget.",
+            "--budget",
+        )
+    found = [_best_for_controls(d) for d in steps("Choosing a round", drafters) if d.most_runs]
+    best = max(found, key=lambda chosen: chosen.bits.value)
+    whole = best.bits
+    for control in best.controls:
+        fewer = tuple(other for other in best.controls if other != control)
+        without = _scored(question, design, best.positions, fewer, CARE)
+        if without.bits.value >= whole.value - min(whole.error, 0.01 * whole.value) - 1e-9:
+            best = without
+    # The winner was partly lucky, so its figure comes from numbers that had no say.
+    return _scored(question.afresh("final"), design, best.positions, best.controls, 1)
+
+
+def _best_for_controls(drafter: BatchSearch) -> Batch:
+    """A later draft must be clearly better. Drafting ends when a guide's promise is kept, and no
+    round without a guide comes near."""
+    best: Batch | None = None
+    judge = _BatchScorer(drafter)
+    for positions, promised in drafter.drafts():
+        found = judge.scored(positions, CARE)
+        best = _better(best, found, best.bits.error) if best else found
+        kept = abs(found.bits.value - promised) <= 2 * found.bits.error + 0.02 * found.bits.value
+        if kept and not judge.challengers(best):
+            break
+    assert best
+    if not (challengers := judge.challengers(best)):
+        return best
+    even = judge.scored(judge.evenly_spaced, SCREENING).bits
+    if even.error > BLIND * max(even.value, best.bits.value - best.bits.error, 0.1):
+        return judge.scored(judge.evenly_spaced, CARE)
+    rival = max((judge.scored(own, CARE) for own in challengers), key=lambda own: own.bits.value)
+    if best.bits.value > 1.05 * rival.bits.value + rival.bits.error:
+        return best
+    best = _better(best, rival, _least_gain(best))
+    return _better(best, judge.scored(judge.climbed(best.positions), CARE), best.bits.error)
+
+
+class _BatchScorer:
+    """Scores rounds by their true yield, each once and all on the same random numbers."""
+
+    def __init__(self, drafter: BatchSearch) -> None:
+        self._drafter, self._rng = drafter, stream(*drafter.question.key, "challengers")
+        self._unguided = list(drafter.space_filling.rounds(self._rng))
+        self.evenly_spaced = self._unguided[0]
+        self._known: dict[tuple[bytes, float], Batch] = {}
+
+    def scored(self, positions: Array, care: float) -> Batch:
+        own, key = self._drafter, (positions[:, np.lexsort(positions)].tobytes(), care)
+        if key not in self._known:
+            self._known[key] = _scored(own.question, own.design, positions, own.controls, care)
+        return replace(self._known[key], positions=positions)
+
+    def challengers(self, leader: Batch) -> list[Array]:
+        """The best two of the rounds without a guide, if one of them might beat the leader."""
+        most = self._drafter.question.open_bits
+        if most is not None and leader.bits.value >= (1 - SLIGHT) * most - 1e-4:
+            return []
+        found = [self.scored(positions, SCREENING) for positions in self._unguided]
+        if max(own.bits.value + own.bits.error for own in found) < leader.bits.value:
+            return []
+        return [own.positions for own in sorted(found, key=lambda own: -own.bits.value)[:2]]
+
+    def climbed(self, positions: Array) -> Array:
+        best = self.scored(positions, SCREENING)
+        for _ in range(min(MOVES, 12 * MOVES // positions.shape[1])):
+            moved = self._drafter.moved(best.positions, self._rng)
+            best = _better(best, self.scored(moved, SCREENING), _least_gain(best))
+        return best.positions
+
+
+def _better(first: Batch, second: Batch, margin: float) -> Batch:
+    """The first, unless the second is ahead by more than so many bits."""
+    return second if second.bits.value > first.bits.value + margin + 1e-9 else first
+
+
+def _least_gain(chosen: Batch) -> float:
+    return min(chosen.bits.error / 2, SLIGHT * chosen.bits.value)
+
+
+def sufficient_prefix(
+    question: Question, design: Design, chosen: Batch
+) -> tuple[int, float] | None:
+    """Fewer of the runs that give nearly all the bits, if there are such."""
+    found, count = None, chosen.positions.shape[1]
+    if chosen.bits.value < max(0.01, 0.5 * (question.open_bits or 0)):
+        return None
+    sizes = {math.ceil(count / 2 ** (halves / 2)) for halves in range(1, 24)} - {count}
+    for fewer in sorted(sizes, reverse=True):
+        if question.open_bits is None and fewer > count / 2:
+            continue
+        first = chosen.positions[:, :fewer]
+        part = _scored(question.afresh("final"), design, first, chosen.controls, CARE)
+        if part.bits.value < NEARLY * chosen.bits.value:
+            break
+        found = fewer, min(part.bits.value, chosen.bits.value)
+    return found
+
+
+def _scored(
+    question: Question, design: Design, positions: Array, controls: tuple[str, ...], care: float
+) -> Batch:
+    plan = design.at(positions).merged()
+    cost = question.belief.model.plan_cost(plan, controls)
+    return Batch(positions, controls, utility(question, plan, controls, care), cost)
