@@ -21,8 +21,7 @@ from resume import Progress
 from timing import time_once
 
 from infoyield import Study
-from infoyield.checking.bettors import ALARM
-from infoyield.checking.evidence import evidence
+from infoyield.checking.e_process import ALARM, e_value
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
@@ -68,7 +67,7 @@ def ever_alarms(kind, seed):
         posterior = Posterior(hypothesis, positions, seen)
         sample = posterior.sample(PriorDensity(), size if prior.coordinates else 8, (seed, "looks"))
         belief = Belief(model, seen, (Stratum(posterior, PriorDensity(), sample),))
-        if evidence(belief).value >= ALARM:
+        if e_value(belief).value >= ALARM:
             return True
     return False
 

@@ -12,7 +12,7 @@ import numpy as np
 from resume import Progress
 
 from infoyield.mendel.discovery import discover
-from infoyield.mendel.garden.catalogue import NAMES
+from infoyield.mendel.garden import NAMES
 
 FIRST = 1000
 

@@ -8,17 +8,15 @@ from scipy import optimize, stats
 from studies import line, rows
 
 from infoyield import Study
-from infoyield.checking.bettors import ALARM
-from infoyield.checking.evidence import evidence
-from infoyield.checking.rows import MOST_RUNS, thinned
-from infoyield.checking.truncation import TRUNCATION, truncated_mean
+from infoyield.checking.e_process import ALARM, TRUNCATION, e_value, truncated_mean
+from infoyield.checking.residuals import MOST_RUNS, thinned
 
 RARE = {"factors": {"x": [1, 2]}, "parameters": {"p": "uniform(0, 0.01)"}}
 
 
 def by_seed(study, seeds):
     belief = study.belief
-    return [evidence(replace(belief, model=replace(belief.model, seed=s))) for s in range(seeds)]
+    return [e_value(replace(belief, model=replace(belief.model, seed=s))) for s in range(seeds)]
 
 
 def bent(bend):
@@ -56,7 +54,7 @@ def test_one_lucky_draw_raises_no_alarm():
 def test_a_bayes_factor_agrees_with_its_closed_form():
     """Half of the bet on priors is that m is normal(0, 4), and half that its prior is right."""
     keys = {"parameters": {"m": "normal(0, 1)"}, "predict": {"y": "normal(m, 1)"}}
-    found = evidence(Study(data=rows(y=[2.0, 3, 2.5, 2.5]), **keys).belief)
+    found = e_value(Study(data=rows(y=[2.0, 3, 2.5, 2.5]), **keys).belief)
     wide, narrow = stats.norm.pdf(2.5, 0, np.sqrt([16 + 1 / 4, 1 + 1 / 4]))
     assert np.exp(found.bets[-1].log_wealth) == pytest.approx((1 + wide / narrow) / 2, rel=0.1)
 
@@ -97,7 +95,7 @@ def test_strata_of_replicates_raise_no_false_alarm(settings, replicates):
     y, filled = np.repeat([1, 0], settings), counts > 0
     data = rows(x=np.r_[x, x][filled], y=y[filled], replicates=counts[filled])
     study = Study(factors={"x": [0, 1]}, predict={"y": "bernoulli(0.1 + 0.5*x)"}, data=data)
-    found = evidence(study.belief)
+    found = e_value(study.belief)
     assert found.value < 1
     scores, runs = found.residuals.scores["y"], found.residuals.runs
     assert runs.total == settings * replicates

@@ -4,7 +4,7 @@ from scipy import stats
 from studies import line, rows
 
 from infoyield import Study
-from infoyield.checking.evidence import evidence
+from infoyield.checking.e_process import e_value
 
 XS = np.repeat(np.linspace(0, 3, 12), 4)
 FREE = {
@@ -115,7 +115,7 @@ def true_studies():
 
 @pytest.mark.parametrize(("keys", "data"), list(true_studies()))
 def test_the_scores_of_a_true_model_are_standard_normal(keys, data):
-    scores = evidence(Study(data=data, **keys).belief).residuals.scores["y"][:, 0]
+    scores = e_value(Study(data=data, **keys).belief).residuals.scores["y"][:, 0]
     assert stats.kstest(scores, "norm").pvalue > 0.003
     assert scores.std() == pytest.approx(1, abs=0.1)
 
@@ -165,4 +165,4 @@ def test_a_nuisance_that_only_one_rival_has():
         hypotheses=hypotheses, data=rows(y=noise() + offsets / 2, plate=np.arange(48) // 8)
     )
     assert study.status().fit.verdict == "ok"
-    assert len(evidence(study.belief).residuals.drawn) == 2
+    assert len(e_value(study.belief).residuals.drawn) == 2

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from infoyield.checking import wagers
-from infoyield.checking.wagers import Scores
+from infoyield.checking import alternatives
+from infoyield.checking.alternatives import NormalScores
 
 CODES, BASIS = np.array([0, 1]), np.array([[1.0, 0.5], [1.0, -0.2]])
 WAGERS = {
-    "shift": wagers.shift,
-    "spread": wagers.spread,
-    "shape": wagers.shape,
-    "one group": lambda z: wagers.by_group(z, 0 * CODES),
-    "two groups": lambda z: wagers.by_group(z, CODES),
-    "one of two groups": lambda z: wagers.one_group(z, CODES),
-    "spread by group": lambda z: wagers.spread_by_group(z, CODES),
-    "smooth": lambda z: wagers.smooth(z, BASIS),
+    "shift": alternatives.shift,
+    "spread": alternatives.spread,
+    "shape": alternatives.shape,
+    "one group": lambda z: alternatives.by_group(z, 0 * CODES),
+    "two groups": lambda z: alternatives.by_group(z, CODES),
+    "one of two groups": lambda z: alternatives.one_group(z, CODES),
+    "spread by group": lambda z: alternatives.spread_by_group(z, CODES),
+    "smooth": lambda z: alternatives.smooth(z, BASIS),
 }
 
 
@@ -28,7 +28,7 @@ def test_the_density_behind_a_wager_has_mass_at_most_one(name):
     masses = stats.norm.logpdf(middles) + np.log(widths)
     scores = np.array(np.meshgrid(middles, middles)).reshape(2, -1)
     paid = np.hstack(
-        [WAGERS[name](Scores(part, np.ones(2))) for part in np.array_split(scores, 8, axis=1)]
+        [WAGERS[name](NormalScores(part, np.ones(2))) for part in np.array_split(scores, 8, axis=1)]
     )
     total = np.exp(paid + (masses + masses[:, None]).ravel()).sum()
     assert 0.75 < total < 1.01
@@ -37,5 +37,8 @@ def test_the_density_behind_a_wager_has_mass_at_most_one(name):
 def test_the_wager_on_outliers_has_mass_one():
     edges = np.linspace(0, 36, 400_001)
     middles, masses = (edges[1:] + edges[:-1]) / 2, np.log(-np.diff(special.ndtr(-edges)))
-    paid = [wagers.outliers(Scores(part[None], np.ones(1))) for part in np.array_split(middles, 40)]
+    paid = [
+        alternatives.outliers(NormalScores(part[None], np.ones(1)))
+        for part in np.array_split(middles, 40)
+    ]
     assert 2 * np.exp(np.hstack(paid) + masses).sum() == pytest.approx(1, abs=0.003)

@@ -6,7 +6,7 @@ import pytest
 
 from infoyield.cli.mendel import GARDENS
 from infoyield.mendel import discovery
-from infoyield.mendel.garden.catalogue import NAMES
+from infoyield.mendel.garden import NAMES
 
 
 def test_every_garden_is_offered():

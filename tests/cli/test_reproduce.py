@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from infoyield.papers.reproduction import PAPERS
-from infoyield.papers.stern.points import van_der_corput
+from infoyield.papers.stern.randomness import van_der_corput
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield.mendel.accounts import account
-from infoyield.mendel.garden.catalogue import garden
-from infoyield.mendel.genes import Genetics, Locus, Pathway
-from infoyield.mendel.notebook.ratios import shares
-from infoyield.mendel.plants import Cross, Parent
+from infoyield.mendel.discovery import shares
+from infoyield.mendel.garden import garden
+from infoyield.mendel.genetics import Cross, Genetics, Locus, Parent, Pathway
 
 
 def selfed(one, other):

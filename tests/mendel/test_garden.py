@@ -7,13 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from infoyield.mendel.garden.catalogue import garden
-from infoyield.mendel.garden.judging import agrees
-from infoyield.mendel.genes import SOIL, Locus, Pathway
-from infoyield.mendel.plants import Cross, Parent
+from infoyield.mendel.garden import agrees, garden
+from infoyield.mendel.genetics import SOIL, Cross, Locus, Parent, Pathway
 from infoyield.mendel.robot.maps import maps
-from infoyield.mendel.robot.progeny import SelfedSeed
-from infoyield.mendel.robot.records import Records
+from infoyield.mendel.robot.records import Records, SelfedSeed
 
 
 def selfed(plot, lines):

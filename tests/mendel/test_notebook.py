@@ -4,11 +4,8 @@ import pytest
 
 from infoyield.display.blocks import Chart, Paragraph
 from infoyield.mendel.discovery import discover
-from infoyield.mendel.notebook.book import book
-from infoyield.mendel.notebook.counts import expected_ratio, sowings, surprise
-from infoyield.mendel.notebook.ending import agreement, verdict
-from infoyield.mendel.notebook.entries import Bed
-from infoyield.mendel.notebook.events import chapters
+from infoyield.mendel.notebook.book import book, expected_ratio, sowings, surprise
+from infoyield.mendel.notebook.entries import Bed, agreement, chapters, verdict
 from infoyield.progress import listening
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from infoyield import InputError
 from infoyield.mendel.discovery import discover
-from infoyield.mendel.garden.catalogue import NAMES
+from infoyield.mendel.garden import NAMES
 
 
 @pytest.mark.parametrize("name", NAMES)

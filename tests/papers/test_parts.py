@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infoyield.papers.layout import paper_page
-from infoyield.papers.parts import Paper, Section, Value
+from infoyield.papers.parts import Paper, Section, Value, paper_page
 
 
 @pytest.mark.parametrize(

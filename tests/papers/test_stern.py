@@ -3,8 +3,8 @@ import math
 import pytest
 from scipy import special
 
-from infoyield.papers.stern.alternation import STRINGS, SWITCHES, _strings
-from infoyield.papers.stern.bregman import ROWS, TARGETS, _sweeps
+from infoyield.papers.stern.inference import ROWS, TARGETS, _sweeps
+from infoyield.papers.stern.randomness import STRINGS, SWITCHES, _strings
 from infoyield.randomness import alternation
 
 DIGAMMAS = special.digamma(2.5) + special.digamma(2)

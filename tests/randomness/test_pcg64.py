@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infoyield.randomness.pcg64 import PCG64, STRIDE
+from infoyield.randomness.generators import PCG64, STRIDE
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=30)

@@ -1,21 +1,31 @@
-"""Where a misfit lies, in sentences: what the winning bettors saw."""
+"""MERGED
 
+Where a misfit lies, in sentences: what the winning bettors saw.
+
+The readings that the other runs least prepare one for.
+"""
+
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy import special
 
-from infoyield.arrays import Array
-from infoyield.checking.bettors import ALARM, Bet, bins
-from infoyield.checking.residuals import Residuals
+from infoyield.arrays import Array, blocks
+from infoyield.checking.e_process import ALARM, BayesFactor, bins
+from infoyield.checking.residuals import QuantileResiduals
+from infoyield.inference import Belief
 from infoyield.model.model import Model
 from infoyield.model.runs import Runs
-from infoyield.results import Finding
+from infoyield.results import Finding, Surprise
 
 MOST_FINDINGS = 4
 MOST_PLACES = 3
 
 
-def findings(bets: list[Bet], found: Residuals, model: Model) -> tuple[Finding, ...]:
+def findings(
+    bets: list[BayesFactor], found: QuantileResiduals, model: Model
+) -> tuple[Finding, ...]:
     """The bets that won the most, in words. Any wager gains from a wrong level or a wrong noise, so
     a finer one counts only for what it adds to those."""
     plain = {
@@ -41,12 +51,12 @@ def findings(bets: list[Bet], found: Residuals, model: Model) -> tuple[Finding, 
     )
 
 
-def _is_plain(bet: Bet) -> bool:
+def _is_plain(bet: BayesFactor) -> bool:
     """Whether it bet only on the overall level or the overall noise."""
     return bet.kind in ("shift", "spread") and bet.column is None
 
 
-def _repeats(bet: Bet, stronger: list[Bet]) -> bool:
+def _repeats(bet: BayesFactor, stronger: list[BayesFactor]) -> bool:
     """A stronger bettor has said the same, or said it of a particular column."""
     means = ("curve", "group")
     rivals = [other for other in stronger if other.outcome == bet.outcome]
@@ -55,7 +65,7 @@ def _repeats(bet: Bet, stronger: list[Bet]) -> bool:
     return bet.kind in means and bet.column is None and any(o.kind in means for o in rivals)
 
 
-def _text(bet: Bet, found: Residuals, model: Model) -> str:
+def _text(bet: BayesFactor, found: QuantileResiduals, model: Model) -> str:
     if bet.kind == "prior":
         return "Some parameter lies far out in a tail of its prior."
     name, runs, scores = bet.outcome, found.runs[bet.rows], found.scores[bet.outcome][bet.rows]
@@ -124,7 +134,7 @@ def _telling_bins(means: Array, runs: Runs, column: Array) -> Array:
     return best if shown(best) > 2 * max(shown(wide), ALARM) else wide
 
 
-def _shares(bet: Bet, found: Residuals, labels: tuple[str, ...]) -> str:
+def _shares(bet: BayesFactor, found: QuantileResiduals, labels: tuple[str, ...]) -> str:
     """The label that is furthest from its expected count."""
     runs = found.runs[bet.rows]
     seen = np.bincount(runs.outcomes[bet.outcome].astype(int), runs.counts, minlength=len(labels))
@@ -145,7 +155,7 @@ def _side(score: float) -> str:
     return f"{abs(score):.1f} sd {'above' if score > 0 else 'below'}"
 
 
-def _where(bet: Bet, runs: Runs, inside: Array) -> str:
+def _where(bet: BayesFactor, runs: Runs, inside: Array) -> str:
     """The runs that are `inside` one of the bet's groups, in words."""
     if bet.column is None or bet.places is None:
         return f"at {runs.describe(int(inside.argmax()))}"
@@ -155,3 +165,68 @@ def _where(bet: Bet, runs: Runs, inside: Array) -> str:
     if len(values) == 1:
         return f"at {bet.column} = {values[0]:.6g}"
     return f"for {bet.column} from {values[0]:.4g} to {values[-1]:.4g}"
+
+
+MOST_LISTED = 5
+SUSPECTS = 32
+"""So many of the least probable readings, and of the furthest out, are looked at closely."""
+
+
+def surprises(found: QuantileResiduals) -> tuple[Surprise, ...]:
+    """The readings that are less probable than a typical one, the most surprising first."""
+    runs, listed = found.runs, []
+    for name, own in found.held_out.items():
+        read = np.flatnonzero(~np.isnan(own))
+        if len(read) > 2 * SUSPECTS:  # keep one of a line's replicates, lest they crowd the list
+            alike = [f"{runs.lines[row]} {own[row]:.3g}" for row in read]
+            read = read[np.unique(alike, return_index=True)[1]]
+        far = np.abs(found.scores[name][read].mean(axis=1))
+        rows = np.union1d(read[np.argsort(own[read])[:SUSPECTS]], read[np.argsort(-far)[:SUSPECTS]])
+        bits = (-own[rows] - _typical(found, name, rows)) / np.log(2)
+        if name in runs.sides:  # a probability cannot be set beside a density
+            bits = np.where(runs.sides[name][rows] != 0, -own[rows] / np.log(2) - 1, bits)
+        listed += [(float(b), name, int(row)) for b, row in zip(bits, rows, strict=True) if b > 0]
+    kept: dict[tuple[str, int, str], Surprise] = {}
+    for amount, name, row in sorted(listed, reverse=True):
+        surprise = _at(runs, row, name, amount if np.isfinite(amount) else None)
+        kept.setdefault((surprise.file, surprise.line, name), surprise)
+    return tuple(kept.values())[:MOST_LISTED]
+
+
+def _typical(found: QuantileResiduals, name: str, rows: Array) -> Array:
+    """The surprise of a reading that a draw would give itself, on average."""
+    terms = []
+    scores = special.ndtri((np.arange(found.fits[name].shape[1]) * 0.618034 + 0.309) % 1)
+    for drawn in found.drawn:
+        law = drawn.laws[name].map(lambda a: a[rows] if a.ndim == 2 and len(a) > 1 else a)
+        own, scores = np.split(scores, [len(drawn.sample)])
+        with np.errstate(all="ignore"):
+            terms.append(np.broadcast_to(law.log_density(law.quantile(own)), (len(rows), len(own))))
+    logs = np.hstack(terms)
+    return -np.where(np.isfinite(logs), logs, 0).mean(axis=1)
+
+
+def forbidden(belief: Belief) -> tuple[Surprise, ...]:
+    """With every hypothesis refuted: the readings that the most of them forbid."""
+    runs, names = belief.runs, list(belief.runs.outcomes)
+    allowed = np.zeros((len(belief.members), len(runs), len(names)), dtype=bool)
+    for owner, stratum in zip(belief.owners, belief.strata, strict=True):
+        sample = stratum.at_most(2048)
+        for column, name in enumerate(names):
+            one = replace(runs, outcomes={name: runs.outcomes[name]})
+            for rows in blocks(len(runs), len(sample)):
+                terms = stratum.hypothesis.predictive.row_terms(
+                    sample.draws, one[rows], (len(sample),)
+                )
+                allowed[owner, rows, column] |= (terms > -np.inf).any(axis=1)
+    votes = (~allowed).sum(axis=0).ravel()
+    worst = [
+        divmod(int(i), len(names))
+        for i in np.argsort(-votes, kind="stable")[:MOST_LISTED]
+        if votes[i]
+    ]
+    return tuple(_at(runs, row, names[column], None) for row, column in worst)
+
+
+def _at(runs: Runs, row: int, name: str, bits: float | None) -> Surprise:
+    return Surprise(str(runs.files[row]), int(runs.lines[row]), name, runs.setting(row), bits)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
-from infoyield.checking.rows import thinned
-from infoyield.measures.entropies import entropy_terms
-from infoyield.measures.terms import Means, Terms, bounds
+from infoyield.checking.residuals import thinned
+from infoyield.measures.entropy_estimators import entropy_terms
+from infoyield.measures.estimate import Means, Terms, bounds
 from infoyield.model.model import Model
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import Runs

@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from infoyield.checking.bettors import ALARM
-from infoyield.checking.evidence import evidence
-from infoyield.checking.findings import findings
-from infoyield.checking.residuals import Residuals
-from infoyield.checking.surprises import forbidden, surprises
+from infoyield.checking.e_process import ALARM, e_value
+from infoyield.checking.findings import findings, forbidden, surprises
+from infoyield.checking.residuals import QuantileResiduals
 from infoyield.inference import Belief, fit_belief
 from infoyield.inference.diagnostics import at_edges
 from infoyield.model.derived_priors.stretching import stretched
@@ -24,7 +22,7 @@ MOST_REFITTED = 12
 """A study with more hypotheses is not weighed again under wider priors."""
 
 
-def check(belief: Belief) -> tuple[Fit, Residuals | None]:
+def check(belief: Belief) -> tuple[Fit, QuantileResiduals | None]:
     """The verdict, and the residuals that it rests on. Those are None if there are no runs to
     check, or every hypothesis is refuted."""
     if belief.is_refuted:
@@ -34,7 +32,7 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
     if not belief.judging.total:
         since = " since the newest hypothesis entered" if belief.runs.total else ""
         return Fit("no_data", f"There are no results to check{since}."), None
-    against = evidence(belief)
+    against = e_value(belief)
     found = against.residuals
     runs, ranked = found.runs.total, surprises(found)
     lone = _lone(ranked, runs)
@@ -78,7 +76,7 @@ def check(belief: Belief) -> tuple[Fit, Residuals | None]:
 
 
 def _passes(belief: Belief) -> bool:
-    return not belief.is_refuted and evidence(belief).value < ALARM
+    return not belief.is_refuted and e_value(belief).value < ALARM
 
 
 def _without(belief: Belief, reading: Surprise) -> Belief:

@@ -10,7 +10,7 @@ import numpy as np
 from infoyield.commands.balance import Balance, balance
 from infoyield.errors import Mistakes, refuse
 from infoyield.randomness.allocation import Allocation, allocate
-from infoyield.randomness.pcg64 import lasting_stream
+from infoyield.randomness.generators import lasting_stream
 from infoyield.randomness.randomisation import randomisation_test
 from infoyield.results import Result
 from infoyield.streams import stream

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from infoyield.checking.proposals import FEWEST_RUNS, Edit, search
+from infoyield.checking.proposals import FEWEST_RUNS, Edit, search_edits
 from infoyield.checking.proposals.draft import numbered
 from infoyield.commands.state import State
 from infoyield.drafting.proposal_text import ProposalWriter
@@ -33,7 +33,7 @@ def propose(state: State, file: StudyFile, top: int) -> Proposals:
         return writer.write(name_of(edit), edit.draft.original.name, changes.tables, changes.used)
 
     least = 0.0 if verdict == "misfit" else BEYOND_CHANCE
-    found = search(
+    found = search_edits(
         state.belief,
         top,
         least,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from infoyield.checking.residuals import Residuals
+from infoyield.checking.residuals import QuantileResiduals
 from infoyield.checking.verdict import check
 from infoyield.inference import Belief
 from infoyield.inference.diagnostics import diagnose
@@ -32,7 +32,7 @@ class State:
         return self.notes + diagnose(self.belief) + unseen_notes(self.belief.model)
 
     @cached_property
-    def checked(self) -> tuple[Fit, Residuals | None]:
+    def checked(self) -> tuple[Fit, QuantileResiduals | None]:
         """The fit check's verdict, and its residuals if it has any."""
         return check(self.belief)
 

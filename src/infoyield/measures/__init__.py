@@ -10,7 +10,6 @@ Start with `information`, the entropies and divergences of tables of probabiliti
 - `significance`: the Full Bayesian Significance Test, which climbs on a claim's `surface`.
 """
 
-from infoyield.measures.approximation import NormalApproximation, normal_approximation
 from infoyield.measures.empirical import (
     empirical_entropy,
     empirical_information,
@@ -18,8 +17,7 @@ from infoyield.measures.empirical import (
     model_information,
     potential_information,
 )
-from infoyield.measures.estimate import Estimate
-from infoyield.measures.families import maxent_distribution
+from infoyield.measures.estimate import Estimate, SampleEstimate
 from infoyield.measures.geometry import (
     fisher_information,
     fisher_length,
@@ -32,9 +30,9 @@ from infoyield.measures.information import (
     entropy,
     mutual_information,
 )
-from infoyield.measures.projection import MaxEnt, jeffrey_update, maxent
+from infoyield.measures.laplace import NormalApproximation, normal_approximation
+from infoyield.measures.maximum_entropy import MaxEnt, jeffrey_update, maxent, maxent_distribution
 from infoyield.measures.significance import Significance, combine_fbst, fbst, standardised_e_value
-from infoyield.measures.terms import SampleEstimate
 
 __all__ = [
     "Estimate",

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import Array
-from infoyield.measures.checks import distribution, unit
+from infoyield.measures.inputs import distribution, unit
 
 Convex = Callable[[Array], ArrayLike]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from infoyield.mendel.genes import (
+from infoyield.mendel.genetics import (
     BLENDING,
     CONSTANT,
     FATHER,
@@ -14,8 +14,8 @@ from infoyield.mendel.genes import (
     Genetics,
     Locus,
     Pathway,
+    line_name,
 )
-from infoyield.mendel.plants import line_name
 from infoyield.words import listed
 
 _RULES = {

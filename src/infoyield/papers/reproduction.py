@@ -10,8 +10,7 @@ from pathlib import Path
 from infoyield.display.blocks import Block, Paragraph, Table, Verbatim
 from infoyield.errors import refuse, suggest
 from infoyield.papers.harper_lee import HARPER_LEE
-from infoyield.papers.layout import paper_page
-from infoyield.papers.parts import Section, Value
+from infoyield.papers.parts import Section, Value, paper_page
 from infoyield.papers.stern import STERN
 from infoyield.report.render import DESCRIBE
 from infoyield.results import Result

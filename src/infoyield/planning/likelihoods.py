@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, compositions, log_floor, normalised
-from infoyield.measures.checks import distribution
+from infoyield.measures.inputs import distribution
 
 MOST_TERMS = 30_000_000
 MOST_POWERS = 500

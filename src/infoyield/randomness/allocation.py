@@ -1,18 +1,190 @@
-"""Assigning units to arms at random: completely, in strata, in blocks, or until balanced."""
+"""MERGED
+
+What is known of the units beforehand, as numbered strata or as whitened numbers.
+
+`Scheme`: the rule by which units are dealt to arms, drawn many times at once.
+
+Every method is one deal. Groups of units are shuffled and laid end to end, and the arms, in a
+random order, take turns along the line. So sizes differ by at most one in each group and overall.
+No step tells one arm from another, so each unit has the same chance of each arm.
+
+Stored allocations are checked by drawing them again, so which numbers a deal takes, and in what
+order, must not change.
+
+Assigning units to arms at random: completely, in strata, in blocks, or until balanced.
+"""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from infoyield.arrays import Array, label_codes
+from infoyield.arrays import Array, blocks, is_missing, label_codes
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.randomness.covariates import is_blank, stratum_numbers, whitened
-from infoyield.randomness.pcg64 import PCG64
-from infoyield.randomness.schemes import Scheme, Uniforms
+from infoyield.randomness.generators import PCG64
+
+MOST_COLUMNS = 200
+"""Covariates, where one that holds text counts once for each of its labels."""
+
+
+def is_blank(value: Any) -> bool:
+    """Missing, or text with nothing but spaces."""
+    return not value.strip() if isinstance(value, str) else is_missing(value)
+
+
+def stratum_numbers(strata: Any, units: int) -> Array:
+    """Each combination of the columns' labels is a stratum."""
+    if strata is None:
+        return np.zeros(units, dtype=np.intp)
+    return label_codes(zip(*_columns(strata, units, "strata").values(), strict=True))
+
+
+def whitened(covariates: Any, units: int) -> Array:
+    """Uncorrelated scores of variance 1, [unit, axis]. A redundant covariate adds no axis."""
+    parts: list[Array] = []
+    for name, values in _columns(covariates, units, "covariates").items():
+        numeric = [isinstance(value, Real | np.bool_) for value in values]
+        if any(numeric) and not all(numeric):
+            raise refuse(f"{name} mixes numbers and text", "Give it one kind or the other.")
+        codes = label_codes(values)
+        if len(parts) + (1 if all(numeric) else codes.max() + 1) > MOST_COLUMNS:
+            raise refuse(
+                f"{name} takes the covariates past the limit of {MOST_COLUMNS}",
+                "Each label of a text covariate counts as one. Merge labels, or use it as strata.",
+            )
+        if all(numeric):
+            parts.append(np.array(values, dtype=float))
+            if not np.isfinite(parts[-1]).all():
+                raise refuse(f"{name} holds an infinite value", "Correct it.")
+        else:
+            parts += [codes == code for code in range(codes.max() + 1)]
+    matrix = np.column_stack(parts).astype(float)
+    matrix -= matrix[0]  # A constant becomes exactly 0, which subtracting its mean cannot promise.
+    matrix /= np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
+    axes, lengths, _ = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
+    kept = lengths > 1e-8 * lengths[0]
+    if kept.sum() >= units - 1:
+        raise refuse(
+            f"the covariates tell all {units:,} units apart, so no allocation is better balanced",
+            "Balance fewer of them, and none that has a different label for each unit.",
+        )
+    return axes[:, kept] * np.sqrt(units - 1)
+
+
+def _columns(table: Any, units: int, what: str) -> dict[str, list[Any]]:
+    """The columns of a mapping, a data frame, an array [unit, column] or a single sequence."""
+    if isinstance(table, Mapping) or hasattr(table, "columns"):
+        names = table if isinstance(table, Mapping) else table.columns
+        named = {f"column {name!r} of {what}": table[name] for name in names}
+    elif (array := np.asarray(table, dtype=object)).ndim == 2:
+        named = {f"column {at} of {what}": column for at, column in enumerate(array.T)}
+    else:
+        named = {what: array}
+    if not named:
+        raise refuse(f"{what} has no columns", "Give it one, or leave it out.")
+    columns = {}
+    for name, column in named.items():
+        if (values := np.asarray(column, dtype=object)).shape != (units,):
+            raise refuse(
+                f"{name} has the shape {values.shape}, for {units:,} units",
+                "Give one value for each unit.",
+            )
+        columns[name] = values.tolist()
+        if blank := [at for at, value in enumerate(columns[name]) if is_blank(value)]:
+            raise refuse(f"{name} is blank at position {blank[0]}", "Give every unit a value.")
+    return columns
+
+
+Uniforms = np.random.Generator | PCG64
+
+BATCH = 1 << 17
+"""Units dealt at once."""
+
+LONGEST_BLOCK = 3
+"""A permuted block holds each arm once, twice, ... or this many times."""
+
+TIE = 1e-9
+"""Figures that are this close, relatively, differ only by rounding."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """`strata` numbers each unit's stratum from 0. `scores` are whitened covariates, [unit, axis].
+
+    A deal counts only if its imbalance is within `threshold`, as a share `acceptance` of them are.
+    """
+
+    arms: int
+    strata: Array
+    blocked: bool = False
+    scores: Array | None = None
+    threshold: float = np.inf
+    acceptance: float = 1.0
+
+    def draws(self, count: int, rng: Uniforms) -> Iterator[Array]:
+        """`count` independent allocations in all, in batches of [draw, unit]."""
+        most = max(1, BATCH // len(self.strata))
+        while count > 0:
+            dealt = self._deal(min(most, int(np.ceil(count / self.acceptance))), rng)
+            if self.scores is not None:
+                dealt = dealt[self.accepts(self.imbalance(dealt))][:count]
+            count -= len(dealt)
+            yield dealt
+
+    def accepts(self, imbalance: Array) -> Array:
+        return imbalance <= self.threshold + TIE * (1 + self.threshold)
+
+    def imbalance(self, dealt: Array) -> Array:
+        """Mahalanobis distances of the arms' means from the overall mean, weighted by size.
+
+        For two arms this is (n₁n₀/n) d'S⁻¹d, where d is the difference of their means.
+        """
+        if self.scores is None:
+            return np.zeros(len(dealt))
+        return between_arms(dealt, self.arms, self.scores)
+
+    def _deal(self, count: int, rng: Uniforms) -> Array:
+        units = len(self.strata)
+        groups = self._blocks(count, rng) if self.blocked else self.strata[None]
+        ranks = rng.random((count, groups.max() + 1)).argsort(axis=1)
+        places = np.take_along_axis(ranks, groups, axis=1) + 0.5 * rng.random((count, units))
+        turns = rng.random((count, self.arms)).argsort(axis=1)
+        dealt = np.empty((count, units), dtype=np.int16)
+        np.put_along_axis(dealt, places.argsort(axis=1), turns[:, np.arange(units) % self.arms], 1)
+        return dealt
+
+    def _blocks(self, count: int, rng: Uniforms) -> Array:
+        """Each unit's block, [draw, unit]. A stratum's last block takes the units that are left.
+
+        Each stratum is cut, in order, into laps of one unit for each arm; a block is some laps.
+        """
+        sizes = np.bincount(self.strata)
+        laps = -(-sizes // self.arms)
+        first_lap = np.cumsum(laps) - laps
+        place = self.strata.argsort(kind="stable").argsort()
+        place -= (np.cumsum(sizes) - sizes)[self.strata]
+        first, end = np.repeat(first_lap, laps), np.repeat(first_lap + laps, laps)
+
+        lengths = 1 + (LONGEST_BLOCK * rng.random((count, len(first)))).astype(np.intp)
+        before = np.cumsum(lengths, axis=1) - lengths
+        starts = first + before - before[:, first]
+        opens = np.zeros(lengths.shape, dtype=bool)
+        np.put_along_axis(opens, np.where(starts < end, starts, first), True, axis=1)
+        return (np.cumsum(opens, axis=1) - 1)[:, first_lap[self.strata] + place // self.arms]
+
+
+def between_arms(dealt: Array, arms: int, centred: Array) -> Array:
+    """For each draw, the sum of squares between arms of some centred columns, [unit, column]."""
+    total = np.zeros(len(dealt))
+    for some in blocks(arms, dealt.size):
+        members = (dealt == np.arange(arms, dtype=dealt.dtype)[some, None, None]).astype(float)
+        squares = np.square(members @ centred).sum(axis=-1)
+        total += (squares / np.maximum(members.sum(axis=-1), 1)).sum(axis=0)
+    return total
+
 
 METHODS = ("complete", "stratified", "blocked", "rerandomised")
 MOST_UNITS = 100_000

@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 from infoyield.arrays import Array, blocks
 from infoyield.errors import refuse
 from infoyield.progress import steps
-from infoyield.randomness.allocation import Allocation
-from infoyield.randomness.schemes import TIE, between_arms
+from infoyield.randomness.allocation import TIE, Allocation, between_arms
 
 Statistic = Callable[[Array, Array], float]
 """From the outcomes and each unit's arm, a figure that is larger where the arms differ more."""

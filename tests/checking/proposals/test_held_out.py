@@ -4,16 +4,24 @@ from scipy import special, stats
 from studies import design, line, rows
 
 from infoyield import Study
-from infoyield.checking.proposals.climbing import ascend
-from infoyield.checking.proposals.held_out import Folds, around, exactly, hold_out, log_score
+from infoyield.checking.proposals.cross_validation import (
+    Folds,
+    cross_validate,
+    cross_validate_exactly,
+    log_score,
+    mixture_at_modes,
+)
+from infoyield.checking.proposals.fitting import fit_from
 
 
 def scored(study):
     (stratum,) = study.belief.strata
     posterior = stratum.posterior
     folds = Folds.of(posterior.runs, 0)
-    summit = ascend(posterior, np.zeros((1, posterior.dimensions)))
-    return folds, *log_score([hold_out(posterior, around(summit), folds, 0)], np.ones(1))
+    summit = fit_from(posterior, np.zeros((1, posterior.dimensions)))
+    return folds, *log_score(
+        [cross_validate(posterior, mixture_at_modes(summit), folds, 0)], np.ones(1)
+    )
 
 
 def normal_score(folds, everything, covariance):
@@ -73,5 +81,7 @@ def test_replicates_are_dealt_one_by_one_and_a_grid_is_exact():
     assert sum(runs.total for runs in folds.inside) == 40
     assert {a.total + b.total for a, b in zip(folds.inside, folds.outside, strict=True)} == {40}
     truth = sum(evidence(study.data.runs) - evidence(runs) for runs in folds.outside)
-    found = log_score([exactly(stratum.posterior, stratum.sample, folds)], np.ones(1))
+    found = log_score(
+        [cross_validate_exactly(stratum.posterior, stratum.sample, folds)], np.ones(1)
+    )
     assert found == pytest.approx((truth, 0), abs=1e-9)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infoyield.checking.proposals.trees import fill, law_text, text
+from infoyield.checking.proposals.rewriting import fill, law_text, text
 from infoyield.model.formulas import parse, read_law
 
 ATOMS = st.sampled_from(["a", "µ", "lambda", "2", "0.5", "1e-30", "'a ** b'", '"it\'s"', "p[0]"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from infoyield.errors import InputError
-from infoyield.mendel.garden.catalogue import garden
+from infoyield.mendel.garden import garden
 from infoyield.mendel.story import sowing, studies, tell
 
 THIRD = {"paper": "Wh x Pu swap", "undilutable": "Hy x Wh", "hybrid": "Hy x Hy"}

@@ -7,6 +7,6 @@ and `search` ranks those.
 """
 
 from infoyield.checking.proposals.draft import Changes, Edit
-from infoyield.checking.proposals.search import FEWEST_RUNS, Candidate, Search, search
+from infoyield.checking.proposals.search import FEWEST_RUNS, EditRanking, RankedEdit, search_edits
 
-__all__ = ["FEWEST_RUNS", "Candidate", "Changes", "Edit", "Search", "search"]
+__all__ = ["FEWEST_RUNS", "Changes", "Edit", "EditRanking", "RankedEdit", "search_edits"]

@@ -10,10 +10,9 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array
-from infoyield.checking.proposals.climbing import STEPS, Start, Summit, explore
-from infoyield.checking.proposals.draft import Draft
-from infoyield.checking.proposals.links import link_of
-from infoyield.checking.proposals.trees import fill, is_name, is_quotable, tree
+from infoyield.checking.proposals.draft import EditedHypothesis
+from infoyield.checking.proposals.fitting import STEPS, LaplaceFit, StartingValues, fit_multistart
+from infoyield.checking.proposals.rewriting import fill, is_name, is_quotable, link_of, tree
 from infoyield.inference import Belief
 from infoyield.model.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs
@@ -40,8 +39,8 @@ class Contrast:
 
 @dataclass(frozen=True, eq=False)
 class Base:
-    draft: Draft
-    summit: Summit
+    draft: EditedHypothesis
+    summit: LaplaceFit
     runs: Runs
 
     @staticmethod
@@ -56,7 +55,7 @@ class Base:
         best = int(heights.argmax())
         values, owners = pick(sample.draws, slice(best, best + 1)), np.array(prior.coordinates)
         scores = {name: sample.points[owners == name, best] for name in prior.coordinates}
-        draft, positions = Draft(belief.model, stratum.hypothesis), {}
+        draft, positions = EditedHypothesis(belief.model, stratum.hypothesis), {}
         for parameter in prior.parameters:
             if (levels := parameter.levels) is not None:
                 name = parameter.name
@@ -65,8 +64,8 @@ class Base:
                     draft.set_prior(name, _over(levels))
                     rank = int((levels < values[name]).sum())
                 scores.setdefault(name, special.ndtri([(rank + 0.5) / len(levels)]))
-        start, key = Start(scores, positions), (belief.model.seed, "base")
-        return Base(draft, explore(draft.hypothesis(), start, runs, 1, STEPS, key), runs)
+        start, key = StartingValues(scores, positions), (belief.model.seed, "base")
+        return Base(draft, fit_multistart(draft.hypothesis(), start, runs, 1, STEPS, key), runs)
 
     @cached_property
     def values(self) -> Draws:
@@ -162,7 +161,7 @@ class Base:
         )
 
 
-def _is_range(draft: Draft, grid: Parameter, values: Draws, runs: Runs) -> bool:
+def _is_range(draft: EditedHypothesis, grid: Parameter, values: Draws, runs: Runs) -> bool:
     """Whether it has many values, and the likelihood carries on just off the best of them."""
     levels = grid.levels
     if grid.law or levels is None or len(levels) < FINE_GRID or levels.dtype.kind != "f":

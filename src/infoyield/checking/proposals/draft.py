@@ -7,12 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
-from infoyield.checking.proposals.trees import (
-    condition,
-    is_name,
-    law_text,
-    text,
-)
+from infoyield.checking.proposals.rewriting import condition, is_name, law_text, text
 from infoyield.model.formulas import Formula, Law, in_order, parse, reach, read_law, with_operands
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.nuisances import Nuisance, with_nuisances
@@ -33,7 +28,7 @@ class Changes:
     used: frozenset[str]
 
 
-class Draft:
+class EditedHypothesis:
     def __init__(self, model: Model, original: Hypothesis) -> None:
         self.model, self.original = model, original
         predictive = original.predictive
@@ -48,8 +43,8 @@ class Draft:
         self._before |= set(self._equation_formulas)
         self._before_nuisances = set(self.nuisances)
 
-    def copy(self) -> "Draft":
-        other = Draft(self.model, self.original)
+    def copy(self) -> "EditedHypothesis":
+        other = EditedHypothesis(self.model, self.original)
         other.laws, other.lets = dict(self.laws), dict(self.lets)
         other.parameters, other.nuisances = dict(self.parameters), dict(self.nuisances)
         other.equations = self.equations
@@ -195,7 +190,7 @@ class Edit:
 
     kind: str
     label: str
-    draft: Draft
+    draft: EditedHypothesis
     say: Callable[[Mapping[str, float]], str]
 
     @cached_property

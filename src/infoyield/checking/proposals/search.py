@@ -1,6 +1,12 @@
-"""From a belief to the edits that predict held-out runs better than it does."""
+"""MERGED
+
+Make every edit of the leading hypotheses, and put them in order by a quick fit.
+
+From a belief to the edits that predict held-out runs better than it does.
+"""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -8,23 +14,128 @@ import numpy as np
 
 from infoyield.arrays import Array, log, normalised
 from infoyield.checking.proposals.base import MOST_FACTORS, Base
-from infoyield.checking.proposals.climbing import ascend
-from infoyield.checking.proposals.draft import Edit
-from infoyield.checking.proposals.held_out import (
+from infoyield.checking.proposals.cross_validation import (
     Folds,
     HeldOut,
-    around,
-    exactly,
-    hold_out,
+    cross_validate,
+    cross_validate_exactly,
     log_score,
+    mixture_at_modes,
 )
-from infoyield.checking.proposals.numbers import MOST_NUMBERS, numbers_in
-from infoyield.checking.proposals.screening import Screened, screen
+from infoyield.checking.proposals.curve_edits import curve_edits
+from infoyield.checking.proposals.draft import Edit
+from infoyield.checking.proposals.fitting import LaplaceFit, fit_from, fit_multistart
+from infoyield.checking.proposals.noise_edits import label_edits, noise_edits
+from infoyield.checking.proposals.parameter_edits import MOST_NUMBERS, numbers_in, parameter_edits
+from infoyield.errors import InputError
 from infoyield.inference import Belief
 from infoyield.inference.belief import Stratum
 from infoyield.inference.fitting import fit_posterior
 from infoyield.inference.mixtures import StudentMixture
+from infoyield.model.runs import Runs
 from infoyield.progress import steps
+from infoyield.streams import stream
+
+ROWS = 400
+"""A longer table is screened on so many of its rows, and the best edits on all."""
+SURPRISES = 4
+CLIMBS = 4
+WORK = 6000
+"""Rows times parameters squared, over all the climbs of one edit: a costly edit gets fewer."""
+FIRST_STEPS = 5
+KEPT = 32
+"""Every edit is climbed for the first steps, and so many of them to the top."""
+POLISHED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Screened:
+    """`naming` is the cost, in nats, of saying which edit it is: its base, its kind, and which of
+    that kind. `place` breaks ties: for the likelier base, then for the later entry of the library,
+    which is the more specific.
+    """
+
+    edit: Edit
+    naming: float
+    place: tuple[int, int]
+    summit: LaplaceFit
+
+    @property
+    def promise(self) -> float:
+        """The evidence, with half of what it charges for wide priors given back: held-out runs
+        charge for a parameter too, but less."""
+        peaks = self.summit.peaks
+        charge = -float(np.log(peaks.widths[0]).sum())
+        return self.summit.log_mass + charge / 2 - self.naming
+
+
+def edits_of(base: Base) -> Iterator[Edit]:
+    for library in (noise_edits, curve_edits, parameter_edits, label_edits):
+        yield from (edit for edit in library(base) if edit.draft.is_sound)
+
+
+def screen(bases: list[Base], seed: int) -> tuple[list[Screened], int]:
+    """The edits that allow the data, the most promising first, and the number tried."""
+    jobs = []
+    for base in bases:
+        edits, rows = list(edits_of(base)), _some_rows(base, seed)
+        kinds = Counter(edit.kind for edit in edits)
+        jobs += [(base, rows, e, math.log(len(bases) * len(kinds) * kinds[e.kind])) for e in edits]
+    found: list[Screened] = []
+    for base, rows, edit, naming in steps("Trying edits", jobs):
+        try:
+            summit = _climbed(base, edit, rows, seed)
+        except InputError:  # more nuisances, or more crossed ones, than can be summed out
+            continue
+        found.append(Screened(edit, naming, (bases.index(base), -len(found)), summit))
+    found, runs = _in_order(found), bases[0].runs
+    found = _in_order([_further(one) for one in steps("Climbing further", found[:KEPT])])
+    if len(runs) > ROWS:
+        found = [_polished(one, runs) for one in steps("Fitting every row", _rough(found, runs))]
+    return _in_order(found), len(jobs)
+
+
+def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> LaplaceFit:
+    start, before, hypothesis = base.summit.start, base.draft.parameters, edit.hypothesis
+    kept = {n: s for n, s in start.scores.items() if edit.draft.parameters[n] is before[n]}
+    work = hypothesis.predictive.work(rows) * len(hypothesis.prior.coordinates) ** 2
+    climbs = int(np.clip(WORK // work, 1 + (edit.kind == "population"), CLIMBS))
+    key = (seed, "edit", edit.label)
+    return fit_multistart(hypothesis, replace(start, scores=kept), rows, climbs, FIRST_STEPS, key)
+
+
+def _further(one: Screened) -> Screened:
+    return replace(one, summit=fit_from(one.summit.posterior, one.summit.peaks.tops[:2]))
+
+
+def _in_order(found: list[Screened]) -> list[Screened]:
+    return sorted((one for one in found if one.promise > -math.inf), key=lambda one: -one.promise)
+
+
+def _some_rows(base: Base, seed: int) -> Runs:
+    """At random; but the few most surprising are among them, lest a rare kind of run be missed."""
+    runs = base.runs
+    if len(runs) <= ROWS:
+        return runs
+    chances = stream(seed, "screening").random(len(runs))
+    terms = np.nan_to_num(base.summit.row_terms() / runs.counts, nan=-np.inf)
+    chances[np.argsort(terms)[:SURPRISES]] = 0
+    return runs[np.sort(np.argsort(chances)[:ROWS])]
+
+
+def _rough(found: list[Screened], runs: Runs) -> list[Screened]:
+    """The best on the rows screened, and the best on all the rows at the values found there."""
+
+    def height(one: Screened) -> float:
+        return float(one.summit.posterior.given(runs).log_density(one.summit.top[:, None])[0])
+
+    best = sorted(found, key=height, reverse=True)[: POLISHED // 2]
+    return list(dict.fromkeys([*best, *found]))[:POLISHED]
+
+
+def _polished(one: Screened, runs: Runs) -> Screened:
+    return replace(one, summit=fit_from(one.summit.posterior.given(runs), one.summit.top[None], 10))
+
 
 FEWEST_RUNS = 4
 MOST_BASES = 3
@@ -41,7 +152,7 @@ THIN = 0.02
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RankedEdit:
     """In bits over all the runs. `gain` is net of naming the edit; it is infinite where the study
     as it stands forbids the data. `score`, which ranks them, is the same before the study's own
     is taken off."""
@@ -55,13 +166,15 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Search:
-    candidates: tuple[Candidate, ...]
+class EditRanking:
+    candidates: tuple[RankedEdit, ...]
     tried: int
     notes: tuple[str, ...]
 
 
-def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], bool]) -> Search:
+def search_edits(
+    belief: Belief, top: int, least: float, accepts: Callable[[Edit], bool]
+) -> EditRanking:
     """Up to `top` edits that gain more than `least` bits, the best first."""
     runs, seed = belief.runs.merged(), belief.model.seed
     bases = [Base.of(belief, index, runs) for index in _leading(belief)]
@@ -83,9 +196,9 @@ def search(belief: Belief, top: int, least: float, accepts: Callable[[Edit], boo
             sentence = one.edit.say(_medians(parts[int(weights.argmax())]))
             is_reliable = all(part.efficiency >= THIN for part in parts)
             error /= math.log(2)
-            candidates.append(Candidate(one.edit, sentence, gain, error, score, is_reliable))
+            candidates.append(RankedEdit(one.edit, sentence, gain, error, score, is_reliable))
     candidates.sort(key=lambda candidate: -candidate.score)
-    return Search(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
+    return EditRanking(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
 
 
 def _weights(belief: Belief) -> Array:
@@ -117,9 +230,9 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
 
 def _stratum(stratum: Stratum, folds: Folds, seed: int) -> HeldOut:
     if stratum.proposal is None:
-        return exactly(stratum.posterior, stratum.sample, folds)
+        return cross_validate_exactly(stratum.posterior, stratum.sample, folds)
     assert isinstance(stratum.proposal, StudentMixture)
-    return hold_out(stratum.posterior, stratum.proposal, folds, seed)
+    return cross_validate(stratum.posterior, stratum.proposal, folds, seed)
 
 
 def _best_fit(one: Screened) -> float:
@@ -156,16 +269,16 @@ def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
     summits = [
         one.summit
         if (positions == posterior.positions).all()
-        else ascend(replace(posterior, positions=positions), tops)
+        else fit_from(replace(posterior, positions=positions), tops)
         for positions in posterior.hypothesis.prior.combinations().T
     ]
     most, parts = max(summit.log_mass for summit in summits), []
     for summit in (summit for summit in summits if summit.log_mass > most - 12):
-        part = hold_out(summit.posterior, around(summit), folds, seed)
+        part = cross_validate(summit.posterior, mixture_at_modes(summit), folds, seed)
         if part.efficiency < THIN and isinstance(
             found := fit_posterior(summit.posterior, seed)[0], StudentMixture
         ):
-            part = hold_out(summit.posterior, found, folds, seed)
+            part = cross_validate(summit.posterior, found, folds, seed)
         parts.append(part)
     return parts
 

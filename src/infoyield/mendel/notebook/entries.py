@@ -1,12 +1,25 @@
-"""What is written down in a garden. These are the fields of `infoyield mendel --json`."""
+"""MERGED
 
-from collections.abc import Mapping
+What is written down in a garden. These are the fields of `infoyield mendel --json`.
+
+What happened to the robot's theory from one season to the next, in words.
+
+How it ended, and the last theory beside the truth.
+
+A `Discovery` in brief: the verdict, the turning points, and the theory beside the truth.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
+from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.mendel.accounts import Account
+from infoyield.mendel.garden import TOLERANCE
 from infoyield.mendel.robot.working import Strategy
 from infoyield.results import Result
+from infoyield.words import count, listed, percent
 
 Stop = Literal["sure", "out of plants", "out of crosses"]
 
@@ -86,3 +99,178 @@ class Discovery(Result):
         plants += [kind for total in self.totals for kind, _ in total.kinds]
         columns = zip(self.truth.traits, zip(*plants, strict=True), strict=True)
         return [trait for trait, looks in columns if len(set(looks)) > 1]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A season with news, or a run of quiet ones. `before` is the season that precedes it."""
+
+    before: Page
+    pages: Sequence[Page]
+
+    @property
+    def seasons(self) -> str:
+        first, last = self.pages[0].season, self.pages[-1].season
+        return str(first) if first == last else f"{first} to {last}"
+
+    @property
+    def surprises(self) -> list[str]:
+        """A theory that fails as it did the season before is no surprise."""
+        page = self.pages[0]
+        is_new = bool(self.revised)
+        return [trait for trait in page.surprises if is_new or trait not in self.before.surprises]
+
+    @property
+    def revised(self) -> list[str]:
+        """The traits that the best theory now explains differently."""
+        old, new = self.before.theory, self.pages[0].theory
+        return [trait for trait in new.traits if explained(old, trait) != explained(new, trait)]
+
+    @property
+    def is_remapped(self) -> bool:
+        return _linked(self.before.theory) != _linked(self.pages[0].theory)
+
+    @property
+    def is_quiet(self) -> bool:
+        return not (self.surprises or self.revised or self.is_remapped)
+
+
+def chapters(pages: Sequence[Page]) -> Iterator[Chapter]:
+    quiet: list[Chapter] = []
+    for before, page in pairwise(pages):
+        chapter = Chapter(before, [page])
+        if chapter.is_quiet:
+            quiet.append(chapter)
+        if quiet and (not chapter.is_quiet or page is pages[-1]):
+            yield Chapter(quiet[0].before, [one.pages[0] for one in quiet])
+            quiet = []
+        if not chapter.is_quiet:
+            yield chapter
+
+
+def _linked(theory: Account) -> list[list[tuple[str, str]]]:
+    """The loci that share chromosomes, in their order."""
+    return [[(gene.trait, gene.name) for gene in own] for own in theory.chromosomes if own[1:]]
+
+
+def explained(theory: Account, trait: str) -> str:
+    """What is said of a trait, and which lines have its variants."""
+    variants: dict[tuple[str, ...], list[str]] = {}
+    for gene in theory.genes:
+        if gene.trait == trait:
+            variants.setdefault(gene.lines, []).append(gene.name)
+    carried = [
+        f"{listed(lines)} {'carry' if lines[1:] else 'carries'} {listed(names)}"
+        for lines, names in variants.items()
+    ]
+    return theory.traits[trait] + (f" {'; '.join(carried)}." if carried else "")
+
+
+def mapped(theory: Account) -> str:
+    linked = [own for own in theory.chromosomes if own[1:]]
+    if not linked:
+        return ("No loci.", "A single locus.", "No loci are linked.")[min(len(theory.genes), 2)]
+    groups = (listed([f"{g.name} at {g.position:.0f}" for g in own]) + " cM" for own in linked)
+    alone = [own[0].name for own in theory.chromosomes if not own[1:]]
+    rest = f" Not linked: {listed(alone)}." if alone else ""
+    return f"On one chromosome: {'; on another: '.join(groups)}.{rest}"
+
+
+CENTIMORGAN = "Loci 1 cM (centimorgan) apart are separated in about one egg or pollen grain in 100."
+
+
+def verdict(found: Discovery) -> Paragraph:
+    after = f"After {count(found.plants, 'plant')} in {count(found.seasons, 'season')}"
+    sure = f"{percent(found.pages[-1].confidence)} sure"
+    if found.solved:
+        text = f"Solved. {after}, the robot stopped, {sure} of its theory, and it is right."
+    elif found.declared:
+        text = f"Wrong. {after}, the robot stopped, {sure} of a theory that is not the truth."
+    else:
+        why = (
+            "had used all the plants that it is allowed"
+            if found.stopped == "out of plants"
+            else "could find no cross worth sowing"
+        )
+        guess = "happens to be right" if found.agrees else "is not the truth"
+        text = f"Undecided. {after}, the robot {why}. It was {sure} of its best guess,"
+        text += f" which {guess}."
+    return Paragraph(text, strong=True)
+
+
+def agreement(found: Discovery) -> Paragraph:
+    if found.agrees:
+        linked = any(own[1:] for own in found.truth.chromosomes)
+        within = f", with each distance between neighbours within {TOLERANCE:.0f} cM" * linked
+        return Paragraph(f"The two agree: they predict every cross alike{within}.")
+    if traits := _differing(found):
+        return Paragraph(f"The two disagree about the {listed(traits)}.")
+    return Paragraph(
+        "The two explain each trait alike, but disagree about the map: in which loci are linked,"
+        f" or by more than {TOLERANCE:.0f} cM in a distance."
+    )
+
+
+def _differing(found: Discovery) -> list[str]:
+    theory, truth = found.theory, found.truth
+    return [trait for trait in truth.traits if explained(theory, trait) != explained(truth, trait)]
+
+
+def comparison(found: Discovery) -> Table:
+    """Traits that never varied, and are explained alike, share a row."""
+    shown = {*found.varying, *_differing(found)}
+    rows: dict[tuple[str, str, str], list[str]] = {}
+    for trait in sorted(found.truth.traits, key=lambda trait: trait not in shown):
+        both = explained(found.theory, trait), explained(found.truth, trait)
+        rows.setdefault((trait if trait in shown else "", *both), []).append(trait)
+    cells = [[", ".join(traits), theory, truth] for (_, theory, truth), traits in rows.items()]
+    if found.theory.genes[1:] or found.truth.genes[1:]:
+        cells.append(["map", mapped(found.theory), mapped(found.truth)])
+    return Table(["", f"the robot's {whose(found)}", "the truth"], cells, labels=3)
+
+
+def whose(found: Discovery) -> str:
+    return "theory" if found.declared else "best guess"
+
+
+MOST_EVENTS = 6
+
+
+def describe_discovery(found: Discovery) -> Iterator[Block]:
+    yield verdict(found)
+    lines = (
+        f"{line} ({', '.join(looks[trait] for trait in found.varying or looks)})"
+        for line, looks in found.founders.items()
+    )
+    chance = " Its crosses were picked by chance." * (found.strategy == "random")
+    yield Paragraph(
+        f"It began with the lines {listed(list(lines))}, and one idea: children look like their"
+        f" parents.{chance}"
+    )
+    events = [chapter for chapter in chapters(found.pages) if not chapter.is_quiet]
+    if events:
+        yield Table(["season", "sown", "what followed"], list(map(_row, events[:MOST_EVENTS])), 3)
+    if later := events[MOST_EVENTS:]:
+        yield Paragraph(
+            f"There were surprises or changes of mind in {count(len(later), 'more season')},"
+            f" up to season {later[-1].seasons}."
+        )
+    yield comparison(found)
+    linked = any(own[1:] for own in (*found.theory.chromosomes, *found.truth.chromosomes))
+    yield Paragraph(agreement(found).text + f" {CENTIMORGAN}" * linked)
+
+
+def _row(chapter: Chapter) -> list[str]:
+    page = chapter.pages[0]
+    news = [f"A surprise in the {listed(chapter.surprises)}."] if chapter.surprises else []
+    alike: dict[str, list[str]] = {}
+    for trait in chapter.revised:
+        alike.setdefault(page.theory.traits[trait], []).append(trait)
+    for sentence, traits in alike.items():
+        if all(chapter.before.theory.traits[trait] == sentence for trait in traits):
+            sentence = "Other lines carry the variants."
+        news.append(f"{listed(traits).capitalize()}: {sentence[0].lower()}{sentence[1:]}")
+    if chapter.is_remapped:
+        news.append(mapped(page.theory))
+    crosses = ", ".join(dict.fromkeys(bed.cross for bed in page.beds))
+    return [chapter.seasons, crosses, " ".join(news)]

@@ -7,9 +7,8 @@ import numpy as np
 
 from infoyield.display.blocks import Chart
 from infoyield.mendel.accounts import Account
-from infoyield.mendel.genes import BLENDING, CONSTANT, FACTORS, FATHER, MOTHER, SOIL
-from infoyield.mendel.notebook.ending import CENTIMORGAN, whose
-from infoyield.mendel.notebook.entries import Discovery
+from infoyield.mendel.genetics import BLENDING, CONSTANT, FACTORS, FATHER, MOTHER, SOIL
+from infoyield.mendel.notebook.entries import CENTIMORGAN, Discovery, whose
 from infoyield.report.charts import COLOURS, chart
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from itertools import permutations, product
 
-from infoyield.mendel.genes import (
+from infoyield.mendel.genetics import (
     BLENDING,
     FACTORS,
     FATHER,
@@ -24,7 +24,7 @@ INCOMPLETE = 0.25
 
 
 @dataclass(frozen=True)
-class Rule:
+class NonGeneticRule:
     """Under blending, unlike parents give the look `between`."""
 
     family: str
@@ -39,27 +39,27 @@ class Rule:
         return (father, father) if self.family == FATHER else (mother, father)
 
 
-Idea = Rule | Pathway
+Idea = NonGeneticRule | Pathway
 
 
 def family(idea: Idea) -> str:
-    return idea.family if isinstance(idea, Rule) else FACTORS
+    return idea.family if isinstance(idea, NonGeneticRule) else FACTORS
 
 
 def size(idea: Idea) -> int:
     """The number of its loci."""
-    return 0 if isinstance(idea, Rule) else len(idea.loci)
+    return 0 if isinstance(idea, NonGeneticRule) else len(idea.loci)
 
 
 def identity(idea: Idea) -> Hashable:
     """Equal for ideas that predict every cross alike."""
-    return idea if isinstance(idea, Rule) else idea.form
+    return idea if isinstance(idea, NonGeneticRule) else idea.form
 
 
 def log_prior(idea: Idea, founders: tuple[str, ...], looks: int) -> float:
     """The log prior of an idea within its family, together with the founders' looks. Each choice
     that the idea makes lowers it. `looks` counts the looks seen so far."""
-    if isinstance(idea, Rule):
+    if isinstance(idea, NonGeneticRule):
         chosen = (idea.family != SOIL) * (len(founders) - 1) * math.log(len(set(founders)))
         return -chosen - (idea.family == BLENDING) * math.log(looks)
     halves = {locus.half for locus in idea.loci} - {None}
@@ -76,10 +76,14 @@ def edits(
 ) -> Iterator[Idea]:
     """Ideas one edit away that explain the founders' looks, with at most `most` loci."""
     looks = (*seen, UNSEEN)
-    if isinstance(idea, Rule):
-        yield Rule(SOIL)
+    if isinstance(idea, NonGeneticRule):
+        yield NonGeneticRule(SOIL)
         if len(set(founders)) > 1:
-            yield from (Rule(MOTHER), Rule(FATHER), *(Rule(BLENDING, look) for look in looks))
+            yield from (
+                NonGeneticRule(MOTHER),
+                NonGeneticRule(FATHER),
+                *(NonGeneticRule(BLENDING, look) for look in looks),
+            )
         drafts = _first_pathways(founders)
     else:
         drafts = _changed(idea, looks, len(founders))

@@ -9,12 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from infoyield.arrays import Array, log_sum, normalised
-from infoyield.mendel.genes import CONSTANT, FACTORS, FAMILIES, Genetics, Pathway
+from infoyield.mendel.genetics import CONSTANT, FACTORS, FAMILIES, Genetics, Pathway
 from infoyield.mendel.robot import ideas
-from infoyield.mendel.robot.ideas import Idea, Rule
+from infoyield.mendel.robot.ideas import Idea, NonGeneticRule
 from infoyield.mendel.robot.maps import MOST_LOCI, Maps, maps
-from infoyield.mendel.robot.progeny import Progeny
-from infoyield.mendel.robot.records import Records
+from infoyield.mendel.robot.records import Progeny, Records
 
 MOST_THEORIES = 64
 KEPT = 60
@@ -28,7 +27,7 @@ class Trait:
 
     def __init__(self, index: int, records: Records) -> None:
         self.index, self._records = index, records
-        self.scores: dict[Idea, float] = {Rule(CONSTANT): 0.0}
+        self.scores: dict[Idea, float] = {NonGeneticRule(CONSTANT): 0.0}
 
     def log_prior(self, idea: Idea) -> float:
         founders, seen = self._records.founding(self.index), self._records.seen(self.index)
@@ -36,7 +35,7 @@ class Trait:
 
     def _score(self, idea: Idea, looks: int) -> float:
         prior = ideas.log_prior(idea, self._records.founding(self.index), looks)
-        if isinstance(idea, Rule):
+        if isinstance(idea, NonGeneticRule):
             return prior + self._records.log_likelihood(self.index, idea)
         fits = self._records.log_likelihoods({self.index: idea})
         return prior + float(log_sum(fits + maps(len(idea.loci)).log_priors))
@@ -62,7 +61,9 @@ class Trait:
                     self.scores[idea] = self._score(idea, len(seen))
                 tried.add(idea)
         kept = {*self.ranked[:KEPT], *self._leaders()}
-        self.scores = {i: s for i, s in self.scores.items() if i in kept or isinstance(i, Rule)}
+        self.scores = {
+            i: s for i, s in self.scores.items() if i in kept or isinstance(i, NonGeneticRule)
+        }
 
     @property
     def _usual_size(self) -> int:
@@ -76,7 +77,7 @@ class Trait:
         sizes = range(1, self._usual_size + 2)
         best = [idea for size in sizes for idea in [i for i in ranked if ideas.size(i) == size][:2]]
         near = [idea for idea in ranked[:4] if self.scores[idea] > self.scores[ranked[0]] - 4]
-        return [Rule(CONSTANT), *near, *best]
+        return [NonGeneticRule(CONSTANT), *near, *best]
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +144,9 @@ class Beliefs:
         )
         pathways = {names[trait]: pathway for trait, pathway in best.pathways.items()}
         others = {
-            n: i.family for n, i in zip(names, best.ideas, strict=True) if isinstance(i, Rule)
+            n: i.family
+            for n, i in zip(names, best.ideas, strict=True)
+            if isinstance(i, NonGeneticRule)
         }
         return Genetics(pathways, others, chromosomes)
 
@@ -186,7 +189,8 @@ def _combinations(traits: list[Trait]) -> tuple[list[tuple[Idea, ...]], float]:
     drafts, covered = {tuple[Idea, ...](): 0.0}, 1.0
     for trait in traits:
         options = [
-            (i, ideas.size(i), ideas.family(i)) for i in [*trait.ranked[:24], Rule(CONSTANT)]
+            (i, ideas.size(i), ideas.family(i))
+            for i in [*trait.ranked[:24], NonGeneticRule(CONSTANT)]
         ]
         grown: dict[tuple[Idea, ...], float] = {}
         for draft, score in drafts.items():

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from infoyield.mendel.plants import Looks, Parent, Plot
+from infoyield.mendel.genetics import Looks, Parent, VisibleGarden
 from infoyield.mendel.robot import ideas
-from infoyield.mendel.robot.choosing import Sowing, at_random, by_yield, exploring, progeny_tests
-from infoyield.mendel.robot.expecting import misfits
+from infoyield.mendel.robot.choosing import (
+    Sowing,
+    at_random,
+    by_yield,
+    exploring,
+    misfits,
+    progeny_tests,
+)
 from infoyield.mendel.robot.maps import MOST_LOCI
-from infoyield.mendel.robot.progeny import Progeny
-from infoyield.mendel.robot.records import Records
+from infoyield.mendel.robot.records import Progeny, Records
 from infoyield.mendel.robot.theories import Beliefs, Trait
 from infoyield.streams import stream
 
@@ -29,7 +34,7 @@ class Season:
 
 
 class Robot:
-    def __init__(self, plot: Plot, strategy: Strategy, seed: int) -> None:
+    def __init__(self, plot: VisibleGarden, strategy: Strategy, seed: int) -> None:
         self._plot, self._strategy, self._rng = plot, strategy, stream(seed, "robot")
         self._records, self._held = Records(plot.founders), list(plot.founders)
         self._progeny = Progeny(self._records)

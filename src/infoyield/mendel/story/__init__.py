@@ -5,8 +5,8 @@ Start with `telling.tell`. At each step it scores the crosses with the `studies`
 and `describing` turns a story into a report.
 """
 
-from infoyield.mendel.story.describing import describe_story
-from infoyield.mendel.story.figures import (
+from infoyield.mendel.story.printed import Printed, YieldTable, tables
+from infoyield.mendel.story.studies import (
     ControlCurves,
     Dilution,
     NewTrait,
@@ -18,8 +18,7 @@ from infoyield.mendel.story.figures import (
     new_trait,
     plants_to_self,
 )
-from infoyield.mendel.story.printed import Printed, YieldTable, tables
-from infoyield.mendel.story.telling import Step, Story, tell
+from infoyield.mendel.story.telling import Step, Story, describe_story, tell
 from infoyield.report.render import DESCRIBE
 
 DESCRIBE[Story] = describe_story

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.mendel.garden.catalogue import LOOKS, garden
-from infoyield.mendel.garden.growing import Garden
-from infoyield.mendel.genes import Genetics, Locus, Pathway
-from infoyield.mendel.plants import Cross, Parent
-from infoyield.mendel.story.figures import SEEDS, UNUSUAL, USUAL
+from infoyield.mendel.garden import LOOKS, Garden, garden
+from infoyield.mendel.genetics import Cross, Genetics, Locus, Parent, Pathway
+from infoyield.mendel.story.studies import SEEDS, UNUSUAL, USUAL
 from infoyield.streams import stream
 from infoyield.words import count, listed
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from infoyield.arrays import Array
 from infoyield.errors import InputError, refuse
-from infoyield.measures.projection import maxent, newton
+from infoyield.measures.maximum_entropy import maxent, newton
 from infoyield.model.distributions.tabulated import Listed, Piecewise
 from infoyield.model.formulas import Law
 

@@ -1,10 +1,7 @@
 """Harper and Lee's paper on planning experiments."""
 
-from infoyield.papers.harper_lee.curves import yield_curves
-from infoyield.papers.harper_lee.flowers import white_flowers
-from infoyield.papers.harper_lee.limits import limits
-from infoyield.papers.harper_lee.new_traits import new_traits
-from infoyield.papers.harper_lee.tables import yield_tables
+from infoyield.papers.harper_lee.empirical import limits, white_flowers
+from infoyield.papers.harper_lee.yields import new_traits, yield_curves, yield_tables
 from infoyield.papers.parts import Paper
 
 HARPER_LEE = Paper(

@@ -1,12 +1,15 @@
 """Stern's paper on entropy and randomness."""
 
 from infoyield.papers.parts import Paper
-from infoyield.papers.stern.alternation import perceived_randomness
-from infoyield.papers.stern.bregman import bregman
-from infoyield.papers.stern.integration import integration
+from infoyield.papers.stern.inference import bregman, posteriors
 from infoyield.papers.stern.misprints import misprints
-from infoyield.papers.stern.points import lattice, point_sets, van_der_corput
-from infoyield.papers.stern.posteriors import posteriors
+from infoyield.papers.stern.randomness import (
+    integration,
+    lattice,
+    perceived_randomness,
+    point_sets,
+    van_der_corput,
+)
 
 STERN = Paper(
     "Stern's testimony of entropy, recomputed",

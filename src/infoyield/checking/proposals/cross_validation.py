@@ -1,0 +1,147 @@
+"""How well a hypothesis predicts runs that it was not fitted to.
+
+The runs are dealt into folds, and each fold is predicted from the others. That prediction is the
+evidence of all the runs over the evidence of the others, so one importance sample gives every
+fold. Where leaving a fold out moves the fit too far for that, the sample is drawn again, with a
+share from around that fold's own fit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from infoyield.arrays import Array, effective_size, log, log_sum, normalised, power_of_two
+from infoyield.checking.proposals.fitting import LaplaceFit, fit_from
+from infoyield.inference.densities import PriorDensity
+from infoyield.inference.mixtures import StudentMixture, around_prior
+from infoyield.inference.posterior import Posterior, Sample, ruled_out
+from infoyield.model.prior import Draws
+from infoyield.model.runs import Runs
+from infoyield.streams import SETS, stream
+
+FOLDS = 8
+WORK = 1 << 19
+"""Rows times draws in one sample, above which samples shrink to their least size."""
+ENOUGH = 0.08
+"""The share of effective draws under which a sample is drawn again."""
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The runs `inside` each fold, and those `outside` it."""
+
+    inside: tuple[Runs, ...]
+    outside: tuple[Runs, ...]
+
+    @staticmethod
+    def of(runs: Runs, seed: int) -> "Folds":
+        """Each experiment and group is spread over the folds."""
+        rng, count = stream(seed, "folds"), min(FOLDS, runs.total)
+        order = np.lexsort([rng.random(len(runs)), runs.experiments()[1], *runs.groups.values()])
+        turns = np.concatenate([rng.permutation(count) for _ in range(len(runs) // count + 1)])
+        dealt = rng.multinomial(runs.counts - 1, np.full(count, 1 / count))
+        dealt[order, turns[: len(runs)]] += 1
+
+        def table(counts: Array) -> Runs:
+            return replace(runs, counts=counts)[counts > 0]
+
+        kept = [counts for counts in dealt.T if counts.any()]
+        return Folds(tuple(map(table, kept)), tuple(table(runs.counts - own) for own in kept))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """`losses` is [fold, set]: the log evidence without the fold, less that of all the runs.
+
+    Set 0 is the whole sample, and the others are its independent parts.
+    """
+
+    sample: Sample
+    losses: Array
+    efficiency: float
+
+
+def cross_validate(
+    posterior: Posterior, mixture: StudentMixture, folds: Folds, seed: int
+) -> HeldOut:
+    """`mixture` roughly covers the posterior given all the runs."""
+    predictive = posterior.hypothesis.predictive
+    least = 64 if predictive.shares_nuisances else 256  # each fold then costs a pass of its own
+    size, tries = (
+        power_of_two(WORK / predictive.work(posterior.runs) / (256 / least), least, 2048),
+        [],
+    )
+    for attempt in range(3):
+        proposal = StudentMixture.blend(
+            [0.95, 0.05], [mixture.guarded(), around_prior(posterior.dimensions)]
+        )
+        sample = posterior.sample(proposal, size, (seed, "held out", attempt))
+        ratio = PriorDensity().log_density(sample.points) - proposal.log_density(sample.points)
+        log_mass = posterior.hypothesis.prior.draws(sample.points, posterior.positions)[1]
+        without = ruled_out(ratio + log_mass + _without(posterior, sample.draws, size, folds))
+        weights = normalised(np.vstack([without, sample.log_weights]))
+        shares = np.array([effective_size(own) for own in weights]) / size
+        tries.append(HeldOut(sample, _losses(without, sample.log_weights), float(shares.min())))
+        if shares.min() >= ENOUGH or not sample.weights.any():
+            break
+        pooled = np.minimum(weights.mean(axis=0), 1 / np.sqrt(size))
+        parts = [mixture.split_to(8).refitted(sample.points, pooled / pooled.sum(), 3)]
+        for fold in np.flatnonzero(shares[:-1] < ENOUGH):
+            starts = sample.points[:, np.argsort(-without[fold])[:2]].T
+            parts.append(
+                mixture_at_modes(fit_from(posterior.given(folds.outside[fold]), starts, 10))
+            )
+        mixture = StudentMixture.blend(
+            [n / (len(parts) + 5) for n in (6, *[1] * (len(parts) - 1))], parts
+        )
+    return max(tries, key=lambda tried: tried.efficiency)
+
+
+def cross_validate_exactly(posterior: Posterior, sample: Sample, folds: Folds) -> HeldOut:
+    """For a hypothesis whose parameters are all listed. Of a large grid, only the values that any
+    fold could favour are visited: the likeliest given all the runs."""
+    kept = np.argsort(-sample.log_weights)[: max(4096, 16 * WORK // sum(map(len, folds.inside)))]
+    draws, log_mass = posterior.hypothesis.prior.draws(
+        np.zeros((0, len(kept))), posterior.positions[:, kept]
+    )
+    without = ruled_out(log_mass + _without(posterior, draws, len(kept), folds))
+    losses = log_sum(without) - sample.log_evidence
+    return HeldOut(sample, np.repeat(losses[:, None], 1 + SETS, axis=1), 1.0)
+
+
+def mixture_at_modes(summit: LaplaceFit) -> StudentMixture:
+    """The peaks that hold some of the mass."""
+    peaks = summit.peaks
+    kept = peaks.log_masses >= peaks.log_masses.max() - 8
+    return StudentMixture(normalised(peaks.log_masses[kept]), peaks.tops[kept], peaks.roots[kept])
+
+
+def log_score(parts: Sequence[HeldOut], weights: Array) -> tuple[float, float]:
+    """The log probability of the held-out runs under a mixture, with its numerical error.
+
+    `weights` are the probabilities of the parts given all the runs.
+    """
+    losses = np.array([part.losses for part in parts]) + log(weights)[:, None, None]
+    scores = -log_sum(losses, axis=0).sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return float(scores[0]), float(scores[1:].std(ddof=1) / np.sqrt(SETS))
+
+
+def _without(posterior: Posterior, draws: Draws, size: int, folds: Folds) -> Array:
+    """The log likelihood of the runs outside each fold: [fold, draw]."""
+    predictive = posterior.hypothesis.predictive
+    if predictive.shares_nuisances:
+        return np.array([predictive.log_likelihood(draws, r, (size,)) for r in folds.outside])
+    inside = ruled_out(
+        np.array([predictive.log_likelihood(draws, r, (size,)) for r in folds.inside])
+    )
+    return np.array([np.delete(inside, fold, axis=0).sum(axis=0) for fold in range(len(inside))])
+
+
+def _losses(without: Array, log_weights: Array) -> Array:
+    every = np.vstack([without, log_weights])
+    by_set = log_sum(every.reshape(len(every), -1, SETS), axis=1)
+    sums = np.column_stack([log_sum(by_set), by_set])
+    with np.errstate(invalid="ignore"):
+        return sums[:-1] - sums[-1]

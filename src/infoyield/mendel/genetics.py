@@ -1,0 +1,179 @@
+"""MERGED
+
+All that can be seen in a garden: looks and pedigrees.
+
+The terms in which a garden's truth and the robot's genetic theories are both written.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations, product
+from typing import Protocol
+
+import numpy as np
+
+from infoyield.arrays import Array
+
+Looks = tuple[str, ...]
+"""A plant's look in each trait."""
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A plant of a true-breeding line, or a hybrid of two lines. Lines are numbered from 0.
+
+    With an `origin`, it stands for the children of that cross that have these looks, and has no
+    lines. They can be selfed, one seed from each.
+    """
+
+    lines: tuple[int, ...]
+    looks: Looks
+    origin: "Cross | None" = None
+
+    @property
+    def is_hybrid(self) -> bool:
+        return len(set(self.lines)) == 2
+
+    @property
+    def name(self) -> str:
+        if self.origin:
+            parents = (self.origin.mother.looks, self.origin.father.looks)
+            own = [
+                look
+                for look, *others in zip(self.looks, *parents, strict=True)
+                if {look} != set(others)
+            ]
+            return f"[{', '.join(own) or 'parent-like'} children of {self.origin.name}]"
+        first, second = (line_name(line) for line in self.lines)
+        return f"({first} x {second})" if self.is_hybrid else first
+
+
+@dataclass(frozen=True)
+class Cross:
+    mother: Parent
+    father: Parent
+
+    @property
+    def name(self) -> str:
+        if self.mother == self.father:
+            return f"{self.mother.name} selfed"
+        return f"{self.mother.name} x {self.father.name}"
+
+
+class VisibleGarden(Protocol):
+    """A garden, as the robot meets it."""
+
+    @property
+    def traits(self) -> tuple[str, ...]: ...
+
+    @property
+    def founders(self) -> tuple[Parent, ...]: ...
+
+    def sow(self, cross: Cross, seeds: int) -> list[Looks]:
+        """The children's looks; none if the weather ruins the sowing."""
+
+
+def line_name(line: int) -> str:
+    return chr(ord("A") + line)
+
+
+CONSTANT = "like its parents"
+MOTHER = "like its mother"
+FATHER = "like its father"
+BLENDING = "blending"
+SOIL = "soil"
+FACTORS = "factors"
+FAMILIES = (CONSTANT, MOTHER, FATHER, BLENDING, SOIL, FACTORS)
+"""The ways in which a trait may come about. Only the last has genes, in a `Pathway`."""
+
+UNSEEN = "?"
+"""A look that no plant has shown yet."""
+
+Form = tuple[tuple[tuple[int, ...], ...], tuple[str, ...]]
+"""All that a pathway predicts: the carriers of each locus, and the look of each genotype."""
+
+
+@dataclass(frozen=True)
+class Locus:
+    """Two copies of its variant allele give `look`. One gives `half`, if dominance is incomplete.
+
+    `carriers` has a 1 for each line that has the variant.
+    """
+
+    look: str
+    half: str | None
+    carriers: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Pathway:
+    """Genes in series. The first that is blocked decides the look, and so masks the later ones;
+    two that block with the same look complement each other."""
+
+    wild: str
+    loci: tuple[Locus, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.wild, self.loci))
+
+    def look(self, doses: tuple[int, ...]) -> str:
+        """Of a plant with so many copies of each variant."""
+        pairs = list(zip(self.loci, doses, strict=True))
+        blocked = [locus.look for locus, dose in pairs if dose == 2]
+        weakened = [locus.half for locus, dose in pairs if dose == 1 and locus.half]
+        return (blocked + weakened + [self.wild])[0]
+
+    @cached_property
+    def table(self) -> Array:
+        """The look for every genotype: an axis of three doses for each locus."""
+        looks = [self.look(doses) for doses in product(range(3), repeat=len(self.loci))]
+        return np.array(looks).reshape((3,) * len(self.loci))
+
+    def forms(self) -> Iterator[tuple[tuple[int, ...], Form]]:
+        """The same genetics with the loci in every order, each with that order. An allele is
+        called the variant if the first line lacks it, which changes no prediction."""
+        flipped = [axis for axis, locus in enumerate(self.loci) if locus.carriers[0]]
+        table = np.flip(self.table, tuple(flipped))
+        carriers = [tuple(has ^ locus.carriers[0] for has in locus.carriers) for locus in self.loci]
+        for order in permutations(range(len(self.loci))):
+            yield order, (tuple(carriers[i] for i in order), tuple(table.transpose(order).flat))
+
+    def orders_matching(self, other: "Pathway") -> list[tuple[int, ...]]:
+        """Each order of these loci in which they act as those of `other` do, one for one."""
+        _, written = next(other.forms())
+        return [order for order, form in self.forms() if form == written]
+
+    @cached_property
+    def form(self) -> Form:
+        """Equal for pathways that predict every cross alike."""
+        return min(form for _, form in self.forms())
+
+    @property
+    def is_lean(self) -> bool:
+        """Whether every locus varies among the lines, and makes a difference."""
+        matters = (
+            (self.table != self.table.take([0], axis=axis)).any() for axis in range(len(self.loci))
+        )
+        return all(len(set(locus.carriers)) == 2 for locus in self.loci) and all(matters)
+
+
+@dataclass(frozen=True)
+class Genetics:
+    """A whole account of a garden. Loci are numbered through `pathways` in order.
+
+    `others` says how each remaining trait comes about. Each of `chromosomes` lists its loci in
+    order, with their positions in cM.
+    """
+
+    pathways: Mapping[str, Pathway]
+    others: Mapping[str, str]
+    chromosomes: tuple[tuple[tuple[int, float], ...], ...]
+
+    @property
+    def loci(self) -> list[tuple[str, Locus]]:
+        return [(trait, locus) for trait, own in self.pathways.items() for locus in own.loci]
