@@ -4,11 +4,11 @@ import ast
 
 import numpy as np
 
-from infoyield.model.formulas.laws import read_law
-from infoyield.model.nuisances import Nuisance, with_nuisances
+from infoyield.model.expressions.laws import read_law
+from infoyield.model.formula_model import FormulaModel
 from infoyield.model.outcomes import Outcome
-from infoyield.model.predictive import FormulaPredictive
-from infoyield.model.prior import Parameter
+from infoyield.model.priors.prior import Parameter
+from infoyield.model.random_effects import RandomEffect, with_random_effects
 from infoyield.model.runs import Runs
 
 
@@ -18,15 +18,15 @@ def law(text):
 
 def nuisance(name, text, per):
     levels = np.array([0.0, 1.0]) if text.startswith("bernoulli") else None
-    return Nuisance(Parameter(name, text, law(text), levels), per)
+    return RandomEffect(Parameter(name, text, law(text), levels), per)
 
 
 def predictive(predict, limits=None, **nuisances):
     """`predict` is the law of y, or a law for each outcome. A nuisance is (prior, per)."""
     laws = {n: law(t) for n, t in ({"y": predict} if isinstance(predict, str) else predict).items()}
     outcomes = {name: Outcome(name, laws[name].kind, **(limits or {})) for name in laws}
-    base = FormulaPredictive(laws, {}, {}, outcomes)
-    return with_nuisances(base, [nuisance(name, *entry) for name, entry in nuisances.items()])
+    base = FormulaModel(laws, {}, {}, outcomes)
+    return with_random_effects(base, [nuisance(name, *entry) for name, entry in nuisances.items()])
 
 
 def table(y=None, x=None, counts=None, sides=None, **groups):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from infoyield.model.formulas import Scope, parse, read_law
+from infoyield.model.expressions import Scope, parse, read_law
 from infoyield.model.ode import Equations, with_states
 
 

@@ -17,8 +17,8 @@ from infoyield.commands.state import State
 from infoyield.errors import refuse
 from infoyield.inference import Belief, fit_belief
 from infoyield.model.claim import Reference
-from infoyield.model.factors import Design
-from infoyield.model.formulas import Function
+from infoyield.model.design_space.factors import Design
+from infoyield.model.expressions import Function
 from infoyield.model.model import Goal, Model
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study

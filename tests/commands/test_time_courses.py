@@ -8,8 +8,8 @@ import pytest
 
 from infoyield import Study
 from infoyield.errors import InputError
-from infoyield.model.ode import solving
-from infoyield.model.predictive import FormulaPredictive
+from infoyield.model.formula_model import FormulaModel
+from infoyield.model.ode import integration
 
 TIMES, DOSES = np.tile([1, 2, 4], 4), np.repeat([1, 4], 6)
 
@@ -17,7 +17,7 @@ TIMES, DOSES = np.tile([1, 2, 4], 4), np.repeat([1, 4], 6)
 @pytest.fixture(autouse=True)
 def same_particles(monkeypatch):
     """Equations are tempered with fewer particles. With as few, a closed form draws alike."""
-    monkeypatch.setattr(FormulaPredictive, "is_slow", True)
+    monkeypatch.setattr(FormulaModel, "is_slow", True)
 
 
 def readings():
@@ -142,8 +142,8 @@ FAST_SUBJECTS = {
 def test_values_that_need_too_many_steps_are_not_ruled_out(
     monkeypatch, prior, reading, keys, words
 ):
-    monkeypatch.setattr(solving, "FIRST_TRIES", 40)
-    monkeypatch.setattr(solving, "FURTHER_TRIES", 0)
+    monkeypatch.setattr(integration, "FIRST_TRIES", 40)
+    monkeypatch.setattr(integration, "FURTHER_TRIES", 0)
     with pytest.raises(InputError, match=words):
         swinging(prior, {"time": [1], "y": [reading]}, **keys).status()
 

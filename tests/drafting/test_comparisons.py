@@ -10,7 +10,7 @@ from simulated_tables import COMPARED, DOSES, compared_means, compared_table, cs
 
 from infoyield.drafting.new_study import TEMPLATES
 from infoyield.drafting.template import read_template
-from infoyield.model.formulas import parse
+from infoyield.model.expressions import parse
 
 
 def rival_name(changed):

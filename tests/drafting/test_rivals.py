@@ -21,7 +21,7 @@ from simulated_tables import (
 from infoyield.drafting.new_study import SHIPPED, TEMPLATES
 from infoyield.drafting.template import read_template
 from infoyield.inference.undefined import gap
-from infoyield.model.formulas import Scope, parse
+from infoyield.model.expressions import Scope, parse
 
 UNITS = cycle([(1e-9, 3e9), (4e8, 1e-9), (2, 0.4)])
 RIVALS = [(template, rival, next(UNITS)) for template in CURVES for rival in CURVES[template]]

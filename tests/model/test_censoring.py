@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from predictives import predictive, table
 from scipy import integrate, special, stats
 
-from infoyield.model.pairs import by_product
+from infoyield.model.pairwise_likelihood import by_product
 
 FAMILIES = [
     ("normal(2, 1.5)", stats.norm(2, 1.5)),

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, special, stats
 
 from infoyield.model.distributions import NAMES, Dirichlet
-from infoyield.model.formulas import Scope, parse, read_law
+from infoyield.model.expressions import Scope, parse, read_law
 
 CONTINUOUS = {
     "normal(3, 2)": stats.norm(3, 2),

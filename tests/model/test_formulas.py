@@ -10,7 +10,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 from infoyield.errors import InputError
-from infoyield.model.formulas import NUMBER, Checker, Scope, Type, checked, parse, reach, read_law
+from infoyield.model.expressions import (
+    NUMBER,
+    Scope,
+    Type,
+    TypeChecker,
+    checked,
+    parse,
+    reach,
+    read_law,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +98,7 @@ def test_a_branch_not_taken_may_be_undefined():
 
 def test_nested_chains_of_comparisons_are_checked_once_each():
     text = "(0 < " * 70 + "2" + " < 3)" * 70
-    assert Checker({}, ()).type_of(parse(text).tree) == NUMBER
+    assert TypeChecker({}, ()).type_of(parse(text).tree) == NUMBER
     assert value(text) == 1
 
 
@@ -139,7 +148,9 @@ class TestOwnFunctions:
     ],
 )
 def test_a_meaningless_formula_gives_one_message(text, words):
-    checker = Checker({"dose": NUMBER, "strain": Type(("wild", "mut")), "p": Type(shares=3)}, ())
+    checker = TypeChecker(
+        {"dose": NUMBER, "strain": Type(("wild", "mut")), "p": Type(shares=3)}, ()
+    )
     checker.number(parse(text).tree)
     assert len(checker.mistakes) == 1
     with pytest.raises(InputError, match=words):
@@ -240,7 +251,7 @@ PIECES = [*"()[],=+-*/^<'\" .1aµ", "if", "else", "not", "exp(", "**", "1e9", "=
 @settings(derandomize=True, deadline=None, max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
 def test_any_text_is_refused_or_has_a_value(text):
-    checker = Checker({"a": NUMBER, "µ": NUMBER}, ())
+    checker = TypeChecker({"a": NUMBER, "µ": NUMBER}, ())
     try:
         checker.number(parse(text).tree)
         checker.mistakes.raise_any()

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infoyield.model.formulas import Scope, parse
-from infoyield.model.formulas.evaluation import UNARY
-from infoyield.model.formulas.intervals import Graph
-from infoyield.model.formulas.monotonicity import may_peak
+from infoyield.model.expressions import Scope, parse
+from infoyield.model.expressions.evaluation import UNARY
+from infoyield.model.expressions.intervals import Graph
+from infoyield.model.expressions.monotonicity import may_peak
 
 SIGNS = ("+", "-", "*", "/", "<", ">=", "==", "and", "or")
 FORMULAS = st.recursive(

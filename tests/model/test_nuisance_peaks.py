@@ -8,7 +8,7 @@ from predictives import predictive, table
 from scipy import special, stats
 
 from infoyield.errors import InputError
-from infoyield.model.nuisances import scouting
+from infoyield.model.random_effects import multimodality
 
 N = stats.norm
 SHAPES = {
@@ -165,7 +165,7 @@ def test_too_many_peaks_are_refused():
     ],
 )
 def test_ordinary_formulas_are_not_searched(law, monkeypatch):
-    monkeypatch.delattr(scouting, "subdivide")
+    monkeypatch.delattr(multimodality, "subdivide")
     model = predictive(law, u=("normal(0, 1)", "plate"))
     assert np.isfinite(model.log_likelihood({}, table([1, 0], [1, 4], plate="aa"), ()))
 

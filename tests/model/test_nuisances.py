@@ -9,7 +9,7 @@ from predictives import predictive, table
 from scipy import special, stats
 
 from infoyield.errors import InputError
-from infoyield.model.nuisances.roughness import Trend, trend
+from infoyield.model.random_effects.smoothness import Trend, trend
 from infoyield.model.runs import Runs
 
 PLATES = predictive("normal(a + x + u, s)", u=("normal(0, t)", "plate"))

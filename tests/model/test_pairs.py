@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from infoyield import Study
-from infoyield.model.pairs import by_product, by_terms
+from infoyield.model.pairwise_likelihood import by_product, by_terms
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
-from infoyield.model.prior import pick
+from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
 from infoyield.spec import build_study
 

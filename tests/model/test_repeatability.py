@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, optimize
 
 from infoyield import InputError, Study
-from infoyield.model.formulas import checked
+from infoyield.model.expressions import checked
 
 RNG = np.random.default_rng(1)
 

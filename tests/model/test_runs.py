@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield.errors import InputError
-from infoyield.model.factors import Design, Factor
+from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.runs import Runs
 
 ROWS = st.lists(

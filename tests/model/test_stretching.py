@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from infoyield import Study
-from infoyield.model.derived_priors.stretching import stretched
+from infoyield.model.priors.perturbations import stretched
 
 
 def values(prior, factor):

@@ -6,8 +6,8 @@ from scipy import integrate, special, stats
 
 from infoyield import Study
 from infoyield.errors import InputError
-from infoyield.model.derived_priors.stretching import can_stretch, stretched
-from infoyield.model.formulas import Scope
+from infoyield.model.expressions import Scope
+from infoyield.model.priors.perturbations import can_stretch, stretched
 from infoyield.spec import build_study
 
 SCORES = np.linspace(-7, 7, 200_001)

@@ -2,7 +2,7 @@ import pytest
 import xlsxwriter
 
 from infoyield.errors import InputError
-from infoyield.model.factors import Design, Factor
+from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.outcomes import Outcome
 from infoyield.tables import Layout, read_data
 

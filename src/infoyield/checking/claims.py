@@ -27,10 +27,10 @@ from infoyield.inference.posterior import Posterior, Sample
 from infoyield.measures.significance import TIE, Significance, Unsatisfiable, fbst, typical_draws
 from infoyield.measures.surface import NotSharp, Surface
 from infoyield.model.claim import Claim, Reference
+from infoyield.model.expressions import Formula, Scope
 from infoyield.model.fisher import STEP, fisher
-from infoyield.model.formulas import Formula, Scope
 from infoyield.model.model import Hypothesis
-from infoyield.model.prior import Draws, Prior
+from infoyield.model.priors.prior import Draws, Prior
 from infoyield.streams import SETS, error_of_sum, normal_scores, stream
 
 RESOLUTION = 1e-10

@@ -32,7 +32,7 @@ from infoyield.checking import alternatives
 from infoyield.checking.alternatives import NormalScores
 from infoyield.checking.residuals import Drawn, QuantileResiduals, arranged, quantile_residuals
 from infoyield.inference import Belief, Stratum
-from infoyield.model.factors import EXPERIMENT
+from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.runs import Runs
 from infoyield.streams import Key
 

@@ -26,10 +26,10 @@ from infoyield.arrays import Array, invert, log_sum, row_codes
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.posterior import Sample
 from infoyield.model.distributions import Distribution, Mixture, Normal
-from infoyield.model.distributions.censored import Censored, log_reading
+from infoyield.model.distributions.base import Censored, log_reading
 from infoyield.model.distributions.continuous import StudentT
-from infoyield.model.nuisances import RUN
-from infoyield.model.nuisances.marginal import Marginal
+from infoyield.model.random_effects import RUN
+from infoyield.model.random_effects.mixed_model import MixedModel
 from infoyield.model.runs import Runs
 from infoyield.streams import Key, stream
 from infoyield.words import natural_order
@@ -89,7 +89,7 @@ def thinned(counts: Array, cells: Array) -> Array:
 def _varies_by_run(belief: Belief) -> bool:
     """Whether each replicate has a value of some nuisance to itself, which no stratum can show."""
     predictives = (hypothesis.predictive for hypothesis in belief.model.hypotheses)
-    return any(n.per == RUN for p in predictives if isinstance(p, Marginal) for n in p.nuisances)
+    return any(n.per == RUN for p in predictives if isinstance(p, MixedModel) for n in p.nuisances)
 
 
 def _strata(counts: Array) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from infoyield.checking.findings import findings, forbidden, surprises
 from infoyield.checking.residuals import QuantileResiduals
 from infoyield.inference import Belief, fit_belief
 from infoyield.inference.diagnostics import at_edges
-from infoyield.model.derived_priors.stretching import stretched
+from infoyield.model.priors.perturbations import stretched
 from infoyield.results import Fit, Surprise
 from infoyield.words import count, listed
 

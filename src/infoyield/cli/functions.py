@@ -11,7 +11,7 @@ from pathlib import Path
 import cloudpickle
 
 from infoyield.errors import refuse
-from infoyield.model.formulas import Function
+from infoyield.model.expressions import Function
 from infoyield.tables.text import read_text
 
 MOST_BYTES = 1_000_000

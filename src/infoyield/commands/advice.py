@@ -7,8 +7,8 @@ import numpy as np
 from infoyield.inference import Belief
 from infoyield.inference.summaries import coarse_grids
 from infoyield.measures.estimate import Estimate
-from infoyield.model.factors import Design
-from infoyield.model.formulas import Formula
+from infoyield.model.design_space.factors import Design
+from infoyield.model.expressions import Formula
 from infoyield.model.model import Goal, Model, goal_text
 from infoyield.planning import information
 from infoyield.planning.quantities import believed, spread_of

@@ -11,8 +11,8 @@ from infoyield.commands.state import State
 from infoyield.errors import refuse, suggest
 from infoyield.inference import fit_belief
 from infoyield.model.claim import Claim, Reference
-from infoyield.model.derived_priors.stretching import can_stretch, stretched
-from infoyield.model.prior import Prior
+from infoyield.model.priors.perturbations import can_stretch, stretched
+from infoyield.model.priors.prior import Prior
 from infoyield.results import ClaimTest
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.commands.advice import shortfalls
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning import information
 from infoyield.planning.estimators.simulation import can_pair

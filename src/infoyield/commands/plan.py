@@ -12,7 +12,7 @@ from infoyield.commands.predict import by_hypothesis
 from infoyield.commands.score import hypothesis_bits
 from infoyield.commands.state import State
 from infoyield.inference.summaries import quantities
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal, goal_text
 from infoyield.planning.question import Question
 from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient_prefix

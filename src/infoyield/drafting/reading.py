@@ -15,8 +15,8 @@ from infoyield.drafting.survey import Column
 from infoyield.drafting.template import Template
 from infoyield.errors import InputError, refuse, suggest
 from infoyield.model.distributions import NAMES
-from infoyield.model.formulas import NAME, WORDS
-from infoyield.model.formulas.evaluation import CONSTANTS, REDUCING, UNARY
+from infoyield.model.expressions import NAME, WORDS
+from infoyield.model.expressions.evaluation import CONSTANTS, REDUCING, UNARY
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec import build_study
 from infoyield.spec.names import RESERVED

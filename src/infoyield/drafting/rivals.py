@@ -16,7 +16,7 @@ from infoyield.drafting.repeats import repeat_column
 from infoyield.drafting.scales import extent, fill, offered, spread
 from infoyield.drafting.template import Family, Template
 from infoyield.errors import refuse, suggest
-from infoyield.model.formulas import parse
+from infoyield.model.expressions import parse
 from infoyield.model.runs import Setting
 from infoyield.tables.grid import as_text, show
 from infoyield.words import first_few

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.model.formulas import Scope, parse
+from infoyield.model.expressions import Scope, parse
 from infoyield.spec.levels import multiples, significant
 
 FEW = 10

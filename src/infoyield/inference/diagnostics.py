@@ -10,7 +10,7 @@ from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.relabelling import Group
 from infoyield.inference.summaries import coarse_grids
 from infoyield.inference.undefined import refuted_note, undefined_notes
-from infoyield.model.prior import MOST_STRATA
+from infoyield.model.priors.prior import MOST_STRATA
 from infoyield.words import count, listed, portion
 
 EDGE = 0.01

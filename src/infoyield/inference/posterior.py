@@ -9,7 +9,7 @@ import numpy as np
 from infoyield.arrays import Array, blocks, effective_size, log_sum, normalised
 from infoyield.inference.densities import SPARE, ImportanceDensity, PriorDensity
 from infoyield.model.model import Hypothesis
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, VERSIONS, Key, normal_scores
 

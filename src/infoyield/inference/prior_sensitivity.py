@@ -10,9 +10,9 @@ from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.fitting import fit_posterior
 from infoyield.inference.model_averaging import fit_belief
 from infoyield.inference.posterior import ruled_out
-from infoyield.model.formulas import Scope
+from infoyield.model.expressions import Scope
 from infoyield.model.model import Hypothesis, Model
-from infoyield.model.prior import Prior
+from infoyield.model.priors.prior import Prior
 
 OUT_OF_REACH = 1e-6
 """A hypothesis this improbable is left as it is."""

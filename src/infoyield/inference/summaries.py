@@ -17,7 +17,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief
 from infoyield.inference.posterior import Sample
-from infoyield.model.formulas import Formula, reach
+from infoyield.model.expressions import Formula, reach
 from infoyield.model.model import Goal
 from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
 from infoyield.streams import SETS

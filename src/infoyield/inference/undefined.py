@@ -13,10 +13,10 @@ from infoyield.errors import Mistakes
 from infoyield.inference.belief import Belief
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Sample
+from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis
-from infoyield.model.nuisances.marginal import Marginal
-from infoyield.model.predictive import FormulaPredictive
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
+from infoyield.model.random_effects.mixed_model import MixedModel
 from infoyield.model.runs import Runs, describe
 from infoyield.streams import stream
 from infoyield.words import portion
@@ -61,9 +61,7 @@ def gap(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs) -> Gap
 def _failure(hypothesis: Hypothesis, draw: Draws, run: Runs) -> str:
     predictive = hypothesis.predictive
     return (
-        predictive.failure(draw, run)
-        if isinstance(predictive, FormulaPredictive | Marginal)
-        else ""
+        predictive.failure(draw, run) if isinstance(predictive, FormulaModel | MixedModel) else ""
     )
 
 

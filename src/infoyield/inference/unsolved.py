@@ -15,12 +15,12 @@ from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import show
+from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, Model
-from infoyield.model.nuisances.graphs import of_arguments
-from infoyield.model.nuisances.marginal import STEPPING, Marginal
 from infoyield.model.ode import Equations, functions_in_rates, given_up, without_states
-from infoyield.model.predictive import FormulaPredictive
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
+from infoyield.model.random_effects.mixed_model import STEPPING, MixedModel
+from infoyield.model.random_effects.smoothness import of_arguments
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
 from infoyield.words import count, listed, portion
@@ -48,7 +48,7 @@ def refuse_unsolved_belief(belief: Belief) -> None:
     """After the fits: data may lead to such values, and plans may reach further than the data."""
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
         predictive = stratum.hypothesis.predictive
-        if isinstance(predictive, Marginal) and predictive.may_peak:
+        if isinstance(predictive, MixedModel) and predictive.may_peak:
             _ = stratum.quadrature_error  # which refuses peaks that are too many to find
         if (equations := _equations(stratum.hypothesis)) and weight > 0:
             _check_fit(stratum)
@@ -65,15 +65,15 @@ def unseen_notes(model: Model) -> tuple[str, ...]:
     notes = []
     for hypothesis in model.hypotheses:
         predictive, equations = hypothesis.predictive, _equations(hypothesis)
-        base = predictive.base if isinstance(predictive, Marginal) else predictive
-        if equations and isinstance(base, FormulaPredictive):
+        base = predictive.base if isinstance(predictive, MixedModel) else predictive
+        if equations and isinstance(base, FormulaModel):
             notes += [
                 f"Your function {name} can only be sampled, so a pulse inside it that is narrower "
                 f"than about {equations.end / 400:.2g} in {equations.along}, or that comes as a "
                 "state passes a value, may be missed. If it has one, write that in the rate itself."
                 for name in functions_in_rates(base.lets)
             ]
-        if isinstance(predictive, Marginal):
+        if isinstance(predictive, MixedModel):
             notes += [
                 f"Your function {name} can only be sampled, so a peak inside it that is narrower "
                 f"than about a fifth of the sd of {nuisance} may be missed. If it has one, write "
@@ -87,7 +87,7 @@ def unseen_notes(model: Model) -> tuple[str, ...]:
 def _refuse_many_nuisances(hypothesis: Hypothesis) -> None:
     """Each continuous nuisance multiplies the solutions for a draw by about 50."""
     predictive = hypothesis.predictive
-    if not isinstance(predictive, Marginal) or predictive.solving == 1:
+    if not isinstance(predictive, MixedModel) or predictive.solving == 1:
         return
     names = [nuisance.name for nuisance in predictive.nuisances if not nuisance.is_listed]
     most = 1 if predictive.solving == STEPPING else 2
@@ -111,8 +111,8 @@ def _check_fit(stratum: Stratum) -> None:
 
 def _equations(hypothesis: Hypothesis) -> Equations | None:
     predictive = hypothesis.predictive
-    base = predictive.base if isinstance(predictive, Marginal) else predictive
-    return without_states(base.lets)[1] if isinstance(base, FormulaPredictive) else None
+    base = predictive.base if isinstance(predictive, MixedModel) else predictive
+    return without_states(base.lets)[1] if isinstance(base, FormulaModel) else None
 
 
 def _check(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs, whose: str) -> None:
@@ -122,10 +122,10 @@ def _check(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs, who
     order = np.argsort(-runs.settings[equations.along])
     runs = runs[order[np.linspace(0, len(runs) - 1, min(len(runs), ROWS)).astype(int)]]
     values = dict(draws)
-    if isinstance(predictive, Marginal):
+    if isinstance(predictive, MixedModel):
         values |= predictive.from_priors(draws, runs, len(weights))
         predictive = predictive.base
-    assert isinstance(predictive, FormulaPredictive)
+    assert isinstance(predictive, FormulaModel)
     asked = runs.settings[equations.along]
     for part in (EARLY, 1):
         earlier = {equations.along: np.minimum(asked, part * abs(asked.max()))}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from infoyield.model.formulas import Formula
+from infoyield.model.expressions import Formula
 
 Reference = Literal["flat", "prior", "jeffreys"]
 """The density against which the posterior's is measured."""

@@ -10,11 +10,12 @@ from scipy import special
 from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.errors import refuse
 from infoyield.model.distributions import Categorical, Distribution, LogNormal, Mixture, Normal
-from infoyield.model.distributions.censored import Censored
+from infoyield.model.distributions.base import Censored
 from infoyield.model.distributions.discrete import Bernoulli, Binomial, NegativeBinomial, Poisson
-from infoyield.model.formulas import Formula
-from infoyield.model.predictive import FormulaPredictive, Predictive
-from infoyield.model.prior import Draws, pick
+from infoyield.model.expressions import Formula
+from infoyield.model.formula_model import FormulaModel
+from infoyield.model.predictive import Predictive
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 
 STEP = 1e-5
@@ -64,9 +65,9 @@ def _is_read(runs: Runs, name: str) -> Array | bool:
     return ~np.isnan(runs.outcomes[name]) if name in runs.outcomes else not runs.outcomes
 
 
-def _regular(predictive: Predictive, runs: Runs) -> FormulaPredictive:
+def _regular(predictive: Predictive, runs: Runs) -> FormulaModel:
     remedy = "Do without Jeffreys' prior here."
-    if not isinstance(predictive, FormulaPredictive):
+    if not isinstance(predictive, FormulaModel):
         raise refuse("Fisher information is not built for a hypothesis with nuisances", remedy)
     for name, outcome in predictive.outcomes.items():
         for law in predictive.laws[name].walk():

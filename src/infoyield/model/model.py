@@ -8,12 +8,12 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse
-from infoyield.model.factors import Design
-from infoyield.model.formulas import Formula, Function, Scope, reach
-from infoyield.model.formulas.evaluation import CONSTANTS
+from infoyield.model.design_space.factors import Design
+from infoyield.model.expressions import Formula, Function, Scope, reach
+from infoyield.model.expressions.evaluation import CONSTANTS
 from infoyield.model.outcomes import Outcome
 from infoyield.model.predictive import Predictive
-from infoyield.model.prior import Prior
+from infoyield.model.priors.prior import Prior
 from infoyield.model.runs import Runs
 
 Goal = Literal["everything", "hypotheses", "parameters"] | tuple[Formula, ...]

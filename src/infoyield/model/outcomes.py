@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from infoyield.model.distributions import Kind
-from infoyield.model.formulas import Formula
+from infoyield.arrays import Array
+from infoyield.model.distributions import Distribution, Kind
+from infoyield.model.expressions import Formula
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,17 @@ class Outcome:
     @property
     def is_limited(self) -> bool:
         return self.low > -math.inf or self.high < math.inf
+
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class DrawnEffect:
+    """A nuisance's `values`, [row, draw], beside its `prior`. They are NaN except in one row of
+    each level, and a listed value is its position."""
+
+    name: str
+    per: str
+    prior: Distribution
+    values: Array

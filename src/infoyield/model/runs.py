@@ -127,3 +127,8 @@ def describe(values: Mapping[str, Setting]) -> str:
         f"{name} = {value if isinstance(value, str) else format(value, '.6g')}"
         for name, value in values.items()
     )
+
+
+def with_axes(column: Array, axes: int) -> Array:
+    """A column with `axes` further axes, ready to broadcast against draws."""
+    return column.reshape(*column.shape, *[1] * (1 + axes - column.ndim))

@@ -25,7 +25,7 @@ import numpy as np
 
 from infoyield.arrays import Array, blocks, invert, log, log_floor
 from infoyield.inference.densities import PriorDensity
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import stream

@@ -10,7 +10,7 @@ import numpy as np
 
 from infoyield.arrays import Array, power_of_two
 from infoyield.measures.estimate import Estimate
-from infoyield.model.pairs import by_product
+from infoyield.model.pairwise_likelihood import by_product
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators import enumeration, laplace, nearest_neighbours, reweighting
 from infoyield.planning.estimators.binning import can_average, one_reading

@@ -18,7 +18,7 @@ from infoyield.arrays import Array, blocks, effective_size, grid_positions, log,
 from infoyield.inference.belief import THIN, UPDATING_DRAWS
 from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.model.predictive import Predictive
-from infoyield.model.prior import pick
+from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.enumeration import value_ranges
 from infoyield.planning.question import Question

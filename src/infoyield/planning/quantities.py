@@ -14,9 +14,9 @@ from infoyield.arrays import Array, log_floor
 from infoyield.errors import refuse
 from infoyield.inference import Belief
 from infoyield.inference.summaries import summarise
-from infoyield.model.formulas import Formula
+from infoyield.model.expressions import Formula
 from infoyield.model.model import Hypothesis
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.streams import stream
 from infoyield.words import portion
 

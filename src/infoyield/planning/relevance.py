@@ -8,7 +8,7 @@ import numpy as np
 from infoyield.arrays import Array, blocks
 from infoyield.errors import refuse
 from infoyield.inference import Belief
-from infoyield.model.formulas import Formula
+from infoyield.model.expressions import Formula
 from infoyield.model.runs import Runs
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.measures.estimate import Estimate
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.information import is_quick
 from infoyield.planning.question import Question

@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import Array, blocks
-from infoyield.model.factors import Design
-from infoyield.model.prior import Draws
+from infoyield.model.design_space.factors import Design
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.capacity import (
     IdentifiedParameters,

@@ -9,10 +9,10 @@ import numpy as np
 
 from infoyield.boundary import STUDY_FILE, unquoted
 from infoyield.errors import InputError, Mistakes, refuse, suggest
-from infoyield.model.factors import Design
-from infoyield.model.formulas import NUMBER, Formula, Function, Type, checked
+from infoyield.model.design_space.constraints import Constraint
+from infoyield.model.design_space.factors import Design
+from infoyield.model.expressions import NUMBER, Formula, Function, Type, checked
 from infoyield.model.model import Cost, Goal, Model
-from infoyield.model.space.feasibility import Rule
 from infoyield.spec.definitions import Entry, Resolver, needed_by
 from infoyield.spec.document import plain, read_document
 from infoyield.spec.factors import read_design
@@ -143,7 +143,9 @@ def _rule_and_cost(
     with mistakes.at("allow"):
         if keys.allow is not None:
             rule = resolver.entry("allow", ("allow",), keys.allow, mistakes)
-            design = replace(design, allow=Rule(rule.value, lets_of(rule), resolver.functions))
+            design = replace(
+                design, allow=Constraint(rule.value, lets_of(rule), resolver.functions)
+            )
         count = ALL_TRIED if design.size <= ALL_TRIED else SOME_TRIED
         tried = design.at(design.spread(count, np.random.default_rng(0)))
         resolver.settings = tried.settings

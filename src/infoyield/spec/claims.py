@@ -7,8 +7,8 @@ from itertools import chain, pairwise, product
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.claim import Claim
-from infoyield.model.formulas import Formula, parse, reach
-from infoyield.model.formulas.evaluation import CONSTANTS
+from infoyield.model.expressions import Formula, parse, reach
+from infoyield.model.expressions.evaluation import CONSTANTS
 from infoyield.model.model import Hypothesis, Model
 from infoyield.spec.quantities import checked_quantity
 from infoyield.spec.wording import show

@@ -16,20 +16,20 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import InputError, Mistake, Mistakes, refuse
-from infoyield.model.formulas import (
+from infoyield.model.expressions import (
     NUMBER,
     UNKNOWN,
-    Checker,
     Formula,
     Function,
     Law,
     Type,
+    TypeChecker,
     parse,
     read_law,
 )
-from infoyield.model.formulas.evaluation import REDUCING, UNARY
-from infoyield.model.formulas.laws import SOLVED
-from infoyield.model.prior import Parameter, Prior
+from infoyield.model.expressions.evaluation import REDUCING, UNARY
+from infoyield.model.expressions.laws import SOLVED
+from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.spec.parameters import check_arguments, from_law, from_values, probe, type_of
 from infoyield.spec.relevance import check_relevance
 from infoyield.spec.schema import Statements
@@ -176,7 +176,7 @@ class Resolver:
         sound = all(types.get(name, NUMBER).known for name in entry.names)
         try:
             if isinstance(entry.value, Formula):
-                meaning = self._checked(meaning, Checker(types, self.functions))
+                meaning = self._checked(meaning, TypeChecker(types, self.functions))
             if not sound:
                 return replace(meaning, type=UNKNOWN)
             return meaning if entry.table == "let" else self._evaluated(meaning)
@@ -184,7 +184,7 @@ class Resolver:
             placed = tuple(replace(mistake, place=entry.place) for mistake in error.mistakes)
             return replace(meaning, type=UNKNOWN, mistakes=placed)
 
-    def _checked(self, meaning: Meaning, checker: Checker) -> Meaning:
+    def _checked(self, meaning: Meaning, checker: TypeChecker) -> Meaning:
         """Check a formula's names and types, and read its law if it should be one."""
         entry, law, found = meaning.entry, None, NUMBER
         tree = entry.value.tree

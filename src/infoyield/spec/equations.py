@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.model.factors import Factor
-from infoyield.model.formulas import Formula
-from infoyield.model.formulas.evaluation import State
+from infoyield.model.design_space.factors import Factor
+from infoyield.model.expressions import Formula
+from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.ode import Equations
 from infoyield.spec.definitions import Entry, Meaning, Resolver, needed_by
 from infoyield.spec.schema import Statements
@@ -149,7 +149,7 @@ def check_shares(lets: Mapping[str, Formula], reached: Iterable[Meaning]) -> Non
     """The solver takes one number for each draw, and a dirichlet parameter has several."""
     vectors = {meaning.entry.name for meaning in reached if meaning.type.shares}
     for let in lets.values():
-        for node in let.tree.arguments if isinstance(let.tree, State) else ():
+        for node in let.tree.arguments if isinstance(let.tree, OdeState) else ():
             if isinstance(node, ast.Name) and node.id in vectors:
                 raise refuse(
                     f"a rate uses all the shares of {node.id} along with a state or the time",

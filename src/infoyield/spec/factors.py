@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.boundary import unquoted
 from infoyield.errors import InputError, Mistakes, refuse
-from infoyield.model.factors import EXPERIMENT, Design, Factor
+from infoyield.model.design_space.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec.continuous import fine_levels
 from infoyield.spec.levels import as_levels, settable, shortened

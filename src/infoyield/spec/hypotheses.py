@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.errors import InputError, Mistake, Mistakes, suggest
-from infoyield.model.derived_priors.jeffreys import with_jeffreys
-from infoyield.model.factors import EXPERIMENT, Factor
-from infoyield.model.formulas import Formula, Law, parse, reach
+from infoyield.model.design_space.factors import EXPERIMENT, Factor
+from infoyield.model.expressions import Formula, Law, parse, reach
+from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis
-from infoyield.model.nuisances import RUN, Nuisance, with_nuisances
 from infoyield.model.ode import with_states
 from infoyield.model.outcomes import Outcome
-from infoyield.model.predictive import FormulaPredictive
-from infoyield.model.prior import MOST_GRID_POINTS, Prior
+from infoyield.model.priors.jeffreys import with_jeffreys
+from infoyield.model.priors.prior import MOST_GRID_POINTS, Prior
+from infoyield.model.random_effects import RUN, RandomEffect, with_random_effects
 from infoyield.model.runs import Runs
 from infoyield.spec.definitions import Entry, Meaning, Resolver, needed_by
 from infoyield.spec.equations import WrittenEquations, check_shares, states_in
@@ -145,7 +145,7 @@ class Hypotheses:
             if any(state not in prior.lets for state in states_in(self._reached[name])):
                 continue
             nuisances = tuple(
-                Nuisance(meaning.parameter, meaning.entry.per)
+                RandomEffect(meaning.parameter, meaning.entry.per)
                 for meaning in self._reached[name]
                 if meaning.parameter and meaning.entry.table == "nuisance"
             )
@@ -155,8 +155,8 @@ class Hypotheses:
             with self._mistakes.at(
                 key("hypotheses", name) if self._keys.hypotheses else "nuisance"
             ):
-                plain = FormulaPredictive(laws[name], prior.lets, prior.functions, outcomes)
-                predictive = with_nuisances(plain, nuisances)
+                plain = FormulaModel(laws[name], prior.lets, prior.functions, outcomes)
+                predictive = with_random_effects(plain, nuisances)
                 with self._mistakes.at(
                     key("hypotheses", name) if self._keys.hypotheses else "parameters"
                 ):

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from infoyield.errors import Mistakes, refuse
-from infoyield.model.factors import EXPERIMENT
-from infoyield.model.formulas import NAME, WORDS
+from infoyield.model.design_space.factors import EXPERIMENT
+from infoyield.model.expressions import NAME, WORDS
 from infoyield.spec.schema import Statements, StudyKeys
 from infoyield.spec.wording import check_label, key, show
 from infoyield.tables.layout import EXCLUDE, PLAN, REPLICATES, RUN

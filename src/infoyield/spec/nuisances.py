@@ -1,8 +1,8 @@
 """Grouping columns: what a nuisance may vary by, and what the fit check examines."""
 
 from infoyield.errors import Mistakes, refuse
-from infoyield.model.factors import EXPERIMENT, Design
-from infoyield.model.nuisances import RUN
+from infoyield.model.design_space.factors import EXPERIMENT, Design
+from infoyield.model.random_effects import RUN
 from infoyield.spec.names import check_column, scopes
 from infoyield.spec.schema import StudyKeys
 from infoyield.spec.wording import first_keys, key, show

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.distributions import Kind
-from infoyield.model.formulas import Law, common_kind, parse
+from infoyield.model.expressions import Law, common_kind, parse
 from infoyield.model.outcomes import Outcome
 from infoyield.spec.schema import MOST_OUTCOMES, LimitKeys, OutcomeKeys
 from infoyield.spec.wording import first_keys, key

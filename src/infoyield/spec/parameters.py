@@ -6,8 +6,8 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
-from infoyield.model.formulas import Formula, Law, Scope, Type, reach
-from infoyield.model.prior import Parameter, Prior
+from infoyield.model.expressions import Formula, Law, Scope, Type, reach
+from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.model.runs import Setting, describe
 from infoyield.spec.levels import as_levels, spaced
 from infoyield.spec.schema import MOST_LEVELS, Grid

@@ -6,11 +6,11 @@ from graphlib import CycleError
 from typing import get_args
 
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.model.factors import Factor
-from infoyield.model.formulas import Checker, Formula, Type, in_order, parse, reach
-from infoyield.model.formulas.evaluation import State
+from infoyield.model.design_space.factors import Factor
+from infoyield.model.expressions import Formula, Type, TypeChecker, in_order, parse, reach
+from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.model import Goal, Hypothesis, Model
-from infoyield.model.prior import Prior
+from infoyield.model.priors.prior import Prior
 from infoyield.spec.parameters import type_of
 from infoyield.spec.wording import first_keys, key, show
 
@@ -99,7 +99,7 @@ def _having(
     for prior in (hypothesis.prior for hypothesis in model.hypotheses):
         known |= dict.fromkeys([*(parameter.name for parameter in prior.parameters), *prior.lets])
         for name in reach(quantity.names, prior.lets):
-            if name in prior.lets and isinstance(prior.lets[name].tree, State):
+            if name in prior.lets and isinstance(prior.lets[name].tree, OdeState):
                 problem = f"{show(quantity.text)} depends on the state {name}, which changes"
                 raise refuse(f"{problem} with time", _PARAMETERS_ONLY)
     lacking, mistakes = {h: h.lacks(quantity) for h in model.hypotheses}, Mistakes()
@@ -179,7 +179,7 @@ def _varies(quantity: Formula, lets: Mapping[str, Formula], factor: Factor) -> b
 
 def _is_text(quantity: Formula, prior: Prior, factor: Factor | None, may_be_text: bool) -> bool:
     """Check the types of the quantity and of its lets, which no prediction need have used."""
-    checker = Checker({p.name: type_of(p) for p in prior.parameters}, prior.functions)
+    checker = TypeChecker({p.name: type_of(p) for p in prior.parameters}, prior.functions)
     if factor:
         checker.types[factor.name] = Type(tuple(map(str, factor.levels)))
     for name in _in_order(quantity, prior.lets):

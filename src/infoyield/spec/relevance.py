@@ -6,8 +6,8 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
-from infoyield.model.formulas import Formula
-from infoyield.model.prior import Prior
+from infoyield.model.expressions import Formula
+from infoyield.model.priors.prior import Prior
 from infoyield.spec.parameters import probe, tried_at
 from infoyield.spec.wording import show
 

@@ -5,11 +5,11 @@ import ast
 import numpy as np
 
 from infoyield.errors import refuse, suggest
-from infoyield.model.derived_priors.maxent import over_range, over_values
 from infoyield.model.distributions.continuous import Uniform
-from infoyield.model.formulas import Formula, Law
-from infoyield.model.formulas.laws import SOLVED, bind
-from infoyield.model.prior import Parameter, Prior
+from infoyield.model.expressions import Formula, Law
+from infoyield.model.expressions.laws import SOLVED, bind
+from infoyield.model.priors.maxent import over_range, over_values
+from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.spec.parameters import from_values, probe
 from infoyield.spec.wording import first_keys
 

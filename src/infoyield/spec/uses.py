@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from infoyield.errors import refuse
-from infoyield.model.factors import EXPERIMENT
-from infoyield.model.formulas import Formula
-from infoyield.model.nuisances import RUN
+from infoyield.model.design_space.factors import EXPERIMENT
+from infoyield.model.expressions import Formula
+from infoyield.model.random_effects import RUN
 from infoyield.spec.wording import first_keys, show
 
 _MAY_USE = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from infoyield.errors import refuse
-from infoyield.model.factors import EXPERIMENT
+from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.runs import Runs
 from infoyield.tables.fields import Field
 from infoyield.tables.grid import Cell, as_text, show

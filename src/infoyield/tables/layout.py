@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from infoyield.errors import refuse
-from infoyield.model.factors import Design, Factor
+from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.outcomes import Outcome
 from infoyield.tables.censoring import Limits
 from infoyield.tables.fields import Field

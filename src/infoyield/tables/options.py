@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.errors import Mistakes
-from infoyield.model.factors import EXPERIMENT, Design
+from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting
 from infoyield.streams import stream
 from infoyield.tables import Data, Layout, read_plans, read_setting

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from infoyield.model.factors import EXPERIMENT
+from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.tables.fields import TRUTH
 from infoyield.tables.grid import HEADER_ROWS, as_text
 from infoyield.tables.header import Header, open_sheets

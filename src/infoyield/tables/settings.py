@@ -6,7 +6,7 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse, suggest
-from infoyield.model.factors import EXPERIMENT, Design
+from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.model.runs import Runs, Setting
 from infoyield.tables.columns import Column
 from infoyield.tables.fields import MISSING, Field

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
-from infoyield.model.factors import EXPERIMENT
+from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.runs import Runs, Setting
 from infoyield.tables import Data, Layout, read_data
 from infoyield.tables.fields import MISSING

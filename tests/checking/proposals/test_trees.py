@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield.checking.proposals.rewriting import fill, law_text, text
-from infoyield.model.formulas import parse, read_law
+from infoyield.model.expressions import parse, read_law
 
 ATOMS = st.sampled_from(["a", "µ", "lambda", "2", "0.5", "1e-30", "'a ** b'", '"it\'s"', "p[0]"])
 SIGNS = ["+", "-", "*", "/", "%", "^", "<", "==", ">=", "and", "or"]

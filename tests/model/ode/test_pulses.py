@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import special
 from time_courses import lets_of, scope_of, solved
 
-from infoyield.model.ode import given_up, pulses, solving
+from infoyield.model.ode import given_up, integration, pulses
 
 ROOT_PI = np.sqrt(np.pi)
 SHAPES = {
@@ -143,7 +143,7 @@ def test_too_many_pulses_are_given_up_and_not_passed_over(monkeypatch):
 )
 def test_ordinary_equations_need_no_stop_and_no_search_of_their_steps(rate, monkeypatch):
     made = []
-    monkeypatch.setattr(solving, "Pulses", lambda *a: made.append(pulses.Pulses(*a)) or made[0])
+    monkeypatch.setattr(integration, "Pulses", lambda *a: made.append(pulses.Pulses(*a)) or made[0])
     solved({"x": 1, "z": 1}, {"x": rate, "z": "-z"}, [24], k=[2.0, 4.0])
     assert len(made[0].stops.places) == 1
     assert not made[0]._may_peak_above_zero.any()

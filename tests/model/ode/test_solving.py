@@ -6,15 +6,9 @@ from scipy import linalg, special, stats
 from scipy.integrate import solve_ivp
 from time_courses import lets_of, scope_of, solved
 
-from infoyield.model.formulas import parse
-from infoyield.model.ode import (
-    courses,
-    failure,
-    given_up,
-    linear,
-    solving,
-    system,
-)
+from infoyield.model.expressions import parse
+from infoyield.model.ode import equations, failure, given_up, integration
+from infoyield.model.ode.rates import is_linear
 
 PRECISE = 1e-5
 
@@ -23,7 +17,7 @@ PRECISE = 1e-5
 def either_way(request, monkeypatch):
     """Linear equations, by their own method and by the general ones."""
     if request.param == "steps":
-        monkeypatch.setattr(linear, "MOST_STATES", 0)
+        monkeypatch.setattr("infoyield.model.ode.rates.MOST_STATES", 0)
 
 
 def spread(count, *ranges):
@@ -237,9 +231,9 @@ def test_each_distinct_case_is_solved_once_however_it_is_asked_about(monkeypatch
 
     def counting(rates, start, *rest):
         counts.append(start.shape[1])
-        return solving.solve(rates, start, *rest)
+        return integration.solve(rates, start, *rest)
 
-    monkeypatch.setattr(system, "solve", counting)
+    monkeypatch.setattr(equations, "solve", counting)
     lets = lets_of({"x": "dose"}, {"x": "-k*x^1 if strain == 'wild' else 0"}, 10.0)
     k, dose = np.array([0.1, 0.2, 0.3]), np.array([[1.0], [2], [1], [2]])
     strain = np.array([["wild"], ["dead"], ["wild"], ["dead"]])
@@ -266,7 +260,7 @@ def test_predator_and_prey_over_two_hundred_cycles():
 
 
 def test_a_course_that_would_never_end_is_given_up_early(monkeypatch):
-    monkeypatch.setattr(solving, "FIRST_TRIES", 100)
+    monkeypatch.setattr(integration, "FIRST_TRIES", 100)
     lets = lets_of({"x": 1, "v": 0}, {"x": "w*v", "v": "-w*x^3"}, 10.0)
     scope = scope_of(lets, [1e-6, 10], w=[10.0, 1e5, np.nan])
     assert (given_up(scope) < 0.001).tolist() == [[False, False, False], [False, True, False]]
@@ -277,12 +271,12 @@ def test_long_courses_keep_only_the_steps_that_are_read(monkeypatch):
     start, rates = {"x": 2, "z": 1}, {"x": "a*x - x*z", "z": "x*z - z"}
     times, a = np.array([0, 3, 20.5, 11, 40]), np.linspace(0.5, 2, 50)
     whole = solved(start, rates, times, a=a)[0]
-    monkeypatch.setattr(courses, "MOST_LOGGED", 10_000)
+    monkeypatch.setattr(integration, "MOST_LOGGED", 10_000)
     lets = lets_of(start, rates, 40.0)
     for rows in ([0, 2], [4, 1, 3], [1]):
         with np.errstate(all="ignore"):
             assert scope_of(lets, times[rows], a=a)["x"] == pytest.approx(whole[rows], rel=1e-12)
-        assert len([*system._recent.values()][-1].knots.places) <= 3 * len(a)
+        assert len([*equations._recent.values()][-1].knots.places) <= 3 * len(a)
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
@@ -319,4 +313,4 @@ def test_a_state_that_starts_empty_and_runs_out_stays_above_zero():
     ],
 )
 def test_which_rates_are_linear(rate, expected):
-    assert linear.is_linear([parse(rate).tree], {}, "t", ["x"]) == expected
+    assert is_linear([parse(rate).tree], {}, "t", ["x"]) == expected

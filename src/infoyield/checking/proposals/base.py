@@ -14,7 +14,7 @@ from infoyield.checking.proposals.draft import EditedHypothesis
 from infoyield.checking.proposals.fitting import STEPS, LaplaceFit, StartingValues, fit_multistart
 from infoyield.checking.proposals.rewriting import fill, is_name, is_quotable, link_of, tree
 from infoyield.inference import Belief
-from infoyield.model.prior import Draws, Parameter, pick
+from infoyield.model.priors.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs
 
 MOST_FACTORS = 12

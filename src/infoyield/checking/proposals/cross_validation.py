@@ -16,7 +16,7 @@ from infoyield.checking.proposals.fitting import LaplaceFit, fit_from
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.mixtures import StudentMixture, around_prior
 from infoyield.inference.posterior import Posterior, Sample, ruled_out
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, stream
 

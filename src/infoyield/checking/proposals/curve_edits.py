@@ -26,7 +26,7 @@ from infoyield.checking.proposals.rewriting import (
     shifted,
     tree,
 )
-from infoyield.model.formulas import Formula, reach
+from infoyield.model.expressions import Formula, reach
 
 
 def curve_edits(base: Base) -> Iterator[Edit]:

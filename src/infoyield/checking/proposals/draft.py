@@ -8,13 +8,21 @@ from functools import cached_property
 from itertools import count
 
 from infoyield.checking.proposals.rewriting import condition, is_name, law_text, text
-from infoyield.model.formulas import Formula, Law, in_order, parse, reach, read_law, with_operands
+from infoyield.model.expressions import (
+    Formula,
+    Law,
+    in_order,
+    parse,
+    reach,
+    read_law,
+    with_operands,
+)
+from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, Model
-from infoyield.model.nuisances import Nuisance, with_nuisances
-from infoyield.model.nuisances.marginal import Marginal
 from infoyield.model.ode import with_states, without_states
-from infoyield.model.predictive import FormulaPredictive
-from infoyield.model.prior import Parameter, Prior
+from infoyield.model.priors.prior import Parameter, Prior
+from infoyield.model.random_effects import RandomEffect, with_random_effects
+from infoyield.model.random_effects.mixed_model import MixedModel
 
 Rewrite = Callable[[ast.expr], ast.expr | None]
 """Gives what should stand in a node's place, or None to look further inside it."""
@@ -32,9 +40,9 @@ class EditedHypothesis:
     def __init__(self, model: Model, original: Hypothesis) -> None:
         self.model, self.original = model, original
         predictive = original.predictive
-        plain = predictive.base if isinstance(predictive, Marginal) else predictive
-        assert isinstance(plain, FormulaPredictive)
-        nuisances = predictive.nuisances if isinstance(predictive, Marginal) else ()
+        plain = predictive.base if isinstance(predictive, MixedModel) else predictive
+        assert isinstance(plain, FormulaModel)
+        nuisances = predictive.nuisances if isinstance(predictive, MixedModel) else ()
         self.laws = dict(plain.laws)
         self.lets, self.equations = without_states(original.prior.lets)
         self.parameters = {parameter.name: parameter for parameter in original.prior.parameters}
@@ -67,7 +75,7 @@ class EditedHypothesis:
 
     def nuisance(self, wanted: str, prior: Parameter, per: str) -> str:
         name = self._fresh(wanted)
-        self.nuisances[name] = Nuisance(replace(prior, name=name), per)
+        self.nuisances[name] = RandomEffect(replace(prior, name=name), per)
         return name
 
     def rewrite(self, change: Rewrite) -> None:
@@ -117,8 +125,8 @@ class EditedHypothesis:
         used, functions = self._used(), self.original.prior.functions
         parameters = tuple(p for name, p in self.parameters.items() if name in used)
         lets = with_states(self.lets, self.equations, self.laws.values(), functions)
-        plain = FormulaPredictive(self.laws, lets, functions, self.model.outcomes)
-        predictive = with_nuisances(plain, [n for k, n in self.nuisances.items() if k in used])
+        plain = FormulaModel(self.laws, lets, functions, self.model.outcomes)
+        predictive = with_random_effects(plain, [n for k, n in self.nuisances.items() if k in used])
         prior = Prior(parameters, lets, functions)
         return Hypothesis(self.original.name, 1.0, prior, predictive)
 

@@ -27,8 +27,8 @@ from infoyield.checking.proposals.rewriting import (
     tree,
     unlogged,
 )
-from infoyield.model.formulas import Law, parse, read_law
-from infoyield.model.prior import Parameter
+from infoyield.model.expressions import Law, parse, read_law
+from infoyield.model.priors.prior import Parameter
 
 _SCATTER = "the scatter of {y} "
 _FAMILIES = (

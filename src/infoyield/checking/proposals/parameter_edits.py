@@ -11,7 +11,7 @@ import numpy as np
 from infoyield.checking.proposals.base import Base, Contrast, about, figure, higher, times
 from infoyield.checking.proposals.draft import Edit, EditedHypothesis
 from infoyield.checking.proposals.rewriting import CHANCES, Link, fill, text, tree
-from infoyield.model.formulas import Formula
+from infoyield.model.expressions import Formula
 
 MOST_NUMBERS = 20
 PRESSED = 2.0

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Literal
 
-from infoyield.model.formulas import NAME, WORDS, Law, parse, with_operands
+from infoyield.model.expressions import NAME, WORDS, Law, parse, with_operands
 
 Part = ast.expr | str | float
 """A tree, a name or a number."""

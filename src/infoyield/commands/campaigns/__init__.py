@@ -13,7 +13,7 @@ from infoyield.commands.state import State
 from infoyield.errors import refuse
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.belief import UPDATING_DRAWS
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Setting
 from infoyield.planning.quantities import ATOM

@@ -16,7 +16,7 @@ from infoyield.commands.campaigns.truths import Truth
 from infoyield.inference import Belief
 from infoyield.inference.belief import THIN, updated
 from infoyield.inference.importance_sampling import RELIABLE
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import NEW_LEVEL, Runs
 from infoyield.planning.question import Question

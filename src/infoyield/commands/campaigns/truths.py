@@ -10,9 +10,9 @@ from infoyield.commands.advice import choices, likeliest
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.inference import Belief
 from infoyield.inference.summaries import parameters, quantity
-from infoyield.model.factors import Factor
+from infoyield.model.design_space.factors import Factor
 from infoyield.model.model import Goal, Hypothesis
-from infoyield.model.prior import Draws, Parameter, pick
+from infoyield.model.priors.prior import Draws, Parameter, pick
 from infoyield.model.runs import Runs, Setting, describe
 from infoyield.planning.quantities import evaluate
 from infoyield.results import Summary

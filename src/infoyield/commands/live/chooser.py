@@ -8,7 +8,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.inference import Belief, fit_belief
 from infoyield.inference.belief import updated
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs, Setting
 from infoyield.planning.live_table import LiveTable, LiveWeights
 from infoyield.planning.question import Question

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.results.report import Axis, Numbers
 

@@ -12,7 +12,7 @@ from infoyield.commands.report.residuals import ranks
 from infoyield.commands.report.views import View, view
 from infoyield.commands.state import State
 from infoyield.inference import Belief
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.progress import steps
 from infoyield.results.report import Axis, Band, Comparison, Series

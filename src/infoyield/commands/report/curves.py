@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.commands.report.axes import numbers
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question

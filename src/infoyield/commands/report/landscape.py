@@ -10,7 +10,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.commands.report.axes import across, axis_for, evenly, numbers, places
-from infoyield.model.factors import EXPERIMENT, Design
+from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, distinct
 from infoyield.planning.utility import utility_per_row

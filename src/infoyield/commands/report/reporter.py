@@ -15,7 +15,7 @@ from infoyield.commands.report.unknowns import unknowns
 from infoyield.commands.state import State
 from infoyield.commands.status import status
 from infoyield.inference import Belief, fit_belief
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import Setting
 from infoyield.planning.question import Question

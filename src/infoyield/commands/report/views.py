@@ -16,7 +16,7 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.commands.report.axes import across, axis_for, evenly, main_factor, thinned, values_of
-from infoyield.model.factors import EXPERIMENT, Design
+from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.model.runs import Runs, Setting, describe
 from infoyield.planning.search import listed
 from infoyield.results.report import Axis

@@ -1,19 +1,152 @@
-"""`Equations`, as a study file has them, and their states as lets."""
+"""MERGED
+
+`Equations`, as a study file has them, and their states as lets.
+
+`System`: from arguments of any shapes to the states, solving once for each distinct case.
+"""
 
 import ast
-from collections.abc import Collection, Iterable, Mapping
+import hashlib
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from infoyield.arrays import Array
-from infoyield.model.formulas import Formula, Function, Law, Scope, in_order, reach, with_operands
-from infoyield.model.formulas.evaluation import State
-from infoyield.model.ode.linear import is_linear
+from infoyield.arrays import BLOCK, Array, blocks, row_codes
+from infoyield.errors import refuse
+from infoyield.model.expressions import (
+    Formula,
+    Function,
+    Law,
+    Scope,
+    in_order,
+    reach,
+    with_operands,
+)
+from infoyield.model.expressions.evaluation import OdeState
+from infoyield.model.ode.integration import StepLog, Trajectories, in_one_leap, solve
 from infoyield.model.ode.pulses import hidden_functions
-from infoyield.model.ode.rates import Rates
-from infoyield.model.ode.switches import find_switches
-from infoyield.model.ode.system import System
+from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
+
+MOST_KEPT = 1 << 27
+"""Bytes of recent courses that are kept, since the same draws are asked about at many times."""
+
+_recent: dict[tuple["System", float, bytes], Trajectories] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Its arguments are the time, the start of each state, and a value for each of `constants`.
+
+    Every course is stepped as if it ran to the rates' `end`, or to some doubling of it, so that a
+    state's value at one time does not depend on which other times within it are asked about.
+    """
+
+    rates: Rates
+    constants: tuple[str, ...]
+
+    def __call__(self, arguments: Sequence[Array]) -> Array:
+        """[state, *shape], for the shape that the arguments broadcast to."""
+        shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
+        if self.rates.is_one_leap:
+            states = self._leapt([np.broadcast_to(a, shape).ravel() for a in arguments])
+        else:
+            states = self._read(arguments, math.prod(shape))
+        return states.reshape(len(states), *shape)
+
+    def given_up(self, arguments: Sequence[Array]) -> Array:
+        """For each reading, the time before it at which the solver ran out of steps; or NaN."""
+        shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
+        found = np.empty(math.prod(shape))
+        for courses, readings, cases, times in self._solved(arguments):
+            reached = courses.reached[cases]
+            found[readings] = np.where(courses.is_spent[cases] & (times > reached), reached, np.nan)
+        return found.reshape(shape)
+
+    def failure(self, arguments: Sequence[Array]) -> str:
+        """In words, why the first of these readings has no value; or "" if it has one."""
+        courses, _, (case, *_), (time, *_) = next(self._solved(arguments))
+        if not np.isfinite(courses.start[:, case]).all():
+            return "the start of its differential equations is undefined"
+        if time <= (reached := courses.reached[case]):
+            return ""
+        cause = (
+            "they need too many steps, as if a rate kept switching or had too narrow a pulse"
+            if courses.is_spent[case]
+            else "a state or a rate becomes infinite or undefined there"
+        )
+        moment = f"{self.rates.along} = {reached:.4g}"
+        return f"its differential equations cannot be solved past {moment}: {cause}"
+
+    def _leapt(self, columns: list[Array]) -> Array:
+        """Each reading takes a single step from the start, so no course is worth keeping."""
+        times, count = columns[0], len(self.rates.states)
+        self._end(times)
+        states = np.empty((count, len(times)))
+        for part in blocks(len(times), count, BLOCK // 4):
+            start, constants = self._cases([column[part] for column in columns[1:]])
+            states[:, part] = in_one_leap(self.rates, start, constants, times[part])
+        if len(left := np.flatnonzero(np.isnan(states).any(axis=0))):
+            states[:, left] = self._read([column[left] for column in columns], len(left))
+        return states
+
+    def _read(self, arguments: Sequence[Array], size: int) -> Array:
+        states = np.empty((len(self.rates.states), size))
+        for courses, readings, cases, times in self._solved(arguments):
+            states[:, readings] = courses.at(cases, times)
+        return states
+
+    def _cases(self, columns: list[Array]) -> tuple[Array, Constants]:
+        count = len(self.rates.states)
+        constants = dict(zip(self.constants, columns[count:], strict=True))
+        return np.array(columns[:count], dtype=float), constants
+
+    def _solved(
+        self, arguments: Sequence[Array]
+    ) -> Iterator[tuple[Trajectories, Array, Array, Array]]:
+        """Blocks of cases, each with its readings: their flat positions, cases and times."""
+        time, end = arguments[0], self._end(arguments[0])
+        spread = np.broadcast_arrays(*arguments[1:])
+        columns = [column.ravel() for column in spread]
+        first, codes = row_codes(columns, len(columns[0]))
+        times, cases = map(np.ravel, np.broadcast_arrays(time, codes.reshape(spread[0].shape)))
+        order = np.argsort(cases, kind="stable")
+        ordered = cases[order]
+        for part in blocks(len(first), len(self.rates.states), BLOCK // 4):
+            readings = order[slice(*np.searchsorted(ordered, [part.start, part.stop]))]
+            asked = cases[readings] - part.start, times[readings]
+            courses = self._courses([column[first[part]] for column in columns], end, *asked)
+            yield courses, readings, *asked
+
+    def _end(self, time: Array) -> float:
+        if (time < 0).any():
+            raise refuse(
+                f"{self.rates.along} is {time[time < 0].min():g} in a run, before the "
+                "differential equations start at 0",
+                "Count from the start of the course, or leave that run out.",
+            )
+        latest = float(np.fmax.reduce(time, axis=None, initial=self.rates.end))
+        return float(self.rates.end * 2.0 ** math.ceil(math.log2(latest / self.rates.end)))
+
+    def _courses(
+        self, columns: list[Array], end: float, cases: Array, times: Array
+    ) -> Trajectories:
+        """At first only as far as they are read. If that proves too short, then to the end."""
+        digest = hashlib.sha256(b"".join(column.tobytes() for column in columns)).digest()
+        courses = _recent.pop((self, end, digest), None)
+        if courses is None or not courses.holds(cases, times):
+            is_short = courses is not None and courses.readings is None
+            horizon = end if is_short else float(np.fmax.reduce(times, initial=0.0))
+            log = StepLog(len(self.rates.states), cases, times)
+            courses = solve(self.rates, *self._cases(columns), end, horizon, log)
+        _recent[self, end, digest] = courses
+        size = 0
+        for key, kept in reversed(_recent.copy().items()):
+            if (size := size + max(kept.size, MOST_KEPT // 256)) > MOST_KEPT:
+                _recent.pop(key, None)
+        return courses
+
 
 LOGARITHMS = ("log", "log2", "log10", "logit")
 DEPTH, LOGGED_DEPTH = 1e-18, 1e-250
@@ -95,7 +228,7 @@ def with_states(
     starts = (equations.start[state].tree for state in states)
     arguments = [ast.Name(equations.along, ast.Load()), *starts, *constants.values()]
     solved = {
-        name: Formula(name, State.of(solver, at, arguments)) for at, name in enumerate(states)
+        name: Formula(name, OdeState.of(solver, at, arguments)) for at, name in enumerate(states)
     }
     return {**lets, **solved}
 
@@ -103,7 +236,7 @@ def with_states(
 def without_states(lets: Mapping[str, Formula]) -> tuple[dict[str, Formula], Equations | None]:
     """What `with_states` was given."""
     found = _solution(lets)
-    plain = {name: let for name, let in lets.items() if not isinstance(let.tree, State)}
+    plain = {name: let for name, let in lets.items() if not isinstance(let.tree, OdeState)}
     return plain, found[0].equations if found else None
 
 
@@ -135,7 +268,7 @@ def given_up(scope: Scope) -> Array:
 
 def _solution(lets: Mapping[str, Formula]) -> tuple[_Solver, list[ast.expr]] | None:
     for let in lets.values():
-        if isinstance(let.tree, State) and isinstance(let.tree.solve, _Solver):
+        if isinstance(let.tree, OdeState) and isinstance(let.tree.solve, _Solver):
             return let.tree.solve, let.tree.arguments
     return None
 

@@ -13,10 +13,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
-from infoyield.model.formulas import Scope
-from infoyield.model.formulas.intervals import Graph
-from infoyield.model.formulas.monotonicity import is_switch, may_peak, steepness
-from infoyield.model.formulas.subdivision import curved, picked, subdivide
+from infoyield.model.expressions import Scope
+from infoyield.model.expressions.intervals import Graph
+from infoyield.model.expressions.monotonicity import is_switch, may_peak, steepness
+from infoyield.model.expressions.subdivision import curved, picked, subdivide
 from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
 
 LONGEST, LONGEST_BLIND = 1 / 40, 1 / 100

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from infoyield.arrays import Array, blocks, log, log_floor
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.planning.estimators.marginal_likelihood import ALL, EVEN, ODD, WITH_OWN, Evidences
 from infoyield.planning.estimators.simulation import DataSets
 from infoyield.planning.quantities import Quantities

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, compositions, grid_positions, row_codes
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.particles import ParticleGroup, ParticleSet, Yields
 from infoyield.planning.question import Question

@@ -28,7 +28,7 @@ from infoyield.arrays import Array, log_sum
 from infoyield.inference import Stratum
 from infoyield.inference.posterior import ruled_out
 from infoyield.model.distributions import LogNormal, Normal
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.simulation import MonteCarloEstimate
 from infoyield.planning.question import Question

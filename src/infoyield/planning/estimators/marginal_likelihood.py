@@ -22,9 +22,9 @@ from infoyield.inference import Stratum
 from infoyield.inference.densities import SPARE, PriorDensity, log_student, stretch
 from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.model.newton import LaplaceModes, find_modes
-from infoyield.model.pairs import Pairs
+from infoyield.model.pairwise_likelihood import PairwiseLikelihood
 from infoyield.model.predictive import Predictive
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.simulation import DataSets
 from infoyield.planning.question import Question
@@ -193,7 +193,7 @@ class Evidences:
     logs: Array
     fits: Array
     pool: Sample
-    pairs: Pairs
+    pairs: PairwiseLikelihood
     refined: Array
     local: LocalSamples | None
 
@@ -250,7 +250,7 @@ def evidences(
 
 
 def _pooled(
-    pairs: Pairs, log_weights: Array, count: int, exact: bool, with_fits: bool
+    pairs: PairwiseLikelihood, log_weights: Array, count: int, exact: bool, with_fits: bool
 ) -> tuple[Array, Array, Array]:
     """Also gives the largest term of each sum."""
     size = len(log_weights)
@@ -273,7 +273,7 @@ def _pooled(
     return tops + np.log(totals) - log(scale)[:, None], fits, tops
 
 
-def _best(pairs: Pairs, pool: Sample, which: Array, groups: int) -> Array:
+def _best(pairs: PairwiseLikelihood, pool: Sample, which: Array, groups: int) -> Array:
     """The best draw of each of some groups, for each data set: [data set, group, coordinate]."""
     best = np.empty((len(which), groups), dtype=int)
     for part in blocks(len(which), min(len(pool), 4096)):

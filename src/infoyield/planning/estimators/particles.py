@@ -11,7 +11,7 @@ import numpy as np
 
 from infoyield.arrays import Array, log_floor
 from infoyield.model.predictive import Predictive
-from infoyield.model.prior import Draws, pick
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import SETS

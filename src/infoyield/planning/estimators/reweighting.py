@@ -15,7 +15,7 @@ from scipy import special
 from infoyield.arrays import Array, blocks, grid_positions, log
 from infoyield.inference.posterior import Sample
 from infoyield.model.distributions import Distribution
-from infoyield.model.pairs import Pairs
+from infoyield.model.pairwise_likelihood import PairwiseLikelihood
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.binning import averaged
 from infoyield.planning.estimators.donsker_varadhan import (
@@ -198,12 +198,12 @@ def by_simulation(
     return replace(summed, bits=max(bits, 0), noise=noise)
 
 
-def _likelihoods(question: Question, pool: Pool, data: Runs) -> list[Pairs]:
+def _likelihoods(question: Question, pool: Pool, data: Runs) -> list[PairwiseLikelihood]:
     triples = zip(question.predictives, pool.samples, question.weights, strict=True)
     return [p.against(s.draws, log(weight * s.weights), data) for p, s, weight in triples]
 
 
-def _weights(likelihoods: list[Pairs], which: Array) -> Array:
+def _weights(likelihoods: list[PairwiseLikelihood], which: Array) -> Array:
     """The pool's weights after each of some data sets: [data set, draw]."""
     logs = np.hstack([pairs(which) for pairs in likelihoods])
     logs -= np.maximum(logs.max(axis=1, keepdims=True), -1e30)

@@ -17,7 +17,7 @@ import numpy as np
 from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse
 from infoyield.measures.estimate import Estimate
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.rounds.d_optimal import BayesianDOptimal, continuous_strata

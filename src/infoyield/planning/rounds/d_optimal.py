@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import stream

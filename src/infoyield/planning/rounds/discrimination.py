@@ -20,7 +20,7 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, log, log_sum, power_of_two
-from infoyield.model.prior import pick
+from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import ReferenceDraws
 from infoyield.planning.question import Question

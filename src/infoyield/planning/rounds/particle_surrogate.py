@@ -13,7 +13,7 @@ from scipy import special
 
 from infoyield.arrays import Array, log, log_floor, normalised, power_of_two
 from infoyield.inference.posterior import Sample
-from infoyield.model.prior import Draws
+from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.relevance import of_outcome

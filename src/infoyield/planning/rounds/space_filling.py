@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.model.factors import Design
+from infoyield.model.design_space.factors import Design
 from infoyield.planning.rounds.exchange import SLACK, BatchLimits
 
 MOST_EXPERIMENTS = 48

@@ -1,2 +1,0 @@
-"""Priors that are worked out and not written down: by `maxent`, by `jeffreys`' rule, or by
-`stretching` others."""

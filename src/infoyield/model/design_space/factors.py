@@ -1,0 +1,215 @@
+"""What the experimenter sets, and the experiments that may be proposed."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, grid_positions
+from infoyield.errors import InputError, Mistakes, refuse, suggest
+from infoyield.model.design_space.constraints import Constraint
+from infoyield.model.design_space.lattice import Lattice, distinct, neighbours, space_filling
+from infoyield.model.runs import Runs, Setting, describe
+
+EXPERIMENT = "experiment"
+"""The column that names an experiment."""
+
+MOST_EXPERIMENTS = 1_000_000
+"""A grid that is larger cannot be listed, only searched."""
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A factor and the levels that may be proposed: all floats, or all text.
+
+    A continuous factor has finely spaced levels, which are searched and not listed.
+    """
+
+    name: str
+    levels: tuple[Setting, ...]
+    continuous: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.levels[0], str)
+
+    @cached_property
+    def values(self) -> Array:
+        return np.array(self.levels)
+
+    def setting(self, value: Setting) -> Setting:
+        """A value that the factor can take: any finite number, or one of its labels."""
+        if self.is_text:
+            if value not in self.levels:
+                labels = map(str, self.levels)
+                raise refuse(f"{self.name} is never {value!r}", suggest(str(value), labels))
+            return value
+        try:
+            if math.isfinite(number := float(value)):
+                return number
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise refuse(f"{self.name} cannot be {value!r}", "Give it a finite number, such as 0.5.")
+
+
+@dataclass(frozen=True)
+class Design:
+    """The experiments that may be proposed: each named one, at every level of every factor, where
+    `allow` holds. They are known by their positions: arrays of [axis of `shape`, experiment].
+
+    `named` has a row for each named experiment, with its name under `experiment` and its own
+    columns, which formulas use as they do factors. `levels` names the plate, subject or the like on
+    which the runs will be made; any grouping that it leaves out gets a new level.
+    """
+
+    factors: Mapping[str, Factor]
+    named: Runs | None = None
+    allow: Constraint | None = None
+    levels: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> dict[str, Factor]:
+        """Every column of a run's settings, those of named experiments first."""
+        own = self.named.settings if self.named else {}
+        named = {n: Factor(n, tuple(dict.fromkeys(column.tolist()))) for n, column in own.items()}
+        return {**named, **self.factors}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of named experiments (1 with none), then of each factor's levels."""
+        named = len(self.named) if self.named else 1
+        return (named, *(len(factor.levels) for factor in self.factors.values()))
+
+    @property
+    def size(self) -> int:
+        """The number of experiments in the full grid, allowed or not."""
+        return math.prod(self.shape)
+
+    def at(self, positions: Array) -> Runs:
+        """One run of each experiment."""
+        settings = {name: values[positions[axis]] for name, (axis, values) in self._axes.items()}
+        groups = {name: np.full(positions.shape[1], level) for name, level in self.levels.items()}
+        return Runs(np.ones(positions.shape[1], dtype=np.int64), settings, groups=groups)
+
+    def allowed(self, positions: Array) -> Array:
+        return np.asarray(self._violation(positions, self._axes) == 0)
+
+    def listed(self) -> Array:
+        """The positions of all allowed experiments."""
+        if self.size > MOST_EXPERIMENTS:
+            raise refuse(
+                f"the factors make {self.size:,} experiments, "
+                f"and the limit is {MOST_EXPERIMENTS:,}",
+                "Give them fewer levels, or list candidates under [experiments].",
+                "factors",
+            )
+        grid = grid_positions(self.shape)
+        if not (allowed := self.allowed(grid)).any():
+            raise self._nothing_allowed(grid[:, :1])
+        return grid[:, allowed]
+
+    def experiments(self) -> Runs:
+        return self.at(self.listed())
+
+    def spread(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` distinct allowed experiments, over the whole space and on its edges.
+
+        There are fewer only if no more are allowed or, in a grid too large to list, were found.
+        """
+        if self.size <= count:
+            return self.listed()
+        found = self._positions(space_filling(self._lattice, count, rng))
+        if found.shape[1] < count and self.size <= MOST_EXPERIMENTS:
+            listed = self.listed()
+            more = rng.choice(listed, min(count, listed.shape[1]), replace=False, axis=1)
+            return distinct(found, more)[:, :count]
+        if count and not found.size:
+            raise self._nothing_allowed(np.zeros((len(self.shape), 1), dtype=np.int64))
+        return found
+
+    def neighbours(self, position: Array, rng: np.random.Generator, most: int) -> Array:
+        """Up to `most` distinct allowed moves from the experiment at `position`, [axis]."""
+        pairs = zip(self._orders, np.ravel(position), strict=True)
+        point = np.array([np.argmax(order == place) for order, place in pairs])
+        return self._positions(neighbours(self._lattice, point, rng, most))
+
+    def fixed(self, settings: Mapping[str, Setting]) -> "Design":
+        """The experiments that have these settings. A number need not be one of the levels."""
+        factors, named, columns, mistakes = dict(self.factors), self.named, self.columns, Mistakes()
+        chosen = {}
+        for name, value in settings.items():
+            with mistakes.at("fix"):
+                if name not in columns:
+                    raise refuse(f"{name!r} is not a factor", suggest(name, columns))
+                chosen[name] = columns[name].setting(value)
+        mistakes.raise_any()
+        for name, value in chosen.items():
+            if name in factors:
+                factors[name] = Factor(name, (value,))
+            elif named is not None:
+                named = named[named.settings[name] == value]
+        if named is not None and not len(named):
+            own = {name: value for name, value in chosen.items() if name not in factors}
+            remedy = "Use values that one of the study's experiments has."
+            raise refuse(f"no named experiment has {describe(own)}", remedy, "fix")
+        design = replace(self, factors=factors, named=named)
+        if self.allow:
+            try:
+                design.spread(1, np.random.default_rng(0))
+            except InputError as error:
+                problem = f"with {describe(chosen)}, {error.mistakes[0].problem}"
+                raise refuse(problem, "Fix other values, or loosen allow.", "fix") from None
+        return design
+
+    @cached_property
+    def _axes(self) -> dict[str, tuple[int, Array]]:
+        """Each column's axis, and its value at each position there."""
+        own = self.named.settings if self.named else {}
+        axes = {name: (0, column) for name, column in own.items()}
+        return axes | {n: (axis, f.values) for axis, (n, f) in enumerate(self.factors.items(), 1)}
+
+    @cached_property
+    def _orders(self) -> list[Array]:
+        """On each axis, the positions in rising order of value."""
+        return [np.arange(self.shape[0]), *(np.argsort(f.values) for f in self.factors.values())]
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        used = self.allow.names if self.allow else frozenset()
+        ranked = {n: (a, v[self._orders[a]]) for n, (a, v) in self._axes.items() if n in used}
+        ruled = {axis for axis, values in ranked.values() if len(values) > 1}
+        return Lattice(
+            sizes=np.array(self.shape),
+            numeric=np.array([False, *(not factor.is_text for factor in self.factors.values())]),
+            ruled=np.array(sorted(ruled), dtype=np.int64),
+            violation=lambda points: self._violation(points, ranked),
+        )
+
+    def _positions(self, points: Array) -> Array:
+        return np.array([order[ranks] for order, ranks in zip(self._orders, points, strict=True)])
+
+    def _violation(self, points: Array, axes: Mapping[str, tuple[int, Array]]) -> Array:
+        violation = np.zeros(points.shape[1])
+        if rule := self.allow:
+            for part in blocks(len(violation), 4):
+                used = {n: v[points[a, part]] for n, (a, v) in axes.items() if n in rule.names}
+                violation[part] = rule.violation(used)
+        return violation
+
+    def _nothing_allowed(self, example: Array) -> InputError:
+        assert self.allow
+        rule, settings = self.allow.formula.text, self.at(example).setting(0)
+        used = describe({name: v for name, v in settings.items() if name in self.allow.names})
+        problem = (
+            f"the rule {rule!r} allows no experiment"
+            if self.size <= MOST_EXPERIMENTS
+            else f"a search found no experiment that the rule {rule!r} allows"
+        )
+        return refuse(
+            f"{problem}: it fails at {used}, for one" if used else f"{problem}: it is never true",
+            "Loosen it, give the factors levels that meet it, or list candidates under "
+            "[experiments].",
+            "allow",
+        )

@@ -1,0 +1,27 @@
+"""The formula language: parsed through an allow-list, checked, then evaluated over arrays."""
+
+from infoyield.model.expressions.evaluation import Function, Scope, in_order, reach
+from infoyield.model.expressions.laws import Law, common_kind, read_law
+from infoyield.model.expressions.repeatability import checked
+from infoyield.model.expressions.syntax import NAME, WORDS, Formula, parse, with_operands
+from infoyield.model.expressions.type_checking import NUMBER, UNKNOWN, Type, TypeChecker
+
+__all__ = [
+    "NAME",
+    "NUMBER",
+    "UNKNOWN",
+    "WORDS",
+    "Formula",
+    "Function",
+    "Law",
+    "Scope",
+    "Type",
+    "TypeChecker",
+    "checked",
+    "common_kind",
+    "in_order",
+    "parse",
+    "reach",
+    "read_law",
+    "with_operands",
+]

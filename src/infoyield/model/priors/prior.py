@@ -1,0 +1,172 @@
+"""A hypothesis's unknowns, as a map from standard normal scores to values.
+
+Discrete parameters are listed and summed over exactly. The others each take one coordinate of a
+standard normal point (a Dirichlet takes several), so samplers never meet a bound or a scale.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import Array, grid_positions
+from infoyield.model.distributions import Dirichlet, Distribution
+from infoyield.model.expressions import Formula, Function, Law, Scope, reach
+
+Draws = Mapping[str, Array]
+"""Parameter values. The draws are on the last axes; a vector has its shares on an axis before."""
+
+MOST_GRID_POINTS = 2_000_000
+MOST_STRATA = 32
+"""Beside continuous parameters, each combination of discrete values needs a fit of its own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """An unknown. `levels` lists its values if they are finite; with no law they weigh equally."""
+
+    name: str
+    text: str
+    law: Law | None = None
+    levels: Array | None = None
+
+    @property
+    def shares(self) -> int:
+        """The length of a vector; 0 for a single value."""
+        return len(self.law.arguments) if self.law and self.law.family == "dirichlet" else 0
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.levels is not None and len(self.levels) == 1
+
+
+@dataclass(frozen=True)
+class _Evaluated:
+    """A law with values for its arguments. `flaw` is NaN where those are impossible, or else 0."""
+
+    distribution: Distribution | Dirichlet
+    labels: tuple[str, ...]
+    flaw: Array
+
+    @staticmethod
+    def of(law: Law, scope: Scope) -> "_Evaluated":
+        labels = law.labels
+        found = law.shares(scope) if law.family == "dirichlet" else law.distribution(scope, labels)
+        return _Evaluated(found, labels, np.where(found.valid(), 0, np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Parameters in an order in which each prior uses only earlier ones."""
+
+    parameters: tuple[Parameter, ...]
+    lets: Mapping[str, Formula]
+    functions: Mapping[str, Function]
+
+    @cached_property
+    def listed(self) -> dict[str, int]:
+        """The parameters that are summed over, and how many values each has."""
+        sizes = {p.name: len(p.levels) for p in self.parameters if p.levels is not None}
+        if len(sizes) < len(self.parameters):
+            while math.prod(sizes.values()) > MOST_STRATA:
+                del sizes[max(sizes, key=sizes.__getitem__)]
+        return sizes
+
+    @cached_property
+    def coordinates(self) -> tuple[str, ...]:
+        """The parameter behind each coordinate of a point."""
+        sampled = (p for p in self.parameters if p.name not in self.listed)
+        return tuple(p.name for p in sampled for _ in range(max(1, p.shares - 1)))
+
+    @cached_property
+    def _independent(self) -> dict[str, _Evaluated]:
+        """The laws that name no other parameter, and so are the same for every draw."""
+        names, scope = {p.name for p in self.parameters}, Scope({}, self.lets, self.functions)
+        with np.errstate(all="ignore"):
+            return {
+                p.name: _Evaluated.of(p.law, scope)
+                for p in self.parameters
+                if p.law and names.isdisjoint(reach(p.law.names, self.lets))
+            }
+
+    def _law(self, parameter: Parameter, scope: Scope) -> _Evaluated | None:
+        if parameter.law is None:
+            return None
+        return self._independent.get(parameter.name) or _Evaluated.of(parameter.law, scope)
+
+    def replacing(self, new: Parameter) -> "Prior":
+        """With another prior for the parameter of that name."""
+        parameters = tuple(new if p.name == new.name else p for p in self.parameters)
+        return replace(self, parameters=parameters)
+
+    def combinations(self) -> Array:
+        """Every combination of the listed parameters' positions: [parameter, combination]."""
+        return grid_positions(list(self.listed.values()))
+
+    def draws(self, points: Array, positions: Array) -> tuple[dict[str, Array], Array]:
+        """Values, and the log prior probability of the listed ones among them.
+
+        `points` is [coordinate, *draws]; `positions` is [listed parameter] or [.., *draws].
+        The log probability is NaN where a prior's own arguments are impossible.
+        """
+        shape = points.shape[1:]
+        scope = Scope({}, self.lets, self.functions)
+        position_of = dict(zip(self.listed, positions, strict=True))
+        log_mass = np.zeros(shape)
+        with np.errstate(all="ignore"):
+            for parameter in self.parameters:
+                name, law = parameter.name, self._law(parameter, scope)
+                if name in position_of:
+                    value, term = _listed(parameter, law, np.broadcast_to(position_of[name], shape))
+                else:
+                    first = self.coordinates.index(name)
+                    value, term = _sampled(parameter, law, points[first:])
+                scope.values[name] = value
+                log_mass += term
+        return {p.name: scope.values[p.name] for p in self.parameters}, log_mass
+
+    def sampled(self, scores: Array) -> dict[str, Array]:
+        """Values with none listed. `scores` has a row for each parameter, or for each share."""
+        scope, first = Scope({}, self.lets, self.functions), 0
+        with np.errstate(all="ignore"):
+            for parameter in self.parameters:
+                law = self._law(parameter, scope)
+                scope.values[parameter.name], _ = _sampled(parameter, law, scores[first:])
+                first += max(1, parameter.shares)
+        return {p.name: scope.values[p.name] for p in self.parameters}
+
+
+def _listed(
+    parameter: Parameter, law: _Evaluated | None, position: Array
+) -> tuple[Array, Array | float]:
+    levels = parameter.levels
+    assert levels is not None
+    if law is None:
+        return levels[position], -math.log(len(levels))
+    assert isinstance(law.distribution, Distribution)
+    log_mass = law.distribution.log_density(position * 1.0 if law.labels else levels[position])
+    return levels[position], log_mass + law.flaw
+
+
+def _sampled(
+    parameter: Parameter, law: _Evaluated | None, points: Array
+) -> tuple[Array, Array | float]:
+    levels = parameter.levels
+    if law is None:
+        assert levels is not None
+        position = np.nan_to_num(special.ndtr(points[0]) * len(levels)).astype(int)
+        return levels[np.minimum(position, len(levels) - 1)], 0.0
+    if isinstance(law.distribution, Dirichlet):
+        return law.distribution.quantile(points[: parameter.shares - 1]), law.flaw
+    value = law.distribution.quantile(points[0])
+    if law.labels:
+        value = np.array(law.labels)[np.nan_to_num(value).astype(int)]
+    return value, law.flaw
+
+
+def pick(draws: Draws, which: int | slice | Array) -> dict[str, Array]:
+    """Some of the draws."""
+    return {name: values[..., which] for name, values in draws.items()}

@@ -1,0 +1,192 @@
+"""Sum out the layers of a layout, from the outermost inward, or draw their values."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from infoyield.arrays import BLOCK, Array, blocks, log_sum, normalised, times
+from infoyield.errors import refuse
+from infoyield.model.expressions import Scope
+from infoyield.model.formula_model import FormulaModel, log_terms
+from infoyield.model.random_effects.blocks import ANCHOR, REACHED, START, Cells, totals
+from infoyield.model.random_effects.effects import RUN, RandomEffect
+from infoyield.model.random_effects.gauss_hermite import log_integrals, posterior_scores
+from infoyield.model.random_effects.multimodality import JUMP, ModeSearch
+from infoyield.model.random_effects.smoothness import is_rough, needs_trying
+
+
+@dataclass(frozen=True)
+class Elimination:
+    """The `layers` that are left. `counted` says that replicates are counted further out.
+    Every tolerance is multiplied by the `slack`."""
+
+    base: FormulaModel
+    layers: tuple[RandomEffect, ...]
+    counted: bool = False
+    slack: float = 1.0
+
+    def log_blocks(self, cells: Cells) -> Array:
+        """The log likelihood of each block: [block, *shape]."""
+        return _in_parts(self._log_blocks, cells, self.layers[0].nodes if self.layers else 2)
+
+    def _log_blocks(self, cells: Cells) -> Array:
+        if not self.layers:
+            terms = log_terms(self.base.laws_at(cells.values), cells.outcomes, cells.sides)
+        elif (layer := Layer(self, cells)).nuisance.is_listed:
+            joint = layer.listed()
+            terms = log_sum(np.fmax(joint, -np.inf), axis=1)
+            if (undefined := np.isnan(joint)).any():
+                terms[undefined.any(axis=1) & ~(joint > -np.inf).any(axis=1)] = np.nan
+        else:
+            terms = log_integrals(layer).reshape(layer.cases)
+        if self.per_run and not self.counted and (cells.counts != 1).any():
+            terms = times(cells.counts, terms)
+        return np.broadcast_to(terms, (len(cells.starts), *cells.shape))
+
+    @property
+    def per_run(self) -> bool:
+        return not self.layers or self.layers[0].per == RUN
+
+    @property
+    def inner(self) -> "Elimination":
+        return Elimination(self.base, self.layers[1:], self.per_run, self.slack)
+
+    @property
+    def is_rough(self) -> bool:
+        return is_rough(self.base, self.layers)
+
+    @property
+    def work(self) -> int:
+        """About how many times each row is worked out."""
+        if not self.layers:
+            return 1
+        nuisance, law = self.layers[0], self.layers[0].prior.law
+        if law is None or nuisance.is_listed or not self.is_rough:
+            plain = nuisance.is_listed or (self.base.is_normal and law and law.family == "normal")
+            return nuisance.nodes * (1 if plain else 4) * self.inner.work
+        return 24 * nuisance.nodes * self.inner.work
+
+    def drawn(self, cells: Cells, scores: Mapping[str, Array]) -> Mapping[str, Array]:
+        """The cells' values, with the shared nuisances drawn from their posterior. `scores` are
+        [row, *shape] for each nuisance; a block uses those of its anchor."""
+        if self.per_run:
+            return cells.values
+        name, marks = self.layers[0].name, cells.marks[:, 0]
+        scored = replace(cells, values={**cells.values, "": scores[name]})
+        values = _in_parts(lambda part: Layer(self, part).drawn(), scored, 8 * self.layers[0].nodes)
+        return self.inner.drawn(cells.inward(name, values, marks[:, REACHED]), scores)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The likelihood of each block as a function of its value of one nuisance: a `Curve`."""
+
+    sums: Elimination
+    cells: Cells
+
+    @property
+    def nuisance(self) -> RandomEffect:
+        return self.sums.layers[0]
+
+    @property
+    def cases(self) -> tuple[int, ...]:
+        return len(self.cells.starts), *self.cells.shape
+
+    @cached_property
+    def scope(self) -> Scope:
+        """For the prior: [block, node, *shape]."""
+        anchors = self.cells.rows(np.flatnonzero(self.cells.marks[:, 0, ANCHOR])).widened(1)
+        return Scope(anchors.values, self.sums.base.lets, self.sums.base.functions)
+
+    def __len__(self) -> int:
+        return math.prod(self.cases)
+
+    def __call__(self, scores: Array) -> Array:
+        values = self.nuisance.quantile(self.scope, self.by_block(scores))
+        return self._at(values).swapaxes(0, 1).reshape(len(scores), -1)
+
+    def only(self, cases: Array) -> "Layer":
+        if len(cases) == len(self) and (cases == np.arange(len(cases))).all():
+            return self
+        return Layer(self.sums, self.cells.only(cases))
+
+    def roughness(self) -> tuple[Array, Array]:
+        rough, turning = np.full(len(self), self.sums.is_rough), np.zeros(len(self), dtype=bool)
+        if not self.sums.is_rough:
+            scout = self._scout()
+            if needs_trying(self.sums.base, self.nuisance.name):
+                rough, turning = scout.roughness()
+            pulses = scout.pulses()
+            rough[pulses.cases] = rough[pulses.is_lost] = True
+        return rough, turning
+
+    def spikes(self) -> tuple[Array, Array]:
+        return self._scout().spikes()
+
+    def pulses(self) -> tuple[Array, Array]:
+        """A jump gets a cut on either side. Values that an answer rests on may lose no pulse, and
+        those are the ones that are integrated again with less slack."""
+        found = self._scout().pulses()
+        if self.slack < 1 and found.is_lost.any():
+            raise refuse(
+                f"a prediction has too many narrow peaks in {self.nuisance.name} to find them all",
+                "Narrow its prior, or replace a rapid oscillation by its average.",
+                f"nuisance.{self.nuisance.name}",
+            )
+        reach = np.where(found.widths < JUMP, found.widths, 0)
+        return np.tile(found.cases, 2), np.r_[found.places - reach, found.places + reach]
+
+    @property
+    def slack(self) -> float:
+        return self.sums.slack
+
+    def _scout(self) -> ModeSearch:
+        return ModeSearch(self.sums.base, self.sums.layers, self.cells)
+
+    def by_block(self, flat: Array) -> Array:
+        """From [node, case or 1] to [block, node, *shape]."""
+        cases = self.cases if flat.shape[1] > 1 else (1,) * len(self.cases)
+        return flat.reshape(len(flat), *cases).swapaxes(0, 1)
+
+    def _at(self, values: Array) -> Array:
+        cells, marks = self.cells.widened(values.shape[1]), self.cells.marks
+        inner = cells.inward(self.nuisance.name, values, marks[:, 0, REACHED])
+        starts = np.flatnonzero(marks[inner.starts, 0, START])
+        return totals(self.sums.inner.log_blocks(inner), starts)
+
+    def listed(self) -> Array:
+        """The log of prior times likelihood for each listed value: [block, value, *shape]."""
+        levels = self.nuisance.prior.levels
+        assert levels is not None
+        positions = self.by_block(np.arange(len(levels))[:, None])
+        masses = self.nuisance.log_masses(self.scope, positions)
+        return np.where(masses == -np.inf, -np.inf, masses + self._at(levels[positions]))
+
+    def drawn(self) -> Array:
+        """Posterior quantiles, [block, *shape], at the scores among the values under no name."""
+        scores = np.broadcast_to(self.scope[""][:, 0], self.cases)
+        if (levels := self.nuisance.prior.levels) is None:
+            found = posterior_scores(self, scores.ravel())
+            return self.nuisance.quantile(self.scope, found.reshape(self.cases)[:, None])[:, 0]
+        running = normalised(np.fmax(self.listed(), -np.inf), axis=1).cumsum(axis=1)
+        shares = special.ndtr(scores).clip(1e-300, 1 - 1e-12)
+        return levels[(running[:, :-1] < shares[:, None]).sum(axis=1)]
+
+
+def _in_parts(work: Callable[[Cells], Array], cells: Cells, nodes: int) -> Array:
+    """`work` gives [block, *shape]. Large cells are cut between blocks, or else along the shape."""
+    most = 4 * BLOCK // nodes
+    if cells.size > most and len(cells.starts) > 1:
+        edges = np.append(cells.starts, len(cells.marks))
+        cuts = blocks(len(cells.starts), -(-cells.size // len(cells.starts)), most)
+        parts = (cells.rows(slice(edges[cut.start], edges[cut.stop])) for cut in cuts)
+        return np.concatenate([_in_parts(work, part, nodes) for part in parts])
+    for axis, length in enumerate(cells.shape):
+        if cells.size > most and length > 1:
+            parts = (cells.along(axis, cut) for cut in blocks(length, cells.size // length, most))
+            return np.concatenate([_in_parts(work, part, nodes) for part in parts], axis=1 + axis)
+    return work(cells)

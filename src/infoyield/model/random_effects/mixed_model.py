@@ -1,0 +1,335 @@
+"""The `Predictive` of a hypothesis with nuisances.
+
+Further runs are conditioned on earlier data as L(data and runs) / L(data), over just the rows of
+the data that shared levels link to the runs.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from infoyield.arrays import Array, blocks, grid_positions, invert, log_sum
+from infoyield.errors import refuse
+from infoyield.model.design_space.factors import EXPERIMENT
+from infoyield.model.distributions import Distribution
+from infoyield.model.formula_model import FormulaModel, inverse_transform
+from infoyield.model.ode import is_one_leap, without_states
+from infoyield.model.outcomes import DrawnEffect, Shape
+from infoyield.model.pairwise_likelihood import PairwiseLikelihood, by_terms
+from infoyield.model.predictive import Predictive
+from infoyield.model.priors.prior import Draws, Parameter, pick
+from infoyield.model.random_effects.blocks import (
+    MOST_NODES,
+    Cells,
+    elimination_order,
+    too_many,
+    totals,
+)
+from infoyield.model.random_effects.effects import RUN, JoinedRuns, RandomEffect, levels_of
+from infoyield.model.random_effects.elimination import Elimination
+from infoyield.model.random_effects.linear_gaussian import linear_gaussian_pairs
+from infoyield.model.random_effects.multimodality import ModeSearch
+from infoyield.model.random_effects.shared_grid import SharedGrid
+from infoyield.model.random_effects.smoothness import Trend, refuse_slanted_peaks, trend
+from infoyield.model.runs import Runs
+from infoyield.streams import stream
+
+LEAPING, STEPPING = 16, 256
+"""The work for a row, if differential equations are solved for each value of a nuisance: in one
+leap, or step by step."""
+CHECKED, STRICT = 8, 0.01
+"""So many draws are integrated again, with this share of the usual tolerances."""
+LEAST_ERROR = 1e-5
+"""Of integrals that agree with the stricter ones, as they may by chance."""
+OWN = "each run"
+NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
+
+
+def with_random_effects(predictive: FormulaModel, nuisances: Sequence[RandomEffect]) -> Predictive:
+    for nuisance in nuisances:
+        if nuisance.prior.shares:
+            raise refuse(
+                "a dirichlet cannot be the prior of a nuisance",
+                "Build the shares from nuisances with beta priors.",
+                f"nuisance.{nuisance.name}",
+            )
+    if math.prod(max(2, nuisance.nodes) for nuisance in nuisances) > MOST_NODES:
+        raise too_many(nuisances, crossed=False)
+    if len(names := [nuisance.name for nuisance in nuisances if not nuisance.is_listed]) > 1:
+        refuse_slanted_peaks(predictive, names)
+    return MixedModel(predictive, tuple(nuisances)) if nuisances else predictive
+
+
+@dataclass(frozen=True, eq=False)
+class MixedModel:
+    """The `known` nuisances take their values from the draws, at the levels of further runs."""
+
+    base: FormulaModel
+    nuisances: tuple[RandomEffect, ...]
+    known: tuple[RandomEffect, ...] = ()
+    data: Runs = field(default=NO_RUNS)
+    slack: float = 1.0
+
+    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
+        """With each nuisance at the median of its prior."""
+        return self.base.distributions(self._at_medians(draws, runs, axes), runs, axes)
+
+    def failure(self, draw: Draws, run: Runs) -> str:
+        return self.base.failure(self._at_medians(draw, run, 1), run)
+
+    def from_priors(self, draws: Draws, runs: Runs, size: int) -> dict[str, Array]:
+        """A value of each nuisance for each of `size` draws, whatever the data: [row, draw]."""
+        scope, values = self.base.scope(draws, runs, 1), {}
+        with np.errstate(all="ignore"):
+            for nuisance in self.nuisances:
+                scores = stream(0, "nuisance", nuisance.name).standard_normal(size)
+                values[nuisance.name] = nuisance.quantile(scope, np.tile(scores, (len(runs), 1)))
+        return values
+
+    def in_hindsight(
+        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
+    ) -> tuple[dict[str, Distribution], list[DrawnEffect]]:
+        """Each run is made a level of its own, so that its nuisances too have been seen."""
+        own = replace(runs, groups={**runs.groups, OWN: np.arange(len(runs)).astype(str)})
+        nuisances = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.nuisances)
+        scores, leading = {}, []
+        for nuisance in nuisances:
+            levels = levels_of(nuisance, NO_RUNS, own)
+            _, first, codes = np.unique(levels, return_index=True, return_inverse=True)
+            scores[nuisance] = rng.standard_normal((len(first), size))[codes]
+            leading.append(np.isin(np.arange(len(runs)), first)[:, None])
+        values = MixedModel(self.base, nuisances, data=own)._drawn(draws, own, scores)
+        scope = self.base.scope(draws, runs, 1)
+        hidden = [
+            DrawnEffect(
+                n.name, n.per, n.law(scope), np.where(rows, n.positions(values[n.name]), np.nan)
+            )
+            for n, rows in zip(self.nuisances, leading, strict=True)
+        ]
+        return self.base.distributions({**draws, **values}, runs), hidden
+
+    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        full = {n: np.broadcast_to(c, (len(runs), *c.shape[1:])) for n, c in runs.outcomes.items()}
+        runs = replace(runs, outcomes=full)  # one row of listed values may stand for every row
+        terms = np.zeros((len(runs), *shape))
+        for rows in blocks(len(runs), len(self.data) + 1, 1 << 20):
+            joined = self._joined(runs[rows], apart=True)
+            terms[rows] = self._conditioned(draws, joined, shape, rows.stop - rows.start)
+        return terms
+
+    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
+
+    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
+        if all(n.is_listed for n in self.nuisances) or not len(runs):
+            return 0.0
+        weights = weights if weights.any() else np.ones(len(weights))
+        chosen = np.unique(invert(weights, (np.arange(CHECKED) + 0.5) / CHECKED))
+        usual, strict = (
+            own.log_likelihood(pick(draws, chosen), runs, chosen.shape)
+            for own in (self, replace(self, slack=STRICT))
+        )
+        with np.errstate(invalid="ignore"):
+            return LEAST_ERROR + float(np.nan_to_num(np.abs(strict - usual), posinf=1).mean())
+
+    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> PairwiseLikelihood:
+        exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances
+        quick = None
+        if not self.known and simulated.counts.ndim == 1 and not self._pulses(draws, simulated):
+            joined = self._joined(replace(simulated, outcomes={}))
+            with np.errstate(all="ignore"):
+                quick = linear_gaussian_pairs(
+                    self.base, self.nuisances, joined, draws, log_weights, simulated
+                )
+                if not (quick or others or nuisance.is_listed):
+                    grid = SharedGrid(self.base, nuisance, joined, simulated, draws, log_weights)
+                    quick = grid.pairs(None if self.solving == STEPPING else exact)
+        return quick or exact(draws, log_weights, simulated)
+
+    def noise(self, runs: Runs) -> int:
+        levels = sum(len(np.unique(levels_of(n, NO_RUNS, runs))) for n in self.nuisances)
+        return levels + self.base.noise(runs)
+
+    def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
+        by_row = {}
+        for nuisance in self.nuisances:
+            levels, codes = np.unique(levels_of(nuisance, NO_RUNS, runs), return_inverse=True)
+            by_row[nuisance], scores = scores[codes], scores[len(levels) :]
+        values = self._drawn(draws, runs, by_row)
+        return inverse_transform(
+            self.base.distributions({**draws, **values}, runs), len(runs), scores
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        return False
+
+    @property
+    def shares_nuisances(self) -> bool:
+        return bool(self._shared(True))
+
+    @property
+    def is_normal(self) -> bool:
+        return self.base.is_normal and self._shared(True) == self.nuisances
+
+    def given(self, data: Runs) -> Predictive:
+        return replace(self, data=Runs.join([self.data, data])) if self.shares_nuisances else self
+
+    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
+        return tuple(nuisance.prior for nuisance in self._shared(experiment))
+
+    def pinned(self, experiment: bool) -> Predictive:
+        pinned = self._knowing(self._shared(experiment))
+        return pinned if pinned.nuisances else self.base
+
+    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
+        if not (shared := self._shared(experiment)):
+            return {}
+        values = self._drawn(draws, run, dict(zip(shared, scores[:, None], strict=True)))
+        return {name: column[0] for name, column in values.items()}
+
+    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
+        shared = self._shared(True)
+        levels = {n: n.prior.levels for n in shared if n.prior.levels is not None}
+        if len(levels) < len(shared):
+            return None
+        shape, scope = _shape(draws), self.base.scope(draws, run, 1)
+        seen = self._joined(run).knowing(shared).earlier()
+        states, logs = list[Draws](), []
+        for positions in grid_positions([n.nodes for n in shared]).T:
+            chosen = dict(zip(shared, positions, strict=True))
+            states.append({n.name: np.full(shape, levels[n][at]) for n, at in chosen.items()})
+            with np.errstate(all="ignore"):
+                prior = sum(n.log_masses(scope, np.asarray(at)) for n, at in chosen.items())
+                fit = self._log_copies({**draws, **states[-1]}, seen, shape, 1)
+                logs.append(np.fmax(prior + fit, -np.inf)[0])
+        with np.errstate(all="ignore"):
+            posterior = np.fmax(logs - log_sum(np.array(logs), axis=0), -np.inf)
+        return list(zip(states, posterior, strict=True))
+
+    @property
+    def is_slow(self) -> bool:
+        return self.base.is_slow
+
+    def work(self, runs: Runs) -> int:
+        joined = self._joined(runs)
+        layers = elimination_order(joined.levels, self._per_run, len(joined.runs)).layers
+        return len(joined.runs) * Elimination(self.base, layers).work * self.solving
+
+    @property
+    def may_peak(self) -> bool:
+        """Whether a formula is not plainly too simple for a narrow peak in some nuisance."""
+        names = (nuisance.name for nuisance in self.nuisances if not nuisance.is_listed)
+        return any(trend(self.base, name) >= Trend.LEVELS_OFF for name in names)
+
+    @cached_property
+    def solving(self) -> int:
+        """How many times more work differential equations make of each value of a nuisance."""
+        lets, equations = without_states(self.base.lets)
+        inputs = equations.inputs(lets) if equations else ()
+        if not any(nuisance.name in inputs for nuisance in self.nuisances):
+            return 1
+        return LEAPING if is_one_leap(self.base.lets) else STEPPING
+
+    def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
+        places = rng.permutation(len(runs))[JoinedRuns.of(NO_RUNS, runs, self._shared(True)).blocks]
+        sizes = np.bincount(places)
+        return runs[np.argsort(places, kind="stable")], sizes[sizes > 0].cumsum()
+
+    @property
+    def _per_run(self) -> tuple[RandomEffect, ...]:
+        return tuple(nuisance for nuisance in self.nuisances if nuisance.per == RUN)
+
+    def _pulses(self, draws: Draws, runs: Runs) -> bool:
+        """Whether some prediction has a narrow peak, which a few fixed values would miss."""
+        if not self.may_peak:
+            return False
+        rows = replace(self._joined(replace(runs, outcomes={})).runs, outcomes={}, sides={})
+        cells = Cells.of(draws, rows, np.ones((len(rows), 1, 3), dtype=bool), _shape(draws))
+        orders = (
+            (first, *(n for n in self.nuisances if n is not first))
+            for first in self.nuisances
+            if not first.is_listed
+        )
+        with np.errstate(all="ignore"):
+            return any(len(ModeSearch(self.base, order, cells).pulses().cases) for order in orders)
+
+    def _shared(self, experiment: bool) -> tuple[RandomEffect, ...]:
+        left_out = (RUN,) if experiment else (RUN, EXPERIMENT)
+        return tuple(nuisance for nuisance in self.nuisances if nuisance.per not in left_out)
+
+    def _knowing(self, known: tuple[RandomEffect, ...]) -> "MixedModel":
+        left = tuple(nuisance for nuisance in self.nuisances if nuisance not in known)
+        return replace(self, nuisances=left, known=self.known + known)
+
+    def _at_medians(self, draws: Draws, runs: Runs, axes: int) -> Draws:
+        scope = self.base.scope(draws, runs, axes)
+        with np.errstate(all="ignore"):
+            return {**draws, **{n.name: n.quantile(scope, np.zeros(())) for n in self.nuisances}}
+
+    def _joined(self, runs: Runs, apart: bool = False) -> JoinedRuns:
+        data = self.data if self.shares_nuisances else NO_RUNS
+        joined = JoinedRuns.of(data, runs, self._shared(True) + self.known).knowing(self.known)
+        return joined.row_by_row() if apart else joined.related()
+
+    def _conditioned(self, draws: Draws, joined: JoinedRuns, shape: Shape, copies: int) -> Array:
+        logs = self._log_copies(draws, joined, shape, copies)
+        if not joined.old.any():
+            return logs
+        drawn = np.broadcast_shapes(
+            (1,) * len(shape), *(v.shape[max(0, v.ndim - len(shape)) :] for v in draws.values())
+        )
+        before = self._log_copies(draws, joined.earlier(), drawn, copies)
+        with np.errstate(invalid="ignore"):
+            return np.where(before == -np.inf, -np.inf, logs - before)
+
+    def _log_copies(self, draws: Draws, joined: JoinedRuns, shape: Shape, copies: int) -> Array:
+        """The log likelihood of the rows of each copy: [copy, *shape]."""
+        logs = np.zeros((copies, *shape))
+        if not len(joined.runs) or not logs.size:
+            return logs
+        layout = elimination_order(joined.levels, self._per_run, len(joined.runs))
+        cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
+        sums, edges = (
+            Elimination(self.base, layout.layers, slack=self.slack),
+            np.append(cells.starts, len(cells.marks)),
+        )
+        with np.errstate(all="ignore"):
+            for part in blocks(len(cells.starts), logs[0].size, 1 << 20):
+                terms = sums.log_blocks(cells.rows(slice(edges[part.start], edges[part.stop])))
+                owners, starts = np.unique(joined.copies[layout.tops[part]], return_index=True)
+                logs[owners] += totals(terms, starts)
+        return logs
+
+    def _drawn(
+        self, draws: Draws, runs: Runs, scores: Mapping[RandomEffect, Array]
+    ) -> dict[str, Array]:
+        """Values of nuisances, [row, draw], from their scores, which agree within each level."""
+        joined, scope = self._joined(replace(runs, outcomes={})), self.base.scope(draws, runs, 1)
+        with np.errstate(all="ignore"):
+            values = {n.name: n.quantile(scope, z) for n, z in scores.items()}
+            if not joined.old.any():
+                return values
+            size, old = len(joined.runs), int(joined.old.sum())
+            shape = np.broadcast_shapes(_shape(draws), next(iter(scores.values())).shape[1:])
+            layout = elimination_order(joined.levels, self._per_run, size)
+            every = {}  # levels that only the data has are drawn too, where groupings cross
+            for nuisance, codes in joined.levels.items():
+                levels, codes = np.unique(codes, return_inverse=True)
+                rng = stream(0, "nuisance", nuisance.name)
+                filled = rng.standard_normal((len(levels), *shape))[codes]
+                filled[old:] = scores.get(nuisance, filled[old:])
+                every[nuisance.name] = filled[layout.order]
+            cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
+            drawn = Elimination(self.base, layout.layers).drawn(cells, every)
+        new = np.argsort(layout.order)[old:]
+        shared = (nuisance.name for nuisance in scores if nuisance.per != RUN)
+        return values | {name: np.broadcast_to(drawn[name], (size, *shape))[new] for name in shared}
+
+
+def _shape(draws: Draws) -> Shape:
+    """Of draws that lie along one axis."""
+    return np.broadcast_shapes((1,), *(values.shape[-1:] for values in draws.values()))

@@ -1,0 +1,259 @@
+"""MERGED
+
+Tell from the formulas whether an integrand may have steps, or peaks far apart.
+
+A rule laid on one peak cannot see another, so such integrands are searched along the whole line.
+
+A hypothesis's predictions as graphs in one nuisance, in which to search for narrow peaks.
+"""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
+from enum import IntEnum
+from functools import lru_cache
+
+from infoyield.errors import refuse
+from infoyield.model.distributions import FAMILIES
+from infoyield.model.expressions import Formula, Law, in_order, parse, with_operands
+from infoyield.model.expressions.intervals import Graph
+from infoyield.model.expressions.monotonicity import is_switch, sharpened
+from infoyield.model.expressions.subdivision import curved
+from infoyield.model.formula_model import FormulaModel
+from infoyield.model.ode import without_states
+from infoyield.model.random_effects.effects import RandomEffect
+from infoyield.words import listed
+
+ROUGH_FAMILIES = ("mixture", "student_t", "uniform", "loguniform")
+ROUGH_PRIORS = ("mixture", "maxent")
+TURNING = ("abs", "sin", "cos", "tan")
+SIGNS = ast.operator | ast.unaryop
+
+
+class Trend(IntEnum):
+    """How a value follows a nuisance. One that LEVELS_OFF may do so at both ends, and so be a
+    step. An UNKNOWN one is smooth, but may turn back."""
+
+    FLAT, STRAIGHT, ONE_WAY, LEVELS_OFF, UNKNOWN, TURNS = range(6)
+
+
+def is_rough(base: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
+    """For the first of the layers, which is continuous, whatever the values of the parameters."""
+    nuisance, *inner = layers
+    prior = nuisance.prior.law
+    assert prior is not None
+    if prior.kind != "real" or prior.family in ROUGH_PRIORS:
+        return True
+    if trend(base, nuisance.name) is Trend.TURNS or has_background(base, layers):
+        return True
+    laws = (law for law in base.laws.values() if law.kind == "real")
+    return not inner and any(  # an inner integral smooths the outcomes' own shape
+        law.family in ROUGH_FAMILIES for law in laws
+    )
+
+
+def needs_trying(base: FormulaModel, name: str) -> bool:
+    """Whether roughness depends on the values. Only a precise reading makes a spike of a step."""
+    is_precise = any(law.kind == "real" for law in base.laws.values())
+    return trend(base, name) >= (Trend.LEVELS_OFF if is_precise else Trend.UNKNOWN)
+
+
+def has_background(base: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
+    """Whether a reading may have several explanations, so that a wide one can hide a narrow one."""
+    is_listed = any(nuisance.is_listed for nuisance in layers)
+    laws = (law for law in base.laws.values() if law.kind in ("real", "count"))
+    return any(is_listed or _is_mixed(law) for law in laws)
+
+
+def _is_mixed(law: Law) -> bool:
+    """Whether a run may follow several laws. Of those under a test, it follows just one."""
+    return any(
+        not (isinstance(weight, ast.UnaryOp) and isinstance(weight.op, ast.Not))
+        for part in law.walk()
+        if part.parts
+        for weight in part.arguments
+    )
+
+
+@lru_cache(maxsize=256)
+def trend(base: FormulaModel, name: str) -> Trend:
+    """The least plain of the trends of the outcomes' arguments."""
+    lets, equations = without_states(base.lets)
+    if equations:
+        rates = [formula.tree for formula in equations.formulas]
+        if _least_plain(rates, lets, base, name) is Trend.TURNS:
+            return Trend.TURNS
+    trees = [tree for law in base.laws.values() for tree in law.trees]
+    return _least_plain(trees, base.lets, base, name)
+
+
+def _least_plain(
+    trees: list[ast.expr], lets: Mapping[str, Formula], base: FormulaModel, name: str
+) -> Trend:
+    trends = {name: Trend.STRAIGHT}
+
+    def of(node: ast.AST) -> Trend:
+        if isinstance(node, ast.Name):
+            return trends.get(node.id, Trend.FLAT)
+        parts = [of(part) for part in ast.iter_child_nodes(node) if not isinstance(part, SIGNS)]
+        if not any(parts):
+            return Trend.FLAT
+        return Trend.TURNS if _may_turn(node, base) else max(*parts, _own_trend(node, parts))
+
+    for let in in_order([word for tree in trees for word in Formula("", tree).names], lets):
+        trends[let] = of(lets[let].tree)
+    return max(map(of, trees), default=Trend.FLAT)
+
+
+def _own_trend(node: ast.AST, parts: list[Trend]) -> Trend:
+    """What an operation adds to the trends of its operands, of which some are not flat."""
+    is_alone = sum(map(bool, parts)) == 1
+    match node:
+        case ast.IfExp() if not parts[0]:
+            return Trend.STRAIGHT
+        case ast.BinOp(op=ast.Add() | ast.Sub()) if is_alone or max(parts) is Trend.STRAIGHT:
+            return Trend.STRAIGHT
+        case ast.BinOp(op=ast.Mult()) | ast.UnaryOp(op=ast.UAdd() | ast.USub()) if is_alone:
+            return Trend.STRAIGHT
+        case ast.BinOp(op=ast.Div()) if not parts[1]:
+            return Trend.STRAIGHT
+        case ast.BinOp(op=ast.Pow()) if parts[0] and not isinstance(node.right, ast.Constant):
+            return Trend.UNKNOWN
+        case ast.Call(ast.Name("log" | "log2" | "log10" | "sqrt" | "logit")):
+            return Trend.ONE_WAY
+        case ast.Call(ast.Name("exp")) | ast.BinOp(op=ast.Pow()) if max(parts) is Trend.STRAIGHT:
+            return Trend.ONE_WAY
+        case ast.BinOp() | ast.Call() if is_alone:
+            return Trend.LEVELS_OFF
+    return Trend.UNKNOWN
+
+
+def _may_turn(node: ast.AST, base: FormulaModel) -> bool:
+    """Whether it may turn back or jump so sharply that trying it out would not show it."""
+    match node:
+        case ast.Call(ast.Name(function)):
+            return function in TURNING or function in base.functions
+        case ast.BinOp(_, ast.Pow(), ast.Constant(float() | int() as power)):
+            return power % 2 == 0
+        case ast.BinOp(left, ast.Mult(), right):
+            return ast.dump(left) == ast.dump(right)
+        case ast.Compare() | ast.BinOp(_, ast.Mod(), _):
+            return True
+    return False
+
+
+DISTANCES = {
+    "normal": "(y - mean)/sd",
+    "student_t": "(y - mean)/scale",
+    "lognormal": "(log(y) - mean_log)/sd_log",
+    "uniform": "(2*y - low - high)/(high - low)",
+    "loguniform": "log(y*y/(low*high))/log(high/low)",
+    "gamma": "log(y*rate/shape)*sqrt(shape)",
+    "beta": "(logit(y) - log(a/b))/sqrt(1/a + 1/b)",
+    "poisson": "(y - mean)/sqrt(y + 1)",
+    "negative_binomial": "(y - mean)/sqrt(y + 1 + y*y/size)",
+    "binomial": "(y - n*p)/sqrt(y*(n - y)/n + 1)",
+    "beta_binomial": "(y - n*p)/sqrt(y*(n - y)*(1/n + 1/concentration) + 1)",
+}
+"""About how many sd a reading lies from the middle of each family that can be narrow."""
+
+
+def reading(outcome: str) -> str:
+    """The name of an outcome's readings, which no name of a user's can equal."""
+    return f"{outcome} as read"
+
+
+@lru_cache(maxsize=256)
+def of_arguments(base: FormulaModel, *names: str) -> Graph:
+    return Graph(_arguments(base), base.lets, base.functions, names)
+
+
+@lru_cache(maxsize=256)
+def of_likelihood(base: FormulaModel, name: str, outcomes: tuple[str, ...]) -> Graph:
+    """The arguments, and a bell for each law that peaks wherever the law meets its reading."""
+    bells = (
+        _bell(part, outcome)
+        for outcome in outcomes
+        for part in base.laws[outcome].walk()
+        if part.family in DISTANCES
+    )
+    return Graph([*_arguments(base), *bells], base.lets, base.functions, [name])
+
+
+def with_turns(graph: Graph) -> Graph:
+    """With a test of the sign of all that is squared. That finds where a peak in two nuisances lies
+    in one of them, even if the other is too far off for the peak itself to show."""
+    zero = ast.Constant(0.0)
+    return graph.extended(ast.Compare(part, [ast.Gt()], [zero]) for part in _folded(graph))
+
+
+def has_cliffs(graph: Graph) -> bool:
+    """Whether it has a test, or a bend that something else may make into a step."""
+    nodes = [graph.operations[name] for name in curved(graph)]
+    is_tested = any(isinstance(node, ast.Compare) for node in nodes)
+    is_bent = any(is_switch(node) and isinstance(node, ast.Call) for node in nodes)
+    return is_tested or (is_bent and len(nodes) > 1)
+
+
+def refuse_slanted_peaks(base: FormulaModel, names: Sequence[str]) -> None:
+    """Nuisances are searched one at a time. That finds a ridge, and a peak that lies along their
+    axes, but not one where ridges cross at a slant."""
+    graph = of_arguments(base, *names)
+    folded = {part.id for part in _folded(graph)}
+    ridges: dict[str, set[str]] = {}
+    for name, node in graph.operations.items():
+        moving = [operand for operand in graph.operands[name] if operand in graph.sources]
+        own = {o for o in moving if o in folded or isinstance(node, ast.Compare)}
+        ridges[name] = set().union(*(ridges.get(operand, ()) for operand in moving)) or own
+        is_crossing = sharpened(graph, name) or (len(moving) > 1 and name in curved(graph))
+        slanted = [ridge for ridge in ridges[name] if len(graph.sources[ridge]) > 1]
+        if is_crossing and slanted and len(ridges[name]) > 1:
+            raise refuse(
+                f"a prediction may have a narrow peak in {listed(sorted(graph.sources[name]))} "
+                "together, which could be missed",
+                "Keep each square, abs and test to one continuous nuisance, or make the others "
+                "parameters.",
+                "nuisance",
+            )
+
+
+def _arguments(base: FormulaModel) -> list[ast.expr]:
+    return [tree for law in base.laws.values() for tree in law.trees]
+
+
+def _bell(law: Law, outcome: str) -> ast.expr:
+    names = (field.name for field in fields(FAMILIES[law.family]))
+    given = dict(zip(names, law.arguments, strict=True), y=ast.Name(reading(outcome), ast.Load()))
+
+    def filled(node: ast.expr) -> ast.expr:
+        return given[node.id] if isinstance(node, ast.Name) else with_operands(node, filled)
+
+    return filled(parse(f"1/(1 + ({DISTANCES[law.family]})^2)").tree)
+
+
+def _folded(graph: Graph) -> Iterator[ast.Name]:
+    """The operands of even powers and of `abs` that may pass through 0, where those turn."""
+    for node in graph.operations.values():
+        match node:
+            case ast.BinOp(ast.Name() as part, ast.Pow(), ast.Name(exponent)):
+                power = graph.constants.get(exponent)
+                is_even = isinstance(power, ast.Constant) and power.value in range(2, 1000, 2)
+            case ast.BinOp(ast.Name() as part, ast.Mult(), ast.Name(other)):
+                is_even = part.id == other
+            case ast.Call(ast.Name("abs"), [ast.Name() as part]):
+                is_even = True
+            case _:
+                continue
+        if is_even and _is_offset(graph, part.id):
+            yield part
+
+
+def _is_offset(graph: Graph, name: str) -> bool:
+    """Whether it is a nuisance, a sum, a difference or a logarithm, or a multiple of one."""
+    moving = [operand for operand in graph.operands.get(name, ()) if operand in graph.sources]
+    match graph.operations.get(name):
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Call(ast.Name("log" | "log2" | "log10")):
+            return True
+        case ast.BinOp(op=ast.Mult() | ast.Div()) | ast.UnaryOp():
+            return len(moving) == 1 and _is_offset(graph, moving[0])
+    return name in graph.moving
