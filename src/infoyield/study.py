@@ -10,7 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infoyield import results
 from infoyield.boundary import check_stays_inside, real
 from infoyield.commands import options
 from infoyield.commands.state import State
@@ -29,9 +28,17 @@ from infoyield.tables.options import read_fixed, read_run
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from infoyield.commands.claim import ClaimTest
+    from infoyield.commands.curve import Curve
     from infoyield.commands.live import Live
-    from infoyield.commands.report import Reporter
-    from infoyield.results.report import Report
+    from infoyield.commands.plan import Plan
+    from infoyield.commands.predict import Predictions
+    from infoyield.commands.propose import Proposals
+    from infoyield.commands.score import Scores
+    from infoyield.commands.simulate import Simulation
+    from infoyield.commands.status import Status
+    from infoyield.report.document import Report
+    from infoyield.report.reporter import Reporter
 
 Settings = Mapping[str, Setting]
 JOURNAL = Path("journal.csv")
@@ -68,7 +75,7 @@ class Study:
     def belief(self) -> Belief:
         return fit_belief(self.model, self.data.runs)
 
-    def status(self, *, sensitivity: bool = False) -> results.Status:
+    def status(self, *, sensitivity: bool = False) -> "Status":
         """What to believe, whether any hypothesis fits and, if asked, what the priors decide."""
         from infoyield.commands.status import status
 
@@ -85,15 +92,14 @@ class Study:
         sheet: str | PathLike[str] | None = None,
         wells: int | None = None,
         chance: bool = False,
-    ) -> results.Plan:
+    ) -> "Plan":
         """Whether to go on, and the `top` best experiments, with the factors in `fix` held.
 
         With `runs`, a `budget` or both, it chooses a whole round too. `sheet` names a new file to
         write that round in, and `wells` (96 or 384) gives each run a place on a plate. `chance`
         adds to the forecast the chance of settling at all, from simulated campaigns.
         """
-        from infoyield.commands.plan import plan
-        from infoyield.commands.sheet import with_sheet
+        from infoyield.commands.plan import plan, with_sheet
         from infoyield.tables.sheets import check_sheet
 
         options.check_plan(top, runs, budget, sheet, wells)
@@ -103,7 +109,7 @@ class Study:
         aim, design, state = self._goal(goal), self._design(fix), self._state()
         chosen = plan(state, aim, design, top=top, runs=runs, budget=budget)
         if chance:
-            from infoyield.commands.campaigns import with_chance
+            from infoyield.commands.simulate import with_chance
 
             chosen = with_chance(chosen, state, aim, design)
         if sheet is None:
@@ -118,7 +124,7 @@ class Study:
             self._sources.patterns,
         )
 
-    def score(self, plans: Any, *, goal: str | None = None) -> results.Scores:
+    def score(self, plans: Any, *, goal: str | None = None) -> "Scores":
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
         from infoyield.commands.score import score
 
@@ -134,7 +140,7 @@ class Study:
         goal: str | None = None,
         replicates: int = 10,
         **named: Setting,
-    ) -> results.Curve:
+    ) -> "Curve":
         """How one experiment's yield grows with replicates, with and without its controls."""
         from infoyield.commands.curve import curve
 
@@ -142,7 +148,7 @@ class Study:
         aim, (state, run) = self._goal(goal), self._at({**(settings or {}), **named})
         return curve(state, aim, run, replicates)
 
-    def predict(self, settings: Settings | None = None, /, **named: Setting) -> results.Predictions:
+    def predict(self, settings: Settings | None = None, /, **named: Setting) -> "Predictions":
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
         from infoyield.commands.predict import predict
 
@@ -150,14 +156,14 @@ class Study:
 
     def test(
         self, claim: str, hypothesis: str | None = None, reference: Reference = "flat"
-    ) -> results.ClaimTest:
+    ) -> "ClaimTest":
         """Whether a sharp claim, such as "rK == 1", survives within a hypothesis."""
         from infoyield.commands.claim import judge
 
         read = read_claim(claim, self.model, hypothesis)
         return judge(self._state(), read, reference)
 
-    def propose(self, *, top: int = 3) -> results.Proposals:
+    def propose(self, *, top: int = 3) -> "Proposals":
         """Up to `top` new hypotheses that explain the results better, as text to append."""
         from infoyield.commands.propose import propose
 
@@ -204,13 +210,13 @@ class Study:
         true: Settings | None = None,
         jobs: int | None = None,
         scheduler: str | None = None,
-    ) -> results.Simulation:
+    ) -> "Simulation":
         """How many runs the goal takes, and how often they mislead, in simulated campaigns.
 
         Truths are drawn from the current beliefs, but for a hypothesis named as the `truth` and
         the parameters in `true`. It uses `jobs` cores, or the Dask cluster at `scheduler`.
         """
-        from infoyield.commands.campaigns import CAMPAIGNS, RUNS, simulate
+        from infoyield.commands.simulate import CAMPAIGNS, RUNS, simulate
 
         campaigns = CAMPAIGNS if campaigns is None else campaigns
         max_runs = RUNS if max_runs is None else max_runs
@@ -248,7 +254,7 @@ class Study:
     def _reporter(
         self, goal: str | None = None, fix: Settings | None = None, **size: Any
     ) -> "Reporter":
-        from infoyield.commands.report import Reporter
+        from infoyield.report.reporter import Reporter
 
         options.check_report(**size)
         aim, design = self._goal(goal), self._design(fix)

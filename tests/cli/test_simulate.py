@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from distributed import LocalCluster
 
-from infoyield.commands.campaigns import workers
+from infoyield.commands import workers
 
 STUDY = """
 [factors]

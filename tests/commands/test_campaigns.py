@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from studies import rows
 
 from infoyield import InputError, Study
-from infoyield.commands.campaigns import summary
-from infoyield.commands.campaigns.playing import Ending, blind
-from infoyield.commands.campaigns.truths import draw_truths
+from infoyield.commands.campaigns import Ending, blind, draw_truths
+from infoyield.commands.simulate import summary
 from infoyield.inference.belief import updated
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
@@ -115,7 +114,7 @@ def test_pending_runs_come_first_and_are_not_counted():
 
 
 def test_the_chance_of_settling_allows_for_an_experiment_that_is_broken(monkeypatch):
-    monkeypatch.setattr("infoyield.commands.campaigns.RUNS", 2)
+    monkeypatch.setattr("infoyield.commands.simulate.RUNS", 2)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     study = Study(
         nuisance={"works": {"prior": "bernoulli(0.9)", "per": "experiment"}},

@@ -11,7 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 from studies import rows
 
-import infoyield.commands.report.reporter
+import infoyield.report.reporter
 from infoyield import InputError, Study
 from infoyield.report.plots.drawing import fitted
 
@@ -106,7 +106,7 @@ def test_a_map_has_each_yield_in_its_cell():
 
 
 def test_one_plot_does_not_pay_for_a_plan(monkeypatch):
-    monkeypatch.delattr(infoyield.commands.report.reporter, "plan")
+    monkeypatch.delattr(infoyield.report.reporter, "plan")
     for name in ("data", "probabilities", "parameters", "residuals"):
         assert study().plot(name).axes
 

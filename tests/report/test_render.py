@@ -5,27 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from infoyield.results import (
-    Curve,
-    Experiment,
-    Figure,
-    Finding,
-    Fit,
-    Forecast,
-    Growth,
-    HypothesisStatus,
-    Measures,
-    Plan,
-    PlannedRun,
-    PlanScore,
-    Prediction,
-    Round,
-    Scores,
-    Shares,
-    Status,
-    Summary,
-    Surprise,
-)
+from infoyield.checking.results import Figure, Finding, Fit, Measures, Surprise
+from infoyield.commands.curve import Curve, Growth
+from infoyield.commands.forecast import Forecast
+from infoyield.commands.plan import Experiment, Plan
+from infoyield.commands.predict import Prediction
+from infoyield.commands.rounds import PlannedRun, Round
+from infoyield.commands.score import PlanScore, Scores
+from infoyield.commands.status import HypothesisStatus, Status
+from infoyield.inference.summaries import Shares, Summary
 
 OK = Fit("ok", "It fits.", 20, -1.0, surprises=(Surprise("a.csv", 4, "y", {"dose": 2}, 5.0),))
 FAR = Surprise("a.csv", 9, "y", {"dose": 8}, 40.0)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from infoyield import InputError, Study
-from infoyield.results.frames import TABLES
+from infoyield.report.frames import TABLES
 
 KEYS = {
     "factors": {"cost": [0.6, 0.9], "setting_cost": [1], "bits": ["a"]},

@@ -14,10 +14,10 @@ from scipy import special
 from infoyield.arrays import Array, blocks
 from infoyield.checking.e_process import ALARM, BayesFactor, bins
 from infoyield.checking.residuals import QuantileResiduals
+from infoyield.checking.results import Finding, Surprise
 from infoyield.inference import Belief
 from infoyield.model.model import Model
 from infoyield.model.runs import Runs
-from infoyield.results import Finding, Surprise
 
 MOST_FINDINGS = 4
 MOST_PLACES = 3

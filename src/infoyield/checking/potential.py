@@ -7,12 +7,12 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.checking.residuals import thinned
+from infoyield.checking.results import Figure, Measures
 from infoyield.measures.entropy_estimators import entropy_terms
 from infoyield.measures.estimate import Means, Terms, bounds
 from infoyield.model.model import Model
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import Runs
-from infoyield.results import Figure, Measures
 
 LEAST_REPEATS = 5
 MOST_LEVELS = 10

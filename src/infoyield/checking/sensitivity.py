@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import log, log_sum
+from infoyield.checking.results import OtherPrior, Sensitivity
 from infoyield.inference import Belief
 from infoyield.inference.prior_sensitivity import OUT_OF_REACH, under_priors
-from infoyield.inference.summaries import parameters
+from infoyield.inference.summaries import Summary, parameters
 from infoyield.model.priors.perturbations import can_stretch, narrowed, reshaped, stretched
 from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.progress import steps
-from infoyield.results import OtherPrior, Sensitivity, Summary
 from infoyield.words import percent_at_least
 
 FACTOR = 3

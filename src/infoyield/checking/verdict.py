@@ -7,10 +7,10 @@ import numpy as np
 from infoyield.checking.e_process import ALARM, e_value
 from infoyield.checking.findings import findings, forbidden, surprises
 from infoyield.checking.residuals import QuantileResiduals
+from infoyield.checking.results import Fit, Surprise
 from infoyield.inference import Belief, fit_belief
 from infoyield.inference.diagnostics import at_edges
 from infoyield.model.priors.perturbations import stretched
-from infoyield.results import Fit, Surprise
 from infoyield.words import count, listed
 
 LONE = 7.0

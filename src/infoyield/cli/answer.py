@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from infoyield.results import Result
+    from infoyield.display.result import Result
     from infoyield.study import Study
 
 

@@ -10,7 +10,7 @@ from infoyield.display.wording import printable
 from infoyield.errors import Mistakes, suggest
 
 if TYPE_CHECKING:
-    from infoyield.results import Result
+    from infoyield.display.result import Result
 
 GARDENS = (
     "dominance",

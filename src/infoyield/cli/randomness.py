@@ -30,8 +30,8 @@ def randomness(
 ) -> None:
     """Say whether a sequence looks random, and if not, why."""
     from infoyield.cli.answer import deliver
+    from infoyield.commands.audit import FileAudit
     from infoyield.randomness import audit
-    from infoyield.report.answers.audit import FileAudit
     from infoyield.streams import stream
     from infoyield.tables.sequences import read_sequence
 

@@ -21,7 +21,7 @@ from infoyield.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from infoyield.results.report import Report
+    from infoyield.report.document import Report
     from infoyield.study import Study
 
 

@@ -1,6 +1,7 @@
 """Whether to go on: is the goal settled, out of reach, or still worth more runs?"""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -16,9 +17,11 @@ from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving
 from infoyield.planning.separability import is_inseparable
 from infoyield.planning.utility import utility_per_row
-from infoyield.results import Advice
 from infoyield.streams import stream
 from infoyield.words import first_few, listed, percent_at_least
+
+Advice = Literal["continue", "settled", "indistinguishable", "revise"]
+
 
 NOTHING = 0.01
 """Bits: a capacity below this separates nothing."""

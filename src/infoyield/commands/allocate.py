@@ -1,24 +1,67 @@
-"""Allocating a table of subjects, and later testing the outcomes that were written in it."""
+"""MERGED
+
+How alike the arms of an allocation are, column by column.
+
+Allocating a table of subjects, and later testing the outcomes that were written in it.
+
+An allocation and its balance in words, and the test of its outcomes.
+"""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from infoyield.commands.balance import Balance, balance
+from infoyield.arrays import Array, label_codes
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import number, with_error
 from infoyield.errors import Mistakes, refuse
 from infoyield.randomness.allocation import Allocation, allocate
 from infoyield.randomness.generators import lasting_stream
 from infoyield.randomness.randomisation import randomisation_test
-from infoyield.results import Result
 from infoyield.streams import stream
 from infoyield.tables.grid import show
 from infoyield.tables.names import Names
 from infoyield.tables.numbers import parse_number
 from infoyield.tables.subjects import Rule, Subjects, read_allocated, read_subjects, write_allocated
 from infoyield.tables.writing import WORKBOOK, check_new
+from infoyield.words import count, listed
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Each arm's mean of a numeric column or, with a `label`, its count of that label.
+
+    `standardised_difference` is the largest gap between two arms' means (or shares), over the
+    standard deviation among all subjects.
+    """
+
+    column: str
+    label: str | None
+    arms: Mapping[str, float]
+    standardised_difference: float
+
+
+def balance(name: str, values: Array, codes: Array, arms: Sequence[str]) -> Iterator[Balance]:
+    """One row for a column of numbers, or one for each label. `codes` are positions in `arms`."""
+    sizes = np.bincount(codes, minlength=len(arms))
+    if values.dtype != object:
+        means = np.bincount(codes, values) / sizes
+        gap = np.ptp(means) / values.std(ddof=1) if np.ptp(values) else 0
+        yield Balance(name, None, dict(zip(arms, means.tolist(), strict=True)), float(gap))
+        return
+    labels = dict.fromkeys(values.tolist())
+    counts = np.zeros((len(labels), len(arms)), dtype=int)
+    np.add.at(counts, (label_codes(values), codes), 1)
+    totals, subjects = counts.sum(axis=1), len(codes)
+    spreads = np.sqrt(totals * (subjects - totals) / (subjects * (subjects - 1)))
+    gaps = np.ptp(counts / sizes, axis=1) / np.where(spreads, spreads, 1)
+    for label, row, gap in zip(labels, counts.tolist(), gaps.tolist(), strict=True):
+        yield Balance(name, label, dict(zip(arms, row, strict=True)), gap)
+
 
 SEEDS = 10**12
 
@@ -171,3 +214,70 @@ def _check_unchanged(path: Path, written: Sequence[str], drawn: Sequence[str], r
             "another treatment keeps its allocated arm.",
             str(path),
         )
+
+
+MOST_ROWS = 40
+_METHODS = {
+    "complete": "complete randomisation",
+    "stratified": "stratified randomisation",
+    "blocked": "permuted blocks of random size",
+    "rerandomised": "rerandomisation",
+}
+
+
+def describe_allocated(result: Allocated) -> Iterator[Block]:
+    subjects = count(sum(result.arms.values()), "subject")
+    yield Paragraph(f"Allocated {subjects}, and wrote them to {result.file}.", strong=True)
+    within = f" within {listed(result.strata)}" if result.strata else ""
+    yield Paragraph(
+        f"Method: {_METHODS[result.method]}{within}. Seed: {result.seed}. The file records both."
+    )
+    rows = [["subjects", *(f"{size:,}" for size in result.arms.values())]]
+    if not result.balance:
+        yield Table(["", *result.arms], rows)
+        return
+    rows = [[*rows[0], ""], *map(_row, result.balance[:MOST_ROWS])]
+    yield Table(["", *result.arms, "difference"], rows)
+    hidden = len(result.balance[MOST_ROWS:])
+    yield Paragraph(
+        "The difference is standardised: the largest gap between two arms, in standard deviations."
+        + (f" --json gives {count(hidden, 'more row')}." if hidden else "")
+    )
+    if result.acceptance:
+        yield Paragraph(
+            f"This was drawn from the best balanced {result.acceptance:.0%} of allocations."
+        )
+
+
+def describe_compared(result: ArmsCompared) -> Iterator[Block]:
+    verdict = "differ by more than" if result.p_value <= 0.05 else "differ by no more than"
+    yield Paragraph(
+        f"In {result.outcome}, the arms {verdict} chance readily explains: "
+        f"p = {with_error(result.p_value, result.error, 4)}.",
+        strong=True,
+    )
+    yield Table(
+        ["arm", "measured", "missing", "mean"],
+        [
+            [name, f"{a.measured:,}", f"{a.missing:,}", "" if a.mean is None else number(a.mean, 4)]
+            for name, a in result.arms.items()
+        ],
+    )
+    yield Paragraph(
+        "If the arm made no difference to any subject, p is the chance of arms at least this far "
+        f"apart. It comes from {result.redraws:,} new allocations by the same rule "
+        f"({_METHODS[result.method]}). A large p does not show that the arms are alike."
+    )
+    if any(arm.missing for arm in result.arms.values()):
+        yield Paragraph(
+            "Subjects with no outcome are left out. If the arm affects which are lost, that alone "
+            "can make p small."
+        )
+
+
+def _row(row: Balance) -> list[str]:
+    if row.label is None:
+        cells = [f"mean {row.column}", *(number(mean, 4) for mean in row.arms.values())]
+    else:
+        cells = [f"{row.column} = {row.label}", *(f"{n:,}" for n in row.arms.values())]
+    return [*cells, f"{row.standardised_difference:.2f}"]

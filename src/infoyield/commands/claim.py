@@ -1,19 +1,51 @@
-"""The answer to `test`: does a sharp claim survive the results?"""
+"""MERGED
 
-from collections.abc import Iterator
-from dataclasses import replace
+The answer to `test`: does a sharp claim survive the results?
+
+The test of a sharp claim: what it means, then its figures.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 
 from infoyield.checking.claims import AIM, Tested, check_continuous, examine
 from infoyield.commands.state import State
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import number, with_error
 from infoyield.errors import refuse, suggest
 from infoyield.inference import fit_belief
 from infoyield.model.claim import Claim, Reference
 from infoyield.model.priors.perturbations import can_stretch, stretched
 from infoyield.model.priors.prior import Prior
-from infoyield.results import ClaimTest
+from infoyield.words import count
+
+
+@dataclass(frozen=True)
+class ClaimTest(Result):
+    """The Full Bayesian Significance Test of a `claim` within a `hypothesis`, from `rows` runs.
+
+    `closest` has the best supported values that satisfy it. Of the `t` free parameters it leaves
+    `h`. `unbounded` says that the e-value is 1 because the surprise on the claim has no limit.
+    """
+
+    title: str
+    claim: str
+    hypothesis: str
+    e_value: float
+    standardised: float
+    error: float
+    standardised_error: float
+    reference: str
+    t: int
+    h: int
+    closest: Mapping[str, float]
+    unbounded: bool
+    rows: int
+    notes: tuple[str, ...]
 
 
 def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
@@ -104,3 +136,50 @@ def _notes(state: State, claim: Claim, index: int, tested: Tested) -> Iterator[s
         )
     if tested.significance.error > 3 * AIM:
         yield "The numerical error is larger than usual, because more draws would take too long."
+
+
+_REFERENCES = {
+    "flat": "flat in the parameters as written",
+    "prior": "the prior, so values are ranked by their likelihood",
+    "jeffreys": "Jeffreys' density for the runs so far",
+}
+_READINGS = (
+    (0.01, "The results count strongly against the claim {}."),
+    (0.05, "The results count against the claim {}."),
+    (0.1, "The results cast some doubt on the claim {}, but too little to reject it."),
+)
+
+
+def describe_claim(result: ClaimTest) -> Iterator[Block]:
+    yield Paragraph(_reading(result).format(result.claim), strong=True)
+    rows = [
+        ("e-value", _figure(result.e_value, result.error)),
+        ("standardised", _figure(result.standardised, result.standardised_error)),
+        ("reference", _REFERENCES[result.reference]),
+        ("dimensions", f"{count(result.t, 'free parameter')}, {result.h} under the claim"),
+    ]
+    yield Table(("hypothesis", result.hypothesis), rows, labels=2)
+    values = ", ".join(f"{name} = {number(value)}" for name, value in result.closest.items())
+    yield Paragraph(f"The best values that satisfy the claim: {values}.")
+    yield Paragraph(
+        "The e-value is the probability that the true values are no better supported than these. "
+        "It is not the probability of the claim. The reading above follows the standardised "
+        "value, which allows for the number of parameters."
+    )
+
+
+def _reading(result: ClaimTest) -> str:
+    if not result.rows:
+        return "There are no results yet, so this weighs the claim {} by the priors alone."
+    if result.unbounded:
+        return "With this reference nothing can count against the claim {}: see the note below."
+    if result.standardised_error > max(0.05, (result.standardised - 0.1) / 2):
+        return "Among so many parameters, the test is too rough to judge the claim {}."
+    for limit, sentence in _READINGS:
+        if result.standardised < limit:
+            return sentence
+    return "The results are compatible with the claim {}. That does not prove it."
+
+
+def _figure(value: float, error: float) -> str:
+    return "<0.0001" if value + error < 0.0001 else with_error(value, error, 4)

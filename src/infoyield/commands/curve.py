@@ -1,17 +1,60 @@
-"""How one experiment's yield grows with its replicates."""
+"""MERGED
 
-from dataclasses import replace
+How one experiment's yield grows with its replicates.
+
+`Curve` in words: the rate and the capacity, then the yield of each number of replicates.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from infoyield.commands.state import State
+from infoyield.commands.yields import KEY
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import (
+    NEGLIGIBLE_BITS,
+    brief,
+    information,
+    information_error,
+    named,
+    subject,
+    with_controls,
+)
 from infoyield.errors import refuse
 from infoyield.model.model import Goal, goal_text
-from infoyield.model.runs import Runs
+from infoyield.model.runs import Runs, Setting
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question
 from infoyield.planning.utility import by_relevance, utility_per_row
-from infoyield.results import Curve, Growth
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The yield of 1, 2, ... replicates. `rate` is the slope at the start, in bits a replicate,
+    and `capacity` the limit: None where there is none."""
+
+    bits: tuple[float, ...]
+    errors: tuple[float, ...]
+    costs: tuple[float, ...]
+    rate: float
+    capacity: float | None
+    capacity_error: float
+
+
+@dataclass(frozen=True)
+class Curve(Growth, Result):
+    """One experiment's growth with all its `controls`, and without them if it has any."""
+
+    title: str
+    goal: str
+    settings: Mapping[str, Setting]
+    controls: tuple[str, ...]
+    without_controls: Growth | None
+    notes: tuple[str, ...]
+
 
 MOST_REPLICATES = 200
 
@@ -54,3 +97,72 @@ def _growth(question: Question, run: Runs, replicates: int, controls: tuple[str,
         capacity=limit.value + shortfall if limit.value < np.inf else None,
         capacity_error=limit.error + shortfall if limit.value < np.inf else 0.0,
     )
+
+
+BAR_WIDTH = 24
+MOST_ROWS = 25
+
+
+def describe_curve(curve: Curve) -> Iterator[Block]:
+    controls = f", {with_controls(curve.controls)}," if curve.controls else ""
+    yield Paragraph(
+        f"At first, each replicate of {named(curve.settings)}{controls} gives"
+        f" {_rate(curve)} bits about {subject(curve.goal)}: that is its rate. {_capacity(curve)}",
+        strong=True,
+    )
+    if bare := curve.without_controls:
+        limit = "has no limit" if bare.capacity is None else f"is {_limit(bare)} bits"
+        yield Paragraph(
+            f"Without controls, the rate is {_rate(bare)} bits and the capacity {limit}."
+        )
+    yield _table(curve)
+    if bare:
+        yield Paragraph("In the bars, # is what you get without controls and + is what they add.")
+    yield KEY
+
+
+def _figure(bits: float, error: float) -> str:
+    return information(bits, error / bits if bits > 0 else 0)
+
+
+def _rate(growth: Growth) -> str:
+    return _figure(growth.rate, growth.errors[0])
+
+
+def _limit(growth: Growth) -> str:
+    return _figure(growth.capacity or 0.0, growth.capacity_error)
+
+
+def _capacity(growth: Growth) -> str:
+    if growth.capacity is None:
+        return "More replicates always add something, so its capacity has no limit."
+    return f"No number of replicates can give more than {_limit(growth)} bits: its capacity."
+
+
+def _table(curve: Curve) -> Table:
+    bare, total = curve.without_controls, len(curve.bits)
+    with_cost = any(cost != runs for runs, cost in enumerate(curve.costs, start=1))
+    columns = {
+        "bits": list(map(_figure, curve.bits, curve.errors)),
+        "+/-": list(map(information_error, curve.errors)),
+    }
+    if with_cost:
+        columns["cost"] = list(map(brief, curve.costs))
+    if bare:
+        columns["bits without"] = list(map(_figure, bare.bits, bare.errors))
+        if with_cost:
+            columns["cost without"] = list(map(brief, bare.costs))
+    full = max(*curve.bits, NEGLIGIBLE_BITS)
+    rows = []
+    for row in _rows(total):
+        whole, own = (round(BAR_WIDTH * g.bits[row] / full) for g in (curve, bare or curve))
+        bar = ("#" * min(own, whole)).ljust(whole, "+")
+        rows.append([f"{row + 1:,}", bar, *(cells[row] for cells in columns.values())])
+    return Table(["runs", "", *columns], rows, labels=2)
+
+
+def _rows(total: int) -> list[int]:
+    """Every row of a short curve. Of a long one, rows that are ever further apart."""
+    if total <= MOST_ROWS:
+        return list(range(total))
+    return sorted({round(total ** (step / (MOST_ROWS - 1))) - 1 for step in range(MOST_ROWS)})

@@ -12,8 +12,28 @@ from infoyield.model.runs import Runs
 from infoyield.planning import information
 from infoyield.planning.estimators.simulation import can_pair
 from infoyield.planning.question import Question
-from infoyield.results import Forecast
 from infoyield.streams import stream
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The runs and cost after which `bits` more are expected, which is what `aim` takes.
+
+    The aim is to "settle" a hypothesis or a choice among listed values, to reach the study's
+    "precision", or, where there is no end to learning, to "halve" the uncertainty. If `reached`
+    is false, even this many runs are expected to fall short. `chance`, if asked for, is the share
+    of simulated campaigns that the planner settled within `chance_runs`.
+    """
+
+    aim: Literal["settle", "precision", "halve"]
+    bits: float
+    runs: int
+    cost: float
+    reached: bool
+    chance: float | None = None
+    chance_error: float | None = None
+    chance_runs: int | None = None
+
 
 CARE = 1 / 64
 """The share of the usual effort that each yield gets: a forecast needs many, and only roughly."""

@@ -61,7 +61,7 @@ def _round(runs: object, budget: object, mistakes: Mistakes) -> None:
 
 
 def check_campaigns(campaigns: object, runs: object, jobs: object, scheduler: object) -> None:
-    from infoyield.commands.campaigns import MOST_CAMPAIGNS, MOST_RUNS
+    from infoyield.commands.simulate import MOST_CAMPAIGNS, MOST_RUNS
 
     mistakes = Mistakes()
     limited = {"campaigns": (campaigns, MOST_CAMPAIGNS), "max_runs": (runs, MOST_RUNS)}

@@ -1,15 +1,53 @@
-"""Which new hypothesis would explain the results better."""
+"""MERGED
+
+Which new hypothesis would explain the results better.
+
+New hypotheses, each as a sentence and as text to append.
+"""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from infoyield.checking.proposals import FEWEST_RUNS, Edit, search_edits
 from infoyield.checking.proposals.draft import numbered
+from infoyield.checking.results import Verdict
 from infoyield.commands.state import State
+from infoyield.display.blocks import Block, Paragraph, Verbatim
+from infoyield.display.result import Result
+from infoyield.display.wording import with_error
 from infoyield.drafting.proposal_text import ProposalWriter
 from infoyield.inference.late_entry import counts_by_file, fingerprints_by_file
-from infoyield.results import Proposal, Proposals, Verdict
 from infoyield.spec import StudyFile
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """An edit of the hypothesis `based_on`, as a `sentence` and as text to append to the study.
+
+    `gain_bits` is what it gains in each held-out run, less its share of the bits that name it.
+    """
+
+    name: str
+    based_on: str
+    edit: str
+    sentence: str
+    toml: str
+    gain_bits: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Proposals(Result):
+    """The best first, of so many edits `tried`. `reason` says why there are none, if so."""
+
+    title: str
+    verdict: Verdict
+    reason: str
+    tried: int
+    proposals: tuple[Proposal, ...]
+    notes: tuple[str, ...]
+
 
 BEYOND_CHANCE = math.log2(20)
 """The bits that an edit must gain in all, once it is named, while the fit check finds no fault."""
@@ -85,3 +123,22 @@ def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str
     is_stated = "goal" in writer.file.document
     if proposed and is_stated and state.belief.model.goal not in ("hypotheses", "everything"):
         yield "Your goal is about parameters. To test a proposal, plan with --goal hypotheses."
+
+
+def describe_proposals(result: Proposals) -> Iterator[Block]:
+    yield Paragraph(result.reason, strong=True)
+    for place, proposal in enumerate(result.proposals, 1):
+        yield Paragraph(f"{place}. {proposal.sentence} {_gain(proposal)}")
+        yield Verbatim(proposal.toml.strip())
+    if result.proposals:
+        yield Paragraph(
+            "If one makes sense to you, paste it at the end of the study file and plan again. "
+            "The runs so far suggested it, so only new runs can confirm it."
+        )
+
+
+def _gain(proposal: Proposal) -> str:
+    if not math.isfinite(proposal.gain_bits):
+        return "It allows results that the study as it stands forbids."
+    decimals = max(2, 1 - math.floor(math.log10(proposal.gain_bits)))
+    return f"It gains {with_error(proposal.gain_bits, proposal.error, decimals)} bits a run."

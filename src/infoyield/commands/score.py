@@ -1,11 +1,30 @@
-"""What the scientist's own plans are worth."""
+"""MERGED
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+What the scientist's own plans are worth.
+
+`Scores` in words: the best of the user's plans, all of them in order, then their controls.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from infoyield.commands.state import State
+from infoyield.commands.yields import (
+    KEY,
+    Valued,
+    beyond_pending,
+    costed,
+    describe_worth,
+    informative,
+    split,
+    yield_cells,
+    yield_header,
+)
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import information, subject
 from infoyield.measures.estimate import Estimate
 from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Runs
@@ -13,7 +32,42 @@ from infoyield.planning.question import Question
 from infoyield.planning.search import ties
 from infoyield.planning.utility import utility, utility_per_row
 from infoyield.progress import steps
-from infoyield.results import PlanScore, Scores
+from infoyield.words import listed
+
+
+@dataclass(frozen=True)
+class PlanScore(Valued):
+    """`bits` is with every control measured, and `control_bits` what each adds to all the rest.
+
+    `tied` says that its bits per cost are within numerical error of the best plan's.
+    `hypothesis_bits` is the part about the hypothesis, if the goal is "everything" with rivals.
+    """
+
+    plan: str
+    runs: int
+    bits: float
+    error: float
+    cost: float
+    bits_per_cost: float
+    control_bits: Mapping[str, float]
+    hypothesis_bits: float | None
+    tied: bool
+    method: str
+
+    @property
+    def run_count(self) -> int:
+        return self.runs
+
+
+@dataclass(frozen=True)
+class Scores(Result):
+    """Plans in the order of their table. Their bits are those added to the `pending` runs."""
+
+    title: str
+    goal: str
+    pending: int
+    plans: tuple[PlanScore, ...]
+    notes: tuple[str, ...]
 
 
 def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
@@ -79,3 +133,45 @@ def hypothesis_bits(
     if not _splits(question):
         return None
     return min(utility(question.about("hypotheses"), plan, controls).value, whole)
+
+
+def describe_scores(scores: Scores) -> Iterator[Block]:
+    if not scores.plans:
+        yield Paragraph("No plan could be scored.", strong=True)
+        return
+    with_cost = costed(scores.plans) or len({plan.runs for plan in scores.plans}) > 1
+    yield Paragraph(_verdict(scores), strong=True)
+    if scores.pending:
+        yield beyond_pending(scores.pending)
+    yield Table(
+        ["plan", "runs", *yield_header(with_cost)],
+        [[plan.plan, f"{plan.runs:,}", *yield_cells(plan, with_cost)] for plan in scores.plans],
+    )
+    if controls := list(scores.plans[0].control_bits):
+        yield Paragraph("That is with every control. The bits that would be lost without each:")
+        yield Table(
+            ["plan", *controls],
+            [
+                [plan.plan, *(information(plan.control_bits[name], 1) for name in controls)]
+                for plan in scores.plans
+            ],
+        )
+    yield KEY
+
+
+def _verdict(scores: Scores) -> str:
+    useful = [plan for plan in scores.plans if informative(plan)]
+    if not useful:
+        return f"No plan here is expected to teach you anything more about {subject(scores.goal)}."
+    best = max(useful, key=lambda plan: plan.bits_per_cost)
+    value = describe_worth(best, scores.goal, costed(scores.plans))
+    value += f".{split(best, best.hypothesis_bits)}"
+    if len(scores.plans) == 1:
+        return f"This plan should give {value}"
+    unequal = len({plan.cost for plan in scores.plans}) > 1
+    text = f'The best plan{" for its cost" if unequal else ""} is "{best.plan}".'
+    text += f" It should give {value}"
+    if ties := [f'"{plan.plan}"' for plan in useful if plan is not best and plan.tied]:
+        named = ties if len(ties) <= 5 else [*ties[:4], f"{len(ties) - 4:,} others"]
+        text += f" It is tied with {listed(named)}, within the error of the calculation."
+    return text

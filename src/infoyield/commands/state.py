@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from infoyield.checking.residuals import QuantileResiduals
+from infoyield.checking.results import Fit
 from infoyield.checking.verdict import check
 from infoyield.inference import Belief
 from infoyield.inference.diagnostics import diagnose
@@ -14,7 +15,6 @@ from infoyield.inference.unsolved import unseen_notes
 from infoyield.model.model import Goal
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
-from infoyield.results import Fit
 from infoyield.words import portion
 
 

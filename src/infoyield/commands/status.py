@@ -1,12 +1,63 @@
-"""What to believe now."""
+"""MERGED
+
+Answers about what to believe and to expect.
+
+What to believe now.
+
+`Status` in words: any misfit, the hypotheses, the named quantities, the parameters, the fit.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from infoyield.checking.potential import measures
+from infoyield.checking.results import Fit, Measures, Sensitivity
 from infoyield.checking.sensitivity import sensitivity
+from infoyield.commands.checks import describe_fit, describe_measures, describe_sensitivity
 from infoyield.commands.state import State
-from infoyield.inference.summaries import parameters, quantities
-from infoyield.results import HypothesisStatus, Status
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import brief, interval, shares, with_error
+from infoyield.inference.summaries import (
+    LabelQuantity,
+    Quantities,
+    Quantity,
+    Shares,
+    Summary,
+    parameters,
+    quantities,
+)
+from infoyield.words import count, listed, percent
+
+
+@dataclass(frozen=True)
+class HypothesisStatus:
+    """`log_evidence` is a natural logarithm, and None once the hypothesis is refuted."""
+
+    probability: float
+    prior_probability: float
+    log_evidence: float | None
+    error: float
+    reliable: bool
+    parameters: Mapping[str, Summary | Shares]
+
+
+@dataclass(frozen=True)
+class Status(Result):
+    """`rows` counts the runs that have a result, and `pending` those that await one."""
+
+    title: str
+    rows: int
+    pending: int
+    hypotheses: Mapping[str, HypothesisStatus]
+    fit: Fit
+    measures: tuple[Measures, ...]
+    notes: tuple[str, ...]
+    sensitivity: Sensitivity | None = None
+    quantities: Quantities = field(default_factory=dict)
 
 
 def status(state: State, with_sensitivity: bool = False) -> Status:
@@ -37,3 +88,178 @@ def status(state: State, with_sensitivity: bool = False) -> Status:
         notes=state.all_notes,
         sensitivity=sensitivity(belief) if with_sensitivity else None,
     )
+
+
+Ranked = list[tuple[str, HypothesisStatus]]
+ALWAYS_SHOWN = 5
+"""So many of the likeliest hypotheses have their parameters listed, however improbable."""
+
+
+def describe_status(status: Status) -> Iterator[Block]:
+    ranked, standing = _ranked(status), _standing(status)
+    misfit = status.fit.verdict == "misfit"
+    if misfit:
+        yield Paragraph(status.fit.reason, strong=True)
+        yield from describe_fit(status.fit)
+        yield from caveat(status)
+    else:
+        yield Paragraph(verdict(status), strong=True)
+    if status.pending:
+        yield Paragraph(f"Still waiting for the results of {count(status.pending, 'run')}.")
+    yield from unreliable(status)
+    if len(ranked) > 1:
+        yield hypothesis_table(status)
+    if standing:
+        yield from describe_quantities(status.quantities, rivals=len(ranked) > 1)
+    if any(state.parameters for _, state in standing):
+        shown = [one for place, one in enumerate(standing) if _is_shown(place, one[1])]
+        yield _parameters(shown, rivals=len(ranked) > 1)
+        if left := len(standing) - len(shown):
+            yield Paragraph(f"Left out: {count(left, 'rival')} under 1%, which --json has too.")
+    if status.rows and not misfit:
+        yield Paragraph(status.fit.reason)
+        yield from describe_fit(status.fit)
+    yield from describe_measures(status.measures)
+    if status.sensitivity:
+        yield from describe_sensitivity(status.sensitivity, ranked[0][0] if ranked[1:] else None)
+
+
+def _ranked(status: Status) -> Ranked:
+    return sorted(status.hypotheses.items(), key=lambda item: -item[1].probability)
+
+
+def _standing(status: Status) -> Ranked:
+    return [(name, state) for name, state in _ranked(status) if state.log_evidence is not None]
+
+
+def unreliable(status: Status) -> Iterator[Block]:
+    if doubtful := [name for name, state in _ranked(status) if not state.reliable]:
+        yield Paragraph(
+            f"Do not rely on these figures: the calculation for {listed(doubtful)} is unreliable."
+            " See the notes below.",
+            strong=True,
+        )
+
+
+def caveat(status: Status) -> Iterator[Paragraph]:
+    """What the figures are still good for, after a misfit."""
+    standing = _standing(status)
+    if not standing:
+        yield Paragraph(verdict(status))
+    elif len(status.hypotheses) > 1 or standing[0][1].parameters:
+        if status.fit.blame == "outlier":
+            text = "the figures below count that reading, and may hang on it"
+        elif len(status.hypotheses) > 1:
+            text = "the probabilities below only rank hypotheses that do not fit"
+        else:
+            text = "these are the estimates, but they rest on a model that does not fit"
+        yield Paragraph(f"After {count(status.rows, 'run')}, {text}.")
+
+
+def verdict(status: Status) -> str:
+    after, standing = f"After {count(status.rows, 'run')}", _standing(status)
+    if not status.rows:
+        return "There are no results yet, so these are the beliefs that you started with."
+    if not standing:
+        return f"{after}, every hypothesis is ruled out. Check the results, or revise the study."
+    if len(status.hypotheses) == 1:
+        if standing[0][1].parameters:
+            return f"{after}, these are the estimates of the parameters."
+        return f"{after}, there is nothing to estimate: the model has no rival and no unknown."
+    if len(standing) == 1:
+        return f"{after}, {standing[0][0]} is the only hypothesis that is not ruled out."
+    (first, best), (second, next_best) = standing[:2]
+    lead, follow = percent(best.probability), percent(next_best.probability)
+    if lead == follow:
+        level = [name for name, state in standing if percent(state.probability) == lead]
+        return f"{after}, {listed(level)} are level, at {lead} each."
+    return f"{after}, {first} is the likeliest hypothesis ({lead}), ahead of {second} ({follow})."
+
+
+def hypothesis_table(status: Status) -> Table:
+    ranked, standing = _ranked(status), len(_standing(status))
+    if not status.rows:
+        return Table(
+            ["hypothesis", "probability"],
+            [[name, percent(state.probability)] for name, state in ranked],
+        )
+    rows = []
+    for name, state in ranked:
+        if state.log_evidence is None:
+            now, evidence = "ruled out", ""
+        else:
+            now = percent(state.probability) if standing > 1 else "the only one left"
+            evidence = with_error(state.log_evidence, state.error, decimals=2)
+        rows.append([name, now, percent(state.prior_probability), evidence])
+    return Table(["hypothesis", "probability", "at the start", "log evidence"], rows)
+
+
+def describe_quantities(
+    quantities: Quantities, rivals: bool, most: int | None = None
+) -> Iterator[Block]:
+    """Nothing if none is named. The table stops after the `most` rows."""
+    if not quantities:
+        return
+    # EC50['aspirin'] and EC50[aspirin] are one quantity.
+    named = {name.replace("['", "[").replace("']", "]"): name for name in reversed([*quantities])}
+    once = [(name, one) for name, one in quantities.items() if name in named.values()]
+    shown = once[:most]
+    partial = any(one.probability < 1 for _, one in shown)
+    if partial:
+        yield Paragraph(
+            "Each estimate leaves out the hypotheses that lack its quantity, and any values for"
+            " which it is undefined. The last column is the probability of what remains."
+        )
+    elif rivals:
+        yield Paragraph("What is known so far, averaged over the hypotheses:")
+    yield Table(
+        ["quantity", "estimate", "95% range", *["exists"] * partial],
+        [[name, *_quantity(one), *[_exists(one.probability)] * partial] for name, one in shown],
+    )
+    if more := len(once) - len(shown):
+        yield Paragraph(f"infoyield status lists {more:,} more.")
+
+
+def _quantity(one: Quantity | LabelQuantity) -> tuple[str, str]:
+    """A test such as `a > b` is told by its chance, which no median or range would show."""
+    if not one.probability:
+        return "", ""
+    is_test = (
+        isinstance(one, Quantity)
+        and {one.low, one.median, one.high} <= {0, 1}
+        and math.isclose(one.sd**2, one.mean * (1 - one.mean), abs_tol=1e-12)
+    )
+    if isinstance(one, Quantity) and is_test and one.sd:
+        return shares({"yes": one.mean, "no": 1 - one.mean}), ""
+    return estimate(one)
+
+
+def _exists(probability: float) -> str:
+    return {0.0: "none", 1.0: "certain"}.get(probability) or percent(probability)
+
+
+def _is_shown(place: int, state: HypothesisStatus) -> bool:
+    return place < ALWAYS_SHOWN or state.probability >= 0.01
+
+
+def _parameters(standing: Ranked, rivals: bool) -> Table:
+    rows = [
+        [name if place == 0 else "", parameter, *estimate(summary)]
+        for name, state in standing
+        for place, (parameter, summary) in enumerate(state.parameters.items())
+    ]
+    header = ["if this holds", "parameter", "estimate", "95% range"]
+    if rivals:
+        return Table(header, rows, labels=2)
+    return Table(header[1:], [row[1:] for row in rows])
+
+
+def estimate(summary: Summary | Shares) -> tuple[str, str]:
+    if isinstance(summary, Shares):
+        return shares(summary.probabilities), ""
+    if summary.grid_too_coarse:
+        return brief(summary.median), "grid too coarse"
+    if summary.sd == 0:
+        return brief(summary.median), "known"
+    errors = summary.median_error, summary.low_error, summary.high_error
+    return interval(summary.median, summary.low, summary.high, errors)

@@ -10,7 +10,8 @@ standard error is e, that of the quantile Q(p) is (Q(p + 2e) - Q(p - 2e)) / 4.
 Woodruff (1952), Journal of the American Statistical Association 47, 635-646.
 """
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,8 +20,50 @@ from infoyield.inference.belief import Belief
 from infoyield.inference.posterior import Sample
 from infoyield.model.expressions import Formula, reach
 from infoyield.model.model import Goal
-from infoyield.results import LabelQuantity, Quantities, Quantity, Shares, Summary
 from infoyield.streams import SETS
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A number's posterior; `low` to `high` holds the central 95%. The errors are numerical.
+    Where a grid is too coarse, the sd and the range reflect only its spacing."""
+
+    mean: float
+    sd: float
+    median: float
+    low: float
+    high: float
+    median_error: float = field(default=0.0, kw_only=True)
+    low_error: float = field(default=0.0, kw_only=True)
+    high_error: float = field(default=0.0, kw_only=True)
+    grid_too_coarse: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A label's posterior."""
+
+    probabilities: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Quantity(Summary):
+    """A named number, averaged over the hypotheses that have it. `probability` is their share of
+    the belief, less any in which it is undefined. If that is 0, the figures are NaN."""
+
+    probability: float
+
+
+@dataclass(frozen=True)
+class LabelQuantity(Shares):
+    """The same for a named label."""
+
+    probability: float
+
+
+Quantities = Mapping[str, Quantity | LabelQuantity]
+"""By the formula as written; at one label of a factor, as in EC50[aspirin]."""
+
 
 SHARES = {"median": 0.5, "low": 0.025, "high": 0.975}
 EXACT = SETS

@@ -8,12 +8,12 @@ from os.path import lexists
 from pathlib import Path
 
 from infoyield.display.blocks import Block, Paragraph, Table, Verbatim
+from infoyield.display.result import Result
 from infoyield.errors import refuse, suggest
 from infoyield.papers.harper_lee import HARPER_LEE
 from infoyield.papers.parts import Section, Value, paper_page
 from infoyield.papers.stern import STERN
 from infoyield.report.render import DESCRIBE
-from infoyield.results import Result
 from infoyield.tables.writing import create_file
 
 PAPERS = {"harper-lee": HARPER_LEE, "stern": STERN}

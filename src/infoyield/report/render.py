@@ -12,7 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infoyield.commands.allocate import Allocated, ArmsCompared
+from infoyield.commands.allocate import (
+    Allocated,
+    ArmsCompared,
+    describe_allocated,
+    describe_compared,
+)
+from infoyield.commands.audit import FileAudit, describe_audit
+from infoyield.commands.claim import ClaimTest, describe_claim
+from infoyield.commands.curve import Curve, describe_curve
+from infoyield.commands.plan import Plan, describe_plan
+from infoyield.commands.predict import Predictions, describe_predictions
+from infoyield.commands.propose import Proposals, describe_proposals
+from infoyield.commands.score import Scores, describe_scores
+from infoyield.commands.simulate import Simulation, describe_simulation
+from infoyield.commands.status import Status, describe_status
 from infoyield.display.blocks import (
     Block,
     Callout,
@@ -23,28 +37,8 @@ from infoyield.display.blocks import (
     Verbatim,
     framed,
 )
+from infoyield.display.result import Result
 from infoyield.display.wording import printable
-from infoyield.report.answers.allocation import describe_allocated, describe_compared
-from infoyield.report.answers.audit import FileAudit, describe_audit
-from infoyield.report.answers.campaigns import describe_simulation
-from infoyield.report.answers.claim import describe_claim
-from infoyield.report.answers.curve import describe_curve
-from infoyield.report.answers.plan import describe_plan
-from infoyield.report.answers.predictions import describe_predictions
-from infoyield.report.answers.proposals import describe_proposals
-from infoyield.report.answers.scores import describe_scores
-from infoyield.report.answers.status import describe_status
-from infoyield.results import (
-    ClaimTest,
-    Curve,
-    Plan,
-    Predictions,
-    Proposals,
-    Result,
-    Scores,
-    Simulation,
-    Status,
-)
 
 if TYPE_CHECKING:
     from rich.console import Console

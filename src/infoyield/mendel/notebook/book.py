@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
+from infoyield.commands.yields import ONE_BIT
 from infoyield.display.blocks import Block, Heading, Paragraph, Table, Verbatim
 from infoyield.display.wording import number
 from infoyield.mendel.genetics import UNSEEN
@@ -26,7 +27,6 @@ from infoyield.mendel.notebook.entries import (
     verdict,
 )
 from infoyield.mendel.notebook.pictures import beliefs_chart, map_chart
-from infoyield.report.answers.yields import ONE_BIT
 from infoyield.words import count, listed, percent
 
 MOST_KINDS = 8

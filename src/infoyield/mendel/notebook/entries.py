@@ -15,10 +15,10 @@ from itertools import pairwise
 from typing import Literal
 
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
 from infoyield.mendel.accounts import Account
 from infoyield.mendel.garden import TOLERANCE
 from infoyield.mendel.robot.working import Strategy
-from infoyield.results import Result
 from infoyield.words import count, listed, percent
 
 Stop = Literal["sure", "out of plants", "out of crosses"]

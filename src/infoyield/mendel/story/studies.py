@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.commands.score import PlanScore
 from infoyield.drafting.new_study import SHIPPED
-from infoyield.results import PlanScore
 from infoyield.study import Study
 
 Beliefs = Mapping[str, float]

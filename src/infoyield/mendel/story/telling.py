@@ -12,6 +12,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from infoyield.display.blocks import Block, Heading, Paragraph, Table
+from infoyield.display.result import Result
 from infoyield.display.wording import with_error
 from infoyield.errors import refuse, suggest
 from infoyield.mendel.story.printed import YieldTable, table_at
@@ -31,7 +32,6 @@ from infoyield.mendel.story.studies import (
     worths,
 )
 from infoyield.planning.search import ties
-from infoyield.results import Result
 from infoyield.study import Study
 from infoyield.words import listed
 

@@ -11,12 +11,13 @@ import numpy as np
 from infoyield.display.wording import printable
 from infoyield.model.runs import Setting
 from infoyield.report.charts import COLOURS
-from infoyield.results.report import Axis, Report
+from infoyield.report.plots.axes import Axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from infoyield.commands.report import Reporter
+    from infoyield.report.document import Report
+    from infoyield.report.reporter import Reporter
 
 Source: TypeAlias = "Report | Reporter"
 """The numbers, whether they are all there or are worked out on demand."""

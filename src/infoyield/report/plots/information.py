@@ -1,6 +1,14 @@
-"""What an experiment yields, over the factors: as bars, curves, a map, or a panel for each."""
+"""MERGED
 
-from collections.abc import Mapping
+The yield of experiments all over the factors, for a curve or a map.
+
+The figures share their random numbers, so that the picture is smooth. Those that the plan ranks
+are the plan's own; the others may take less care. Each carries its error.
+
+What an experiment yields, over the factors: as bars, curves, a map, or a panel for each.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -8,10 +16,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.commands.plan import Experiment, Plan
+from infoyield.commands.yields import costed
 from infoyield.display.wording import NEGLIGIBLE_BITS, named, setting, subject, with_controls
-from infoyield.report.answers.yields import costed
+from infoyield.model.design_space.factors import EXPERIMENT, Design
+from infoyield.planning.question import Question
+from infoyield.planning.search import SuccessiveHalving, distinct
+from infoyield.planning.utility import utility_per_row
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots import drawing
+from infoyield.report.plots.axes import Axis, Numbers, across, axis_for, evenly, numbers, places
 from infoyield.report.plots.drawing import (
     INK,
     NO_PLAN,
@@ -26,12 +40,101 @@ from infoyield.report.plots.drawing import (
     round_numbers,
     scale,
 )
-from infoyield.results import Plan
-from infoyield.results.report import Axis, Landscape
+from infoyield.streams import stream
 from infoyield.words import count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """Experiments scored with the replicates and controls of the recommended one.
+
+    `axes` are the factors that vary. Each experiment has a value on each, in `places` (by axis).
+    With up to two axes the experiments form a grid, where they are allowed. With more, they
+    differ from the recommendation in one factor, or are spread over the whole space.
+    """
+
+    axes: tuple[Axis, ...]
+    places: tuple[Numbers, ...]
+    bits: Numbers
+    errors: Numbers
+    costs: Numbers
+
+
+QUICK = (400, 100)
+SLOW = (36, 1)
+"""About how many experiments are scored, and the care that they share among them."""
+MOST_LABELS = 12
+
+
+def landscape(question: Question, design: Design, ranked: Sequence[Experiment]) -> Landscape | None:
+    """None if no factor has a range of numbers to run along: a list of the best then says all."""
+    best, factors = ranked[0], list(design.factors.values())
+    varying = [axis for axis, size in enumerate(design.shape) if size > 1]
+    if not any(len(factor.levels) > 2 and not factor.is_text for factor in factors):
+        return None
+    names = design.named.settings[EXPERIMENT] if design.named else np.array([""])
+    levels = [names, *(factor.values for factor in factors)]
+    titles = [EXPERIMENT, *design.factors]
+    axes = {axis: axis_for(titles[axis], levels[axis]) for axis in varying}
+    pairs = list(zip(titles, levels, strict=True))
+    known = {
+        tuple(np.argmax(own == one.settings.get(name, "")) for name, own in pairs): one
+        for one in ranked
+        if (one.replicates, one.controls) == (best.replicates, best.controls)
+    }
+    centre = np.array(next(iter(known)))
+    search = SuccessiveHalving(question, design, best.replicates, best.controls)
+    most, work = QUICK if search.is_quick else SLOW
+    if len(varying) <= 2:
+        positions = _grid(axes, levels, centre, most)
+    else:
+        each = max(most // (2 * len(varying)), 3)
+        lines = [_grid({axis: axes[axis]}, levels, centre, each) for axis in varying]
+        rng = stream(*question.key, "landscape")
+        positions = np.hstack([*lines, design.spread(min(most // 3, 60), rng)])
+    positions = distinct(positions[:, design.allowed(positions)])
+    runs = search.runs(positions)
+    planned = [known.get(tuple(position)) for position in positions.T]
+    bits, errors = np.array([(one.bits, one.error) if one else (0, 0) for one in planned], float).T
+    if rest := [row for row, one in enumerate(planned) if not one]:
+        found = utility_per_row(question, runs[rest], best.controls, min(work / len(rest), 0.5))
+        bits[rest], errors[rest] = np.array([(one.value, one.error) for one in found]).T
+    setup, run = question.belief.model.run_costs(runs, best.controls)
+    return Landscape(
+        axes=tuple(axes.values()),
+        places=tuple(numbers(places(axes[a], levels[a][positions[a]])) for a in varying),
+        bits=numbers(bits),
+        errors=numbers(errors),
+        costs=numbers(setup + best.replicates * run),
+    )
+
+
+def _grid(axes: dict[int, Axis], levels: list[Array], centre: Array, most: int) -> Array:
+    """About `most` positions that differ from the `centre` only on these axes, and include it."""
+    chosen = [np.array([position]) for position in centre]
+    for done, axis in enumerate(sorted(axes, key=lambda axis: len(levels[axis]))):
+        room = most / np.prod([len(own) for own in chosen])
+        count = int(min(room ** (1 / (len(axes) - done)), most / 5 + 12))
+        chosen[axis] = _levels(axes[axis], levels[axis], centre[axis], count)
+    return np.array(np.meshgrid(*chosen, indexing="ij")).reshape(len(chosen), -1)
+
+
+def _levels(axis: Axis, levels: Array, centre: int, count: int) -> Array:
+    """The positions of about so many levels that look evenly spread, with the `centre`."""
+    if axis.scale == "labels":
+        return np.union1d(evenly(len(levels), min(count, MOST_LABELS)), [centre])
+    if len(levels) <= 1.25 * count:
+        return np.arange(len(levels))
+    marks = across(axis, levels, count)
+    nearest = np.abs(levels - marks[:, None]).argmin(axis=1)
+    beside = np.abs(marks - levels[centre]).argmin()
+    if 0 < beside < len(marks) - 1:
+        nearest[beside] = centre
+    return np.union1d(nearest, [centre])
+
 
 MOST_CURVES = 5
 MOST_PANELS = 12
@@ -63,7 +166,7 @@ class _Field:
         return float(self.values[(self.best == self.places.T).all(axis=1)][0])
 
 
-def information(source: Source) -> Plot | str:
+def plot_information(source: Source) -> Plot | str:
     plan = source.plan
     if not plan.experiments:
         return NO_PLAN
@@ -194,9 +297,9 @@ def _map(field: _Field, along: int, axes: "Axes") -> None:
         grid, cmap="cividis_r", vmin=0, origin="lower", aspect="auto", interpolation="none"
     )
     axes.figure.colorbar(image, ax=axes, label=field.measure.name)
-    for places, style in ((field.round, _RING), (field.best[:, None], STAR)):
+    for marked, style in ((field.round, _RING), (field.best[:, None], STAR)):
         at = [
-            np.interp(places[a], own, range(len(own))) for a, own in zip(order, levels, strict=True)
+            np.interp(marked[a], own, range(len(own))) for a, own in zip(order, levels, strict=True)
         ]
         axes.plot(*at, **style, clip_on=False)
     for which, index, own in zip("xy", order, levels, strict=True):

@@ -1,28 +1,98 @@
-"""Plates, with each well numbered by its experiment, and the table that says which is which."""
+"""MERGED
 
-from collections.abc import Sequence
+Which run is in which well: in the study's run sheets, and in a round that is being planned.
+
+Plates, with each well numbered by its experiment, and the table that says which is which.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from string import ascii_uppercase
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from infoyield.commands.rounds import Round
+from infoyield.commands.state import State
+from infoyield.commands.yields import setting_columns
 from infoyield.display.blocks import Table
 from infoyield.model.runs import Setting
-from infoyield.report.answers.yields import setting_columns
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.drawing import INK, PALE, Source, title
-from infoyield.results.report import Plate, Well
+from infoyield.spec import StudyFile
+from infoyield.tables import Data
+from infoyield.tables.layout import WELL
 from infoyield.tables.plates import SHAPES, well_names
+from infoyield.tables.sheets import check_plate, laid_out, next_sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Well:
+    name: str
+    settings: Mapping[str, Setting]
+    done: bool
+
+
+@dataclass(frozen=True)
+class PlateMap:
+    """The runs of a `sheet` on a plate of `size` wells. If `planned`, it is not written yet."""
+
+    sheet: str
+    groups: Mapping[str, str]
+    size: int
+    planned: bool
+    wells: tuple[Well, ...]
+
+
+def plates_in_use(state: State, data: Data) -> tuple[PlateMap, ...]:
+    """Plates with pending runs come first, and then the latest."""
+    by_line = {(row.file, row.line): (row.file, row.well) for row in data.wells}
+    by_id = {row.run: (row.file, row.well) for row in data.wells if row.run}
+    plates: dict[tuple[str, tuple[tuple[str, str], ...]], list[dict[str, Well]]] = {}
+    groups = [name for name in state.belief.model.groups if name != WELL]
+    for runs, done in ((state.belief.runs, True), (state.pending, False)):
+        seen = set()
+        for row in range(len(runs) * bool(data.wells)):
+            source = str(runs.files[row]), int(runs.lines[row]), runs.ids[row]
+            if source not in seen and (place := by_line.get(source[:2]) or by_id.get(source[2])):
+                seen.add(source)
+                levels = tuple((n, str(runs.groups[n][row])) for n in groups if n in runs.groups)
+                own = plates.setdefault((place[0], levels), [{}])
+                if place[1] in own[-1]:
+                    own.append({})  # a table may go on to a further plate without saying so
+                own[-1][place[1]] = Well(place[1], runs.setting(row), done)
+    found = [
+        PlateMap(sheet, dict(levels), _size(wells), False, tuple(wells.values()))
+        for (sheet, levels), own in plates.items()
+        for wells in own
+        if wells.keys() <= set(well_names(SHAPES[max(SHAPES)]))
+    ]
+    found.reverse()
+    return tuple(sorted(found, key=lambda plate: all(w.done for w in plate.wells)))
+
+
+def _size(wells: dict[str, Well]) -> int:
+    return min(size for size, shape in SHAPES.items() if wells.keys() <= set(well_names(shape)))
+
+
+def planned_plate(chosen: Round, size: int, data: Data, file: StudyFile) -> PlateMap:
+    """The layout that `plan --sheet` gives this round, in the next sheet that is free."""
+    check_plate(len(chosen.runs), size)
+    sheet = next_sheet(file.folder, data)
+    places = zip(*laid_out(sheet, len(chosen.runs), size, data, file.model.seed), strict=True)
+    wells = tuple(Well(name, chosen.runs[at].settings, False) for at, name in places)
+    return PlateMap(sheet.as_posix(), {}, size, True, wells)
+
 
 MOST_PLATES = 4
 Numbering = dict[tuple[tuple[str, Setting], ...], int]
 
 
-def plates(source: Source) -> Plot | str:
+def plot_plates(source: Source) -> Plot | str:
     if not (shown := source.plates[:MOST_PLATES]):
         return "No run has a well. For a plate, ask for a report with runs or a budget, and wells."
     numbering, panels = _numbering(shown), []
@@ -40,7 +110,7 @@ def plates(source: Source) -> Plot | str:
     return Plot(caption, panels)
 
 
-def well_table(every: Sequence[Plate]) -> Table:
+def well_table(every: Sequence[PlateMap]) -> Table:
     shown = every[:MOST_PLATES]
     numbering = _numbering(shown)
     header, cells = setting_columns([dict(key) for key in numbering])
@@ -57,19 +127,19 @@ def _key(well: Well) -> tuple[tuple[str, Setting], ...]:
     return tuple(well.settings.items())
 
 
-def _numbering(shown: Sequence[Plate]) -> Numbering:
+def _numbering(shown: Sequence[PlateMap]) -> Numbering:
     keys = sorted({_key(well) for plate in shown for well in plate.wells})
     return {key: at for at, key in enumerate(keys)}
 
 
-def _name(plate: Plate) -> str:
+def _name(plate: PlateMap) -> str:
     if plate.planned:
         return "the proposed round"
     levels = [f"{group} {level}" for group, level in plate.groups.items()]
     return ", ".join([plate.sheet or "the data", *levels])
 
 
-def _draw(plate: Plate, numbering: Numbering, axes: "Axes") -> None:
+def _draw(plate: PlateMap, numbering: Numbering, axes: "Axes") -> None:
     from matplotlib.colors import to_rgb
 
     height, width = SHAPES[plate.size]

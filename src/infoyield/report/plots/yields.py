@@ -1,25 +1,91 @@
-"""Yield against replicates, with and without controls."""
+"""MERGED
 
+How the recommended experiment's yield grows with replicates, with and without controls.
+
+Yield against replicates, with and without controls.
+"""
+
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from infoyield.commands.plan import Experiment
 from infoyield.display.wording import named, subject
+from infoyield.model.design_space.factors import Design
+from infoyield.model.runs import Runs
+from infoyield.planning.capacity import capacity
+from infoyield.planning.question import Question
+from infoyield.planning.utility import by_relevance, utility_per_row
 from infoyield.report.charts import Panel, Plot
+from infoyield.report.plots.axes import Axis, Numbers, numbers
 from infoyield.report.plots.drawing import NO_PLAN, STAR, TOO_LITTLE, Source, fitted, look, scale
-from infoyield.results import Experiment
-from infoyield.results.report import Axis, YieldCurve
 from infoyield.words import listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+
+@dataclass(frozen=True)
+class ReplicateCurve:
+    """What so many `replicates` of the recommended experiment add, with these `controls`.
+
+    `capacity` is their limit: None if there is none, or if runs are pending.
+    """
+
+    controls: tuple[str, ...]
+    replicates: tuple[int, ...]
+    bits: Numbers
+    errors: Numbers
+    capacity: float | None
+    capacity_error: float
+
+
+STEPS = np.array([0.1, 0.2, 0.3, 0.5, 1])
+LEAST_REACH = 10
+CARE = 1 / 16
+
+
+def curves(question: Question, design: Design, best: Experiment) -> tuple[ReplicateCurve, ...]:
+    """With every control, with those that are recommended, and with none."""
+    reach = max(LEAST_REACH, 2 * best.replicates)
+    counts = np.union1d(np.round(STEPS * reach), [1, best.replicates]).astype(np.int64)
+    columns = design.columns
+    settings = {
+        name: np.full(len(counts), value, dtype=None if columns[name].is_text else float)
+        for name, value in best.settings.items()
+    }
+    groups = {name: np.full(len(counts), level) for name, level in design.levels.items()}
+    runs = Runs(counts, settings, groups=groups)
+    sets = dict.fromkeys([question.belief.model.controls, best.controls, ()])
+    return tuple(_curve(question, runs, controls, best) for controls in sets)
+
+
+def _curve(
+    question: Question, runs: Runs, controls: tuple[str, ...], best: Experiment
+) -> ReplicateCurve:
+    found = utility_per_row(question, runs, controls, CARE)
+    bits, errors = np.array([(estimate.value, estimate.error) for estimate in found]).T
+    is_best = (runs.counts == best.replicates) & (controls == best.controls)
+    bits[is_best], errors[is_best] = best.bits, best.error
+    curve = ReplicateCurve(
+        controls, tuple(runs.counts.tolist()), numbers(bits), numbers(errors), None, 0
+    )
+    if len(question.pending):
+        return curve
+    limit = by_relevance(question, runs[:1], controls, capacity)
+    if limit.value == np.inf:
+        return curve
+    reached = float(max(limit.value, bits[-1]))  # the limit cannot be below the curve
+    return replace(curve, capacity=reached, capacity_error=limit.error + reached - limit.value)
+
+
 NEAR = 2.5
 """A capacity that is more than so many times the highest yield would flatten the curves."""
 
 
-def yields(source: Source) -> Plot | str:
+def plot_yields(source: Source) -> Plot | str:
     plan, curves = source.plan, source.curves
     if not curves:
         return NO_PLAN
@@ -45,15 +111,17 @@ def yields(source: Source) -> Plot | str:
     return Plot(caption, [Panel(caption, partial(_draw, curves, best, highest), 2.6)], key)
 
 
-def _controls(curve: YieldCurve) -> str:
+def _controls(curve: ReplicateCurve) -> str:
     return f"with {listed(curve.controls)}" if curve.controls else "without controls"
 
 
-def _shows_capacity(curve: YieldCurve, highest: float) -> bool:
+def _shows_capacity(curve: ReplicateCurve, highest: float) -> bool:
     return curve.capacity is not None and curve.capacity <= NEAR * highest
 
 
-def _draw(curves: tuple[YieldCurve, ...], best: Experiment, highest: float, axes: "Axes") -> None:
+def _draw(
+    curves: tuple[ReplicateCurve, ...], best: Experiment, highest: float, axes: "Axes"
+) -> None:
     for index, curve in enumerate(curves):
         x, y, error = (np.append(0, own) for own in (curve.replicates, curve.bits, curve.errors))
         style = look(index)

@@ -1,7 +1,7 @@
 """What a hypothesis predicts for many experiments at once, as a median and a central 95%."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,20 @@ from infoyield.inference.posterior import Sample
 from infoyield.model.outcomes import Outcome
 from infoyield.model.predictive import Predictive
 from infoyield.model.runs import Runs
+from infoyield.report.plots.axes import Numbers
 from infoyield.streams import stream
+
+
+@dataclass(frozen=True)
+class Band:
+    """What one hypothesis expects at each place of a series: the median and the central 95%,
+    and for a count the `mean` as well, unless rare huge counts make it unsure."""
+
+    median: Numbers
+    low: Numbers
+    high: Numbers
+    mean: Numbers = ()
+
 
 DRAWS = 2048
 SHARES = (0.5, 0.025, 0.975)

@@ -1,13 +1,18 @@
-"""The fit check in words: the verdict, where a misfit lies, what to do, what is left to explain."""
+"""MERGED
+
+The fit check in words: the verdict, where a misfit lies, what to do, what is left to explain.
+
+`Sensitivity` in words.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 
+from infoyield.checking.results import Fit, Measures, Sensitivity, Surprise
 from infoyield.checking.verdict import LONE
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.wording import named, settings
-from infoyield.results import Fit, Measures, Surprise
-from infoyield.words import count, listed
+from infoyield.words import count, listed, percent
 
 MOST_LEVELS = 5
 REMEDIES = {
@@ -109,3 +114,22 @@ def _bits(value: float) -> str:
     if math.isinf(value):
         return "no limit" if value > 0 else "impossible"
     return f"{round(value, 2) + 0.0:,.2f}"
+
+
+def describe_sensitivity(found: Sensitivity, leader: str | None) -> Iterator[Block]:
+    """`leader` is the likeliest hypothesis, if there are rivals."""
+    yield Paragraph(found.reason, strong=True)
+    if found.tried:
+        rows = [
+            [
+                own.parameter or "all",
+                own.change,
+                *([percent(own.probability)] if leader else []),
+                f"{own.moved} by {own.shift:.1f} sd" if own.shift >= 0.05 else "none",
+            ]
+            for own in found.tried
+        ]
+        header = ["prior of", "made", *([leader] if leader else []), "estimate that moves most"]
+        yield Table(header, rows, labels=2)
+    if found.not_varied:
+        yield Paragraph(f"Not varied: {listed(found.not_varied)}.")

@@ -1,15 +1,25 @@
-"""How many runs a study will take, and how often it will mislead: by playing it many times."""
+"""MERGED
+
+What simulated campaigns show. Each `_error` is one standard error of sampling.
+
+How many runs a study will take, and how often it will mislead: by playing it many times.
+
+`Simulation` in words: how long the planner takes, then the three strategies side by side.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.commands.advice import choices, likeliest, settled
-from infoyield.commands.campaigns.playing import STRATEGIES, Ending, Start
-from infoyield.commands.campaigns.truths import draw_truths
+from infoyield.commands.campaigns import STRATEGIES, CampaignSetup, Ending, draw_truths
+from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
+from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
+from infoyield.display.wording import brief, settings
 from infoyield.errors import refuse
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.belief import UPDATING_DRAWS
@@ -18,8 +28,49 @@ from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Setting
 from infoyield.planning.quantities import ATOM
 from infoyield.planning.question import Question
-from infoyield.results import Plan, Simulation, Strategy
-from infoyield.words import listed
+from infoyield.words import count, listed
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """How one way of choosing runs fared. A quantile is None if too few campaigns settled.
+
+    `median_range` is a 95% confidence interval for `median_runs`. `mean_runs` counts an unsettled
+    campaign at the limit, and so does `extra_runs`, the mean excess over the planner on the same
+    truth. `wrong_share` is of the settled campaigns, and None if none of them made a choice.
+    `coverage` is the share of final 95% intervals that held the true value.
+    """
+
+    median_runs: float | None
+    median_range: tuple[float | None, float | None]
+    runs_quantiles: Mapping[str, float | None]
+    mean_runs: float
+    mean_runs_error: float
+    extra_runs: float
+    extra_runs_error: float
+    median_cost: float | None
+    cost_quantiles: Mapping[str, float | None]
+    settled_share: float
+    settled_error: float
+    wrong_share: float | None
+    wrong_error: float | None
+    coverage: float | None
+    coverage_error: float | None
+
+
+@dataclass(frozen=True)
+class Simulation(Result):
+    """`truth` and `true` are the hypothesis and the values that the user held fixed, if any."""
+
+    title: str
+    goal: str
+    campaigns: int
+    max_runs: int
+    truth: str | None
+    true: Mapping[str, float | str]
+    strategies: Mapping[str, Strategy]
+    notes: tuple[str, ...]
+
 
 CAMPAIGNS, MOST_CAMPAIGNS = 100, 100_000
 RUNS, MOST_RUNS = 50, 10_000
@@ -39,11 +90,11 @@ def simulate(
     true: Mapping[str, Setting] | None = None,
     strategies: tuple[str, ...] = STRATEGIES,
 ) -> Simulation:
-    from infoyield.commands.campaigns.workers import run_all  # joblib is slow to import
+    from infoyield.commands.workers import run_all  # joblib is slow to import
 
     _check_open(state.question(goal))
     truths, given = draw_truths(state.belief, campaigns, truth, true or {})
-    start = Start(_light(state.belief), state.pending, goal, design, max_runs, strategies)
+    start = CampaignSetup(_light(state.belief), state.pending, goal, design, max_runs, strategies)
     played = run_all(start, truths, jobs, scheduler)
     endings = {name: [campaign[name] for campaign in played] for name in strategies}
     return Simulation(
@@ -175,3 +226,71 @@ def _notes(state: State, design: Design, endings: Mapping[str, Sequence[Ending]]
             f"In {blank:,} simulated runs the truth's formulas were undefined. They count as runs "
             "that gave no reading."
         )
+
+
+NAMES = {"planned": "planned", "random": "random", "space_filling": "space-filling"}
+
+
+def describe_simulation(found: Simulation) -> Iterator[Block]:
+    yield Paragraph(_verdict(found), strong=True)
+    yield Paragraph(
+        f"Each strategy played the same {count(found.campaigns, 'simulated campaign')}, one run "
+        f"at a time, for at most {count(found.max_runs, 'run')}. {_truths(found)}"
+    )
+    columns = [_cells(own, found.max_runs) for own in found.strategies.values()]
+    rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
+    yield Table(
+        ["", *(NAMES[name] for name in found.strategies)],
+        [row for row in rows if set(row[1:]) != {"-"}],
+    )
+    yield Paragraph("Each +/- figure is a sampling error. Four times the --campaigns halves it.")
+
+
+def _verdict(found: Simulation) -> str:
+    planned, most = found.strategies["planned"], found.max_runs
+    if planned.median_runs is None:
+        share = f"only {planned.settled_share:.0%} of" if planned.settled_share else "no"
+        return (
+            f"Even with planned runs, {share} campaigns settled the "
+            f"question within {count(most, 'run')}. Raise --max-runs to see how long it takes."
+        )
+    random, even = (_runs(found.strategies[n].median_runs, most) for n in list(NAMES)[1:])
+    text = (
+        f"Planned runs settle the question in a median of {count(int(planned.median_runs), 'run')}"
+        f", against {random} at random and {even} when spread evenly."
+    )
+    if planned.wrong_share is None:
+        return text
+    return f"{text} The answer was wrong in {planned.wrong_share:.0%} of those that settled."
+
+
+def _truths(found: Simulation) -> str:
+    held = ", with ".join(filter(None, [found.truth, settings(found.true)]))
+    if not held:
+        return "Each truth was drawn from your current beliefs."
+    return f"The truth was {held}; all else was drawn from your current beliefs."
+
+
+def _cells(own: Strategy, most: int) -> dict[str, str]:
+    low, high = own.median_range
+    sure = "-" if low is None else f"{low:,.0f} to {_runs(high, most)}"
+    return {
+        "median runs": _runs(own.median_runs, most),
+        "95% range of that median": sure,
+        "runs that settle 9 in 10": _runs(own.runs_quantiles["0.9"], most),
+        "median cost": "-" if own.median_cost is None else brief(float(f"{own.median_cost:.3g}")),
+        "settled": _share(own.settled_share, own.settled_error),
+        "wrong, of those settled": _share(own.wrong_share, own.wrong_error),
+        "95% ranges that held the truth": _share(own.coverage, own.coverage_error),
+    }
+
+
+def _runs(runs: float | None, most: int) -> str:
+    return f"over {most:,}" if runs is None else f"{runs:,.0f}"
+
+
+def _share(share: float | None, error: float | None) -> str:
+    if share is None or error is None:
+        return "-"
+    places = int(error < 0.01)
+    return f"{share:.{places}%} +/- {100 * error:.{places}f}"

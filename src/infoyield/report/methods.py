@@ -1,14 +1,24 @@
 """A paragraph for a paper, which names only the methods that this study used."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
-from infoyield.results import Plan
-from infoyield.results.report import Definition
 from infoyield.words import count, listed
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A line of the study file. `hypothesis` is "" if it applies to all."""
+
+    hypothesis: str
+    name: str
+    text: str
+
 
 SOURCE = "Harper and Lee, 2012, arXiv:1210.4808"
 _GOALS = {

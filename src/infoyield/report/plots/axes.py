@@ -1,13 +1,31 @@
 """Choosing an axis for some values, and a fair few of many values to show."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
-from infoyield.results.report import Axis, Numbers
+
+Numbers = tuple[float, ...]
+"""NaN, or null in JSON, stands where there is no value."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """On an axis of `labels`, a value is a label's position. A "log" axis that has to show 0 is
+    linear up to `least`. A `whole` one counts. `heading` is what the tables call it."""
+
+    name: str
+    scale: Literal["linear", "log", "labels"] = "linear"
+    labels: tuple[str, ...] = ()
+    least: float | None = None
+    whole: bool = False
+    heading: str = ""
+
 
 LOG_RATIO = 20
 """Values that span less than this ratio are clear enough on a linear axis."""

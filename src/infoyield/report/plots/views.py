@@ -15,11 +15,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
-from infoyield.commands.report.axes import across, axis_for, evenly, main_factor, thinned, values_of
 from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.model.runs import Runs, Setting, describe
 from infoyield.planning.search import listed
-from infoyield.results.report import Axis
+from infoyield.report.plots.axes import (
+    Axis,
+    across,
+    axis_for,
+    evenly,
+    main_factor,
+    thinned,
+    values_of,
+)
 from infoyield.streams import stream
 
 MOST_CURVES = 6

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.result import Result
 from infoyield.display.wording import number
 from infoyield.randomness.auditing import Audit
-from infoyield.results import Result
 from infoyield.words import listed
 
 MOST_LISTED = 10

@@ -1,4 +1,14 @@
-"""What every answer can do."""
+"""MERGED
+
+What every answer can do.
+
+What a study answers: frozen objects whose fields are those of the commands' JSON.
+
+Information is in bits. Each `error` is the numerical uncertainty of the figure beside it, as one
+standard error with any known bias added. `notes` are diagnostics in plain words.
+
+`Report` is imported from `results.report`, so that the other commands need not wait for it.
+"""
 
 import sys
 from typing import Any
@@ -39,6 +49,6 @@ class Result:
 
     def to_frame(self, table: str | None = None) -> Any:
         """The main table as a pandas data frame, or another by name, such as "parameters"."""
-        from infoyield.results.frames import to_frame
+        from infoyield.report.frames import to_frame
 
         return to_frame(self, table)

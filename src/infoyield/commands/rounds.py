@@ -1,13 +1,49 @@
 """A `Round` in words: its experiments with their replicates, its worth, and its sheet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
+from infoyield.commands.yields import (
+    Valued,
+    costed,
+    describe_worth,
+    relative_error,
+    setting_columns,
+)
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.wording import information, with_controls
-from infoyield.report.answers.yields import costed, relative_error, setting_columns, worth
-from infoyield.results import Round
+from infoyield.model.runs import Setting
 from infoyield.words import count
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    settings: Mapping[str, Setting]
+
+
+@dataclass(frozen=True)
+class Round(Valued):
+    """Runs chosen together, with replicates next to each other. Every run measures `controls`.
+
+    If fewer runs would give nearly the same, `enough` is their number and `enough_bits` their
+    yield. `sheet` is the run sheet that was written, if any.
+    """
+
+    runs: tuple[PlannedRun, ...]
+    controls: tuple[str, ...]
+    bits: float
+    error: float
+    cost: float
+    method: str
+    enough: int | None = None
+    enough_bits: float | None = None
+    sheet: str | None = None
+
+    @property
+    def run_count(self) -> int:
+        return len(self.runs)
+
 
 MOST_FACTOR_COLUMNS = 7
 
@@ -19,7 +55,8 @@ def describe_round(chosen: Round, goal: str, left: str, go_on: bool) -> Iterator
     lead = "Next, do" if go_on else "If you go on all the same, do"
     yield Paragraph(f"{lead} {these}{controls}:", strong=go_on)
     yield _table(chosen)
-    yield Paragraph(f"The round should give {worth(chosen, goal, costed([chosen]))}.{left}")
+    given = describe_worth(chosen, goal, costed([chosen]), with_error=True)
+    yield Paragraph(f"The round should give {given}.{left}")
     if chosen.enough is not None and chosen.enough_bits is not None:
         ask = "Delete the sheet and ask" if chosen.sheet else "Ask"
         yield Paragraph(

@@ -8,28 +8,20 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
+from infoyield.checking.results import Finding, Measures, OtherPrior, Surprise
+from infoyield.commands.claim import ClaimTest
+from infoyield.commands.curve import Curve, Growth
+from infoyield.commands.forecast import Forecast
+from infoyield.commands.plan import Experiment, Plan
+from infoyield.commands.predict import Prediction, Predictions
+from infoyield.commands.propose import Proposal, Proposals
+from infoyield.commands.score import PlanScore, Scores
+from infoyield.commands.simulate import Simulation, Strategy
+from infoyield.commands.status import HypothesisStatus, Status
+from infoyield.display.result import Result
 from infoyield.errors import refuse, suggest
-from infoyield.results.base import Result
-from infoyield.results.beliefs import (
-    HypothesisStatus,
-    Prediction,
-    Predictions,
-    Shares,
-    Status,
-    Summary,
-)
-from infoyield.results.campaigns import Simulation, Strategy
-from infoyield.results.checks import (
-    ClaimTest,
-    Finding,
-    Measures,
-    OtherPrior,
-    Proposal,
-    Proposals,
-    Surprise,
-)
-from infoyield.results.plans import Curve, Experiment, Forecast, Growth, Plan, PlanScore, Scores
-from infoyield.results.report import Report
+from infoyield.inference.summaries import Shares, Summary
+from infoyield.report.document import Report
 
 Row = Mapping[str, Any]
 _PLAIN: dict[Any, type] = {

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from infoyield.model.runs import Setting
-from infoyield.results.base import Result
 
 
 @dataclass(frozen=True)
@@ -114,55 +113,3 @@ class Sensitivity:
     reason: str
     tried: tuple[OtherPrior, ...]
     not_varied: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """An edit of the hypothesis `based_on`, as a `sentence` and as text to append to the study.
-
-    `gain_bits` is what it gains in each held-out run, less its share of the bits that name it.
-    """
-
-    name: str
-    based_on: str
-    edit: str
-    sentence: str
-    toml: str
-    gain_bits: float
-    error: float
-
-
-@dataclass(frozen=True)
-class Proposals(Result):
-    """The best first, of so many edits `tried`. `reason` says why there are none, if so."""
-
-    title: str
-    verdict: Verdict
-    reason: str
-    tried: int
-    proposals: tuple[Proposal, ...]
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ClaimTest(Result):
-    """The Full Bayesian Significance Test of a `claim` within a `hypothesis`, from `rows` runs.
-
-    `closest` has the best supported values that satisfy it. Of the `t` free parameters it leaves
-    `h`. `unbounded` says that the e-value is 1 because the surprise on the claim has no limit.
-    """
-
-    title: str
-    claim: str
-    hypothesis: str
-    e_value: float
-    standardised: float
-    error: float
-    standardised_error: float
-    reference: str
-    t: int
-    h: int
-    closest: Mapping[str, float]
-    unbounded: bool
-    rows: int
-    notes: tuple[str, ...]

@@ -1,36 +1,35 @@
-"""`Reporter`: the parts of a report, each computed once and only if it is wanted."""
+"""MERGED
+
+`Reporter`: the parts of a report, each computed once and only if it is wanted.
+
+The numbers of a report. `Reporter` works out each part when it is first asked for.
+
+`comparisons` sets readings beside `bands` of prediction, along the `views` that suit the study.
+`unknowns`, `landscape`, `curves`, `residuals` and `plates` each serve one further plot, on `axes`
+that they choose alike. `methods` says in words how it was all done.
+"""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.metadata import version
 
-from infoyield.commands.plan import plan
-from infoyield.commands.report.comparisons import comparisons
-from infoyield.commands.report.curves import curves
-from infoyield.commands.report.landscape import landscape
-from infoyield.commands.report.methods import definitions, methods, times
-from infoyield.commands.report.plates import planned_plate, plates_in_use
-from infoyield.commands.report.residuals import residuals
-from infoyield.commands.report.unknowns import unknowns
+from infoyield.commands.plan import Plan, plan
 from infoyield.commands.state import State
-from infoyield.commands.status import status
+from infoyield.commands.status import Status, status
 from infoyield.inference import Belief, fit_belief
 from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal
 from infoyield.model.runs import Setting
 from infoyield.planning.question import Question
-from infoyield.results import Plan, Status
-from infoyield.results.report import (
-    Axis,
-    Comparison,
-    Definition,
-    Landscape,
-    Plate,
-    Report,
-    Residuals,
-    Unknown,
-    YieldCurve,
-)
+from infoyield.report.document import Report
+from infoyield.report.methods import Definition, definitions, methods, times
+from infoyield.report.plots.axes import Axis
+from infoyield.report.plots.beliefs import Unknown, unknowns
+from infoyield.report.plots.data import Comparison, comparisons
+from infoyield.report.plots.information import Landscape, landscape
+from infoyield.report.plots.plates import PlateMap, planned_plate, plates_in_use
+from infoyield.report.plots.residuals import ResidualSeries, residuals
+from infoyield.report.plots.yields import ReplicateCurve, curves
 from infoyield.spec import StudyFile
 from infoyield.tables import Data
 
@@ -96,17 +95,17 @@ class Reporter:
         return found and replace(found, axes=tuple(map(self._headed, found.axes)))
 
     @cached_property
-    def curves(self) -> tuple[YieldCurve, ...]:
+    def curves(self) -> tuple[ReplicateCurve, ...]:
         best = self.plan.experiments
         return curves(self._question, self.design, best[0]) if best else ()
 
     @cached_property
-    def residuals(self) -> tuple[Residuals, ...]:
+    def residuals(self) -> tuple[ResidualSeries, ...]:
         found = residuals(self.state)
         return tuple(replace(one, axis=one.axis and self._headed(one.axis)) for one in found)
 
     @cached_property
-    def plates(self) -> tuple[Plate, ...]:
+    def plates(self) -> tuple[PlateMap, ...]:
         in_use = plates_in_use(self.state, self.data)
         if self.wells and self.plan.round and self.plan.round.runs:
             new = planned_plate(self.plan.round, self.wells, self.data, self.file)

@@ -1,5 +1,6 @@
 """What reports of bits share: the columns and the sentences that give an experiment's worth."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from infoyield.display.blocks import Paragraph
@@ -12,14 +13,23 @@ from infoyield.display.wording import (
     setting,
     subject,
 )
-from infoyield.results import Experiment, PlanScore, Round
 from infoyield.words import count
 
 MOST_FACTOR_COLUMNS = 4
 ONE_BIT = "One bit is the answer to one evenly balanced yes-or-no question."
 KEY = Paragraph(f"{ONE_BIT} The +/- column is the error of the calculation.")
 
-Valued = Experiment | PlanScore | Round
+
+class Valued(ABC):
+    """Runs whose expected information is known: `bits`, with a numerical `error`, for a `cost`."""
+
+    bits: float
+    error: float
+    cost: float
+
+    @property
+    @abstractmethod
+    def run_count(self) -> int: ...
 
 
 def informative(item: Valued) -> bool:
@@ -32,19 +42,13 @@ def relative_error(item: Valued) -> float:
 
 def costed(items: Sequence[Valued]) -> bool:
     """Whether costs say anything. In a study that gives none, each run costs 1."""
-    return any(item.cost != _runs(item) for item in items)
+    return any(item.cost != item.run_count for item in items)
 
 
-def _runs(item: Valued) -> int:
-    if isinstance(item, Experiment):
-        return item.replicates
-    return len(item.runs) if isinstance(item, Round) else item.runs
-
-
-def worth(item: Valued, goal: str, with_cost: bool) -> str:
+def describe_worth(item: Valued, goal: str, with_cost: bool, with_error: bool = False) -> str:
     """As in: 0.2 bits about which hypothesis holds, for a cost of 5."""
     bits = information(item.bits, relative_error(item))
-    if isinstance(item, Round) and item.error >= NEGLIGIBLE_BITS:
+    if with_error and item.error >= NEGLIGIBLE_BITS:
         bits += f" +/- {information_error(item.error)}"
     cost = f", for a cost of {brief(item.cost)}" if with_cost else ""
     return f"{bits} bits about {subject(goal)}{cost}"
@@ -72,9 +76,9 @@ def yield_header(with_cost: bool) -> list[str]:
     return ["bits", "+/-", *(["cost", "bits/cost"] if with_cost else [])]
 
 
-def yield_cells(item: Experiment | PlanScore, with_cost: bool) -> list[str]:
+def yield_cells(item: Valued, with_cost: bool) -> list[str]:
     doubt = relative_error(item)
-    costs = [brief(item.cost), information(item.bits_per_cost, doubt)] if with_cost else []
+    costs = [brief(item.cost), information(item.bits / item.cost, doubt)] if with_cost else []
     return [information(item.bits, doubt), information_error(item.error), *costs]
 
 

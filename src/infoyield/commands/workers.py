@@ -9,8 +9,7 @@ import cloudpickle
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from infoyield.commands.campaigns.playing import Ending, Start, run_campaign
-from infoyield.commands.campaigns.truths import Truth
+from infoyield.commands.campaigns import CampaignSetup, Ending, Truth, run_campaign
 from infoyield.errors import refuse
 from infoyield.progress import listening, steps
 
@@ -19,7 +18,7 @@ PATIENCE = 10
 
 
 def run_all(
-    start: Start, truths: Sequence[Truth], jobs: int | None, scheduler: str | None
+    start: CampaignSetup, truths: Sequence[Truth], jobs: int | None, scheduler: str | None
 ) -> list[dict[str, Ending]]:
     """Each campaign unpacks a copy of `start`, so none sees what another has worked out."""
     try:

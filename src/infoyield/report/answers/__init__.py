@@ -1,1 +1,0 @@
-"""Each kind of result as sentences and tables. `yields` holds what answers in bits share."""
