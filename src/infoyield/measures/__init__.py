@@ -18,7 +18,7 @@ from infoyield.measures.empirical import (
     potential_information,
 )
 from infoyield.measures.estimate import Estimate, SampleEstimate
-from infoyield.measures.geometry import (
+from infoyield.measures.fisher import (
     fisher_information,
     fisher_length,
     jeffreys_prior,

@@ -1,4 +1,12 @@
-"""Fisher information: how sharply a hypothesis's predictions change with its parameters."""
+"""The expected Fisher information of a hypothesis about its parameters, by quadrature.
+
+    I(theta) = sum over runs and outcomes of E[s s'],  s = d log p(y | theta) / d theta
+
+This module supplies the outcomes y and their weights, and `measures.fisher` does the sum. Scores
+are central differences. The mean is in closed form for one-parameter exponential families, a sum
+for other counts, Gauss-Hermite for normals, and Gauss-Legendre for other real readings, with a
+point mass at each limit of detection.
+"""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -9,6 +17,7 @@ from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks
 from infoyield.errors import refuse
+from infoyield.measures.fisher import fisher_matrix
 from infoyield.model.distributions import Categorical, Distribution, LogNormal, Mixture, Normal
 from infoyield.model.distributions.base import Censored
 from infoyield.model.distributions.discrete import Bernoulli, Binomial, NegativeBinomial, Poisson
@@ -95,11 +104,10 @@ def _of_one_run(laws: Sequence[Distribution], shape: tuple[int, int]) -> Array:
     pairs = zip(laws[1 : size + 1], laws[size + 1 :], strict=True)
     scores = np.zeros((*shape, size, len(weights)))
     for index, (up, down) in enumerate(pairs):
-        change = (height(up) - height(down)) / (2 * STEP)
-        scaled = np.where(weights > 0, change * np.sqrt(weights), 0)
-        scores[..., index, :] = np.moveaxis(scaled, 0, -1)
+        slopes = (height(up) - height(down)) / (2 * STEP)
+        np.moveaxis(scores[..., index, :], -1, 0)[:] = slopes
     valid = np.broadcast_to(centre.valid(), shape)[..., None, None]
-    return np.where(valid, scores @ scores.swapaxes(-1, -2), np.nan)
+    return np.where(valid, fisher_matrix(scores, np.moveaxis(weights, 0, -1)), np.nan)
 
 
 def _terms(

@@ -11,6 +11,7 @@ from infoyield.measures import (
     normal_approximation,
     zellner_gain,
 )
+from infoyield.measures.fisher import fisher_matrix, normal_scores, score_moments, stratified_noise
 
 GRID = np.sin((np.arange(600) + 0.5) * np.pi / 1200) ** 2
 """Proportions, closer together towards 0 and 1."""
@@ -115,3 +116,37 @@ def test_the_normal_approximation_across_scales():
 def test_a_posterior_with_no_peak_is_refused(height):
     with pytest.raises(ValueError, match="no smooth peak"):
         normal_approximation(height, 1)
+
+
+def test_an_outcome_with_no_weight_may_have_no_score():
+    chance = 0.2
+    scores = np.array([[1 / chance, -1 / (1 - chance), np.nan]])
+    found = fisher_matrix(scores, np.array([chance, 1 - chance, 0]))
+    assert found == pytest.approx(np.array([[1 / (chance * (1 - chance))]]))
+
+
+def test_the_closed_form_for_normals_agrees_with_quadrature():
+    a, b, xs = 0.7, 1.3, np.array([0.5, 2.0, 3.0])
+    sds = b + a * xs
+    scores = normal_scores(np.array([b * xs, a * xs]), np.array([xs, np.ones(3)]), sds)
+    expected = sum(
+        fisher_information(lambda p, x=x: stats.norm(p[0] * p[1] * x, p[1] + p[0] * x), [a, b])
+        for x in xs
+    )
+    assert fisher_matrix(scores) == pytest.approx(expected, rel=1e-5)
+
+
+def test_simulated_outcomes_give_the_information_of_a_line():
+    """Even from a one-sided difference, for readings so precise that the step is 10 sds."""
+    sd, step, slopes = 1e-5, 1e-4, np.array([[1.0], [3.0]])
+    noise = stratified_noise(np.random.default_rng(0), 1, 5, 4).reshape(5, 1, 4)
+    after, before = (stats.norm.logpdf(sd * noise, mean, sd) for mean in (step * slopes, 0))
+    means, matrices = score_moments(after, before, step)
+    assert matrices == pytest.approx(np.tile(slopes @ slopes.T / sd**2, (5, 1, 1)))
+    assert means == pytest.approx(np.tile(-step * slopes.T**2 / sd**2 / 2, (5, 1)))
+
+
+def test_simulated_scores_are_cut_off_and_undefined_ones_count_as_zero():
+    after = np.array([[-np.inf, np.nan, 100.0, -100.0]])
+    means, matrix = score_moments(after, np.zeros((1, 4)), 1.0, limit=2)
+    assert (means.tolist(), matrix.tolist()) == ([0], [[2]])
