@@ -10,7 +10,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infoyield.boundary import check_stays_inside, real
 from infoyield.commands import options
 from infoyield.commands.state import State
 from infoyield.errors import refuse
@@ -22,8 +21,10 @@ from infoyield.model.model import Goal, Model
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study
 from infoyield.spec.sources import Sources
-from infoyield.tables import Data, Layout
-from infoyield.tables.options import read_fixed, read_run
+from infoyield.tables.disk.boundary import check_stays_inside, real
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.typed import read_fixed, read_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -100,7 +101,7 @@ class Study:
         adds to the forecast the chance of settling at all, from simulated campaigns.
         """
         from infoyield.commands.plan import plan, with_sheet
-        from infoyield.tables.sheets import check_sheet
+        from infoyield.tables.runs.sheets import check_sheet
 
         options.check_plan(top, runs, budget, sheet, wells)
         if sheet is not None:
@@ -176,7 +177,7 @@ class Study:
         Its path starts at the study's folder. With None, no result is kept.
         """
         from infoyield.commands.live import Live
-        from infoyield.tables.journal import Journal
+        from infoyield.tables.runs.journal import Journal
 
         if journal is None:
             return Live(self.model, self._layout, self._read, None)
@@ -188,10 +189,10 @@ class Study:
 
     def record(self, values: Mapping[str, object] | None = None, /, **named: object) -> str:
         """Append one run's settings and outcomes to journal.csv, and return the run's id."""
-        from infoyield.tables.journal import Journal
-        from infoyield.tables.told import Teller
+        from infoyield.tables.runs.journal import Journal
+        from infoyield.tables.runs.typed import RunValidator
 
-        path, teller = self._own_journal(), Teller(self._layout)
+        path, teller = self._own_journal(), RunValidator(self._layout)
         journal = Journal(path, self._layout, self.data.ids, self._sources.home)
         cells = teller.cells({**(values or {}), **named}, None)
         teller.runs([cells], self._read(path).runs)  # refuses what could not be read back

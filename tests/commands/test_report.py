@@ -11,7 +11,7 @@ from studies import design, line, line_covariance, rows
 
 from infoyield import InputError, Study, load
 from infoyield.report.plots.axes import across, axis_for, thinned
-from infoyield.tables.writing import is_converted
+from infoyield.tables.formats.writing import is_converted
 
 XS, YS, NOISE = [-2, 0, 1, 3], [-1.4, 0.3, 0.8, 2.9], 0.5
 COVARIANCE = line_covariance(XS, NOISE)

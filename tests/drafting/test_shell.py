@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from infoyield.drafting.shell import command_line
+from infoyield.drafting.new_study import command_line
 
 
 def test_a_posix_shell_gets_the_words_back(monkeypatch):

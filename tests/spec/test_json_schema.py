@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft7Validator
 
 from infoyield.drafting.new_study import SHIPPED
-from infoyield.spec.json_schema import json_schema
+from infoyield.spec.schema import json_schema
 
 SCHEMA = json.loads(json_schema())
 TABLES = {"": SCHEMA, **SCHEMA["definitions"]}

@@ -4,7 +4,8 @@ import xlsxwriter
 from infoyield.errors import InputError
 from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.outcomes import Outcome
-from infoyield.tables import Layout, read_data
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import read_data
 
 
 class Bench:

@@ -1,6 +1,6 @@
 import pytest
 
-from infoyield.tables.grid import MOST_BYTES, MOST_ROWS
+from infoyield.tables.cells.grid import MOST_BYTES, MOST_ROWS
 
 CLEAN = {"conc": [0.5, 2.0], "rate": [76.0, -4.25]}
 

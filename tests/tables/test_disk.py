@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from infoyield import InputError, load
-from infoyield.tables import disk
+from infoyield.tables.disk import locking
 
 fcntl = pytest.importorskip("fcntl")
 
@@ -32,13 +32,13 @@ def test_writers_take_turns_on_a_drive_without_locks(tmp_path, monkeypatch, code
 
 def test_a_turn_that_never_ends_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", failing(errno.ENOLCK))
-    monkeypatch.setattr(disk, "PATIENCE", 0.1)
+    monkeypatch.setattr(locking, "PATIENCE", 0.1)
 
     def wait():
-        with disk.locked(tmp_path / "j.csv"):
+        with locking.locked(tmp_path / "j.csv"):
             pass
 
-    with disk.locked(tmp_path / "j.csv"), ThreadPoolExecutor(1) as pool:
+    with locking.locked(tmp_path / "j.csv"), ThreadPoolExecutor(1) as pool:
         error = pool.submit(wait).exception()
     assert isinstance(error, InputError)
     assert ".j.csv.turn" in str(error)
@@ -51,10 +51,10 @@ def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch):
         patch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
         patch.setattr(fcntl, "fcntl", lambda _, command: asked.append(command))
         patch.setattr(os, "fsync", lambda _: asked.append("fsync"))
-        disk.sync(file)
+        locking.sync(file)
         patch.setattr(fcntl, "fcntl", failing(errno.ENOTSUP))
-        disk.sync(file)
+        locking.sync(file)
         patch.setattr(fcntl, "fcntl", failing(errno.EIO))
         with pytest.raises(OSError, match="error"):
-            disk.sync(file)
+            locking.sync(file)
     assert asked == [51, "fsync"]

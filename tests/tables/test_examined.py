@@ -6,8 +6,8 @@ import pytest
 
 from infoyield import InputError, Study
 from infoyield.inference import fit_belief
-from infoyield.tables import Layout
-from infoyield.tables.sheets import write_sheet
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.sheets import write_sheet
 
 KEYS = {
     "factors": {"x": [1, 2]},

@@ -1,7 +1,7 @@
 import pytest
 
 from infoyield.errors import InputError
-from infoyield.tables import read_experiments
+from infoyield.tables.runs.plans import read_experiments
 
 
 def test_columns_are_numbers_or_text(bench):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from infoyield import InputError, load
-from infoyield.tables.writing import is_formula
+from infoyield.tables.formats.writing import is_formula
 
 STUDY = """
 groups = ["bench"]

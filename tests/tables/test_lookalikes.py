@@ -6,7 +6,7 @@ import pytest
 
 from infoyield.errors import InputError
 from infoyield.model.outcomes import Outcome
-from infoyield.tables import read_plans
+from infoyield.tables.runs.plans import read_plans
 
 
 def table(text):

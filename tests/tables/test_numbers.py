@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infoyield.errors import InputError
-from infoyield.tables.fields import Field
-from infoyield.tables.numbers import parse_number
+from infoyield.tables.cells.fields import Field
+from infoyield.tables.cells.numbers import parse_number
 
 quick = settings(derandomize=True, deadline=None, database=None)
 

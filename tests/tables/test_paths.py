@@ -1,7 +1,7 @@
 import pytest
 
 from infoyield.errors import InputError
-from infoyield.tables import find_data
+from infoyield.tables.disk.paths import find_data
 
 
 def found(bench, data):

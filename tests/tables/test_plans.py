@@ -1,7 +1,8 @@
 import pytest
 
 from infoyield.errors import InputError
-from infoyield.tables import read_plans, read_setting
+from infoyield.tables.runs.plans import read_plans
+from infoyield.tables.runs.typed import read_setting
 
 
 def test_plans_keep_the_order_of_the_file(bench):

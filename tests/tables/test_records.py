@@ -6,7 +6,7 @@ import pytest
 from infoyield.errors import InputError
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import NEW_LEVEL
-from infoyield.tables import read_plans
+from infoyield.tables.runs.plans import read_plans
 
 BLANK = "run,conc,rate,exclude\na,1,,\nb,2,,\nc,3,,\nd,4,,\n"
 

@@ -12,8 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from infoyield.errors import InputError
-from infoyield.tables import find_data, read_plans, would_find
-from infoyield.tables.sheets import check_sheet, write_sheet
+from infoyield.tables.disk.paths import find_data, would_find
+from infoyield.tables.runs.plans import read_plans
+from infoyield.tables.runs.sheets import check_sheet, write_sheet
 
 SUFFIXES = [".csv", ".tsv", ".xlsx"]
 LABELS = ("=1+1", "+x", "-x", "@x", "007", "1-2", "MAR1", "1E5", 'µ, "a"; b', "<r>x</r>", "3", "NA")
@@ -106,7 +107,7 @@ def test_a_study_may_have_its_own_run_and_well(bench):
 
 def test_nothing_is_overwritten(bench, monkeypatch):
     path = bench.save("precious", "round.csv")
-    monkeypatch.setattr("infoyield.tables.sheets.check_sheet", lambda *_: None)  # It came later.
+    monkeypatch.setattr("infoyield.tables.runs.sheets.check_sheet", lambda *_: None)  # Too late.
     with pytest.raises(InputError, match="never overwritten"):
         write(bench, "round.csv", concs(1))
     assert path.read_text() == "precious"

@@ -6,7 +6,7 @@ import pytest
 import xlsxwriter
 
 from infoyield.errors import InputError
-from infoyield.tables import read_experiments, read_plans
+from infoyield.tables.runs.plans import read_experiments, read_plans
 
 
 def workbook(bench, rows, edit=lambda sheet, style: None):

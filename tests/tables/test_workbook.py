@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from infoyield.tables.workbook import MOST_UNPACKED
+from infoyield.tables.formats.workbook import MOST_UNPACKED
 
 HEADINGS = ["Conc (mM)", "rate"]
 

@@ -12,7 +12,7 @@ import cloudpickle
 
 from infoyield.errors import refuse
 from infoyield.model.expressions import Function
-from infoyield.tables.text import read_text
+from infoyield.tables.disk.files import read_text
 
 MOST_BYTES = 1_000_000
 NAME = "infoyield_functions"

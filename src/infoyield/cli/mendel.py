@@ -71,7 +71,7 @@ def mendel(
 def _check(
     garden: str | None, strategy: str | None, path: str | None, notebook: Path | None
 ) -> None:
-    from infoyield.tables.writing import check_free
+    from infoyield.tables.disk.files import check_free
 
     mistakes = Mistakes()
     options = {"garden": (garden, GARDENS), "strategy": (strategy, STRATEGIES)}
@@ -106,7 +106,7 @@ def _write(result: "Result", notebook: Path) -> None:
     from infoyield.mendel.notebook.entries import Discovery
     from infoyield.report.page import page
     from infoyield.report.render import DESCRIBE
-    from infoyield.tables.writing import create_file
+    from infoyield.tables.disk.files import create_file
 
     blocks = book(result) if isinstance(result, Discovery) else DESCRIBE[type(result)](result)
     create_file(notebook, page(result.title, framed("", blocks, result.notes)).encode())

@@ -7,8 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from infoyield.display.wording import printable
-from infoyield.drafting.new_study import EXAMPLES, TEMPLATES, create_study, write_study
-from infoyield.drafting.shell import command_line
+from infoyield.drafting.new_study import (
+    EXAMPLES,
+    TEMPLATES,
+    command_line,
+    create_study,
+    write_study,
+)
 from infoyield.errors import refuse
 
 SCALES = "plain, log10, log2 or ln. Default: as its heading says."

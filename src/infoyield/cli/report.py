@@ -46,8 +46,8 @@ def report(
     held = read_pairs(fix)
 
     def written(opened: "Study") -> "Report":
-        from infoyield.boundary import check_stays_inside
-        from infoyield.tables.writing import check_page
+        from infoyield.tables.disk.boundary import check_stays_inside
+        from infoyield.tables.disk.files import check_page
 
         folder = study if study.is_dir() else study.parent
         path = out or folder / "report.html"

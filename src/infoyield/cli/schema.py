@@ -5,6 +5,6 @@ import typer
 
 def schema() -> None:
     """Print the JSON Schema of the study file, for completion in editors."""
-    from infoyield.spec.json_schema import json_schema
+    from infoyield.spec.schema import json_schema
 
     typer.echo(json_schema(), nl=False)

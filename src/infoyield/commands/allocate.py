@@ -23,11 +23,17 @@ from infoyield.randomness.allocation import Allocation, allocate
 from infoyield.randomness.generators import lasting_stream
 from infoyield.randomness.randomisation import randomisation_test
 from infoyield.streams import stream
-from infoyield.tables.grid import show
-from infoyield.tables.names import Names
-from infoyield.tables.numbers import parse_number
-from infoyield.tables.subjects import Rule, Subjects, read_allocated, read_subjects, write_allocated
-from infoyield.tables.writing import WORKBOOK, check_new
+from infoyield.tables.cells.grid import show
+from infoyield.tables.cells.names import Names
+from infoyield.tables.cells.numbers import parse_number
+from infoyield.tables.formats.writing import WORKBOOK, check_new
+from infoyield.tables.subjects import (
+    AllocationRule,
+    Subjects,
+    read_allocated,
+    read_subjects,
+    write_allocated,
+)
 from infoyield.words import count, listed
 
 
@@ -127,7 +133,7 @@ def allocate_table(
     mistakes.raise_any()
     subjects = read_subjects(path, id_column, strata, covariates)
     plain = "stratified" if strata else "complete"
-    rule = Rule(
+    rule = AllocationRule(
         method="rerandomised" if covariates else "blocked" if blocks else plain,
         seed=secrets.randbelow(SEEDS) if seed is None else seed,
         subjects=len(subjects.table),
@@ -182,7 +188,7 @@ def compare_arms(path: Path, outcome: str, *, seed: int | None = None) -> ArmsCo
     )
 
 
-def _draw(subjects: Subjects, rule: Rule) -> Allocation:
+def _draw(subjects: Subjects, rule: AllocationRule) -> Allocation:
     return allocate(
         rule.subjects,
         rule.arms,
@@ -193,7 +199,9 @@ def _draw(subjects: Subjects, rule: Rule) -> Allocation:
     )
 
 
-def _check_unchanged(path: Path, written: Sequence[str], drawn: Sequence[str], rule: Rule) -> None:
+def _check_unchanged(
+    path: Path, written: Sequence[str], drawn: Sequence[str], rule: AllocationRule
+) -> None:
     """The test holds only for the arms that chance gave. A spreadsheet may respell their names."""
     names = Names(rule.arms)
 

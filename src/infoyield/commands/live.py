@@ -29,11 +29,11 @@ from infoyield.planning.live_table import LiveTable, LiveWeights
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, listed
 from infoyield.planning.utility import utility_per_row
-from infoyield.tables import Data, Layout
-from infoyield.tables.journal import Journal
-from infoyield.tables.names import Names
-from infoyield.tables.options import read_fixed
-from infoyield.tables.told import Cells, Teller
+from infoyield.tables.cells.names import Names
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.journal import Journal
+from infoyield.tables.runs.typed import Cells, RunValidator, read_fixed
 
 CONTENDERS = 4
 CARE = 1 / 8
@@ -153,7 +153,7 @@ class Live:
         self._model, self._read, self._journal = model, read, journal
         self._start = read()
         self.notes = self._start.notes
-        self._layout, self._teller = layout, Teller(layout)
+        self._layout, self._teller = layout, RunValidator(layout)
         self._chooser = Chooser(fit_belief(model, self._start.runs), self._start.pending)
         self._count = self._start.runs.total
         self._told: list[Cells] = []

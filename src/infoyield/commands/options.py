@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from infoyield.errors import Mistakes
 from infoyield.model.model import Model
 from infoyield.model.runs import NEW_LEVEL, Runs
-from infoyield.tables.sheets import check_plate
+from infoyield.tables.runs.sheets import check_plate
 
 _GIVE_SIZE = "Give its size too, with --runs or --budget."
 

@@ -51,8 +51,10 @@ from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient
 from infoyield.planning.search import ScoredExperiment, SuccessiveHalving, listed, ranked
 from infoyield.spec import StudyFile
 from infoyield.streams import stream
-from infoyield.tables import Data, Layout, would_find
-from infoyield.tables.sheets import write_sheet
+from infoyield.tables.disk.paths import would_find
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.sheets import write_sheet
 from infoyield.words import count
 
 

@@ -16,7 +16,7 @@ from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Verbatim
 from infoyield.display.result import Result
 from infoyield.display.wording import with_error
-from infoyield.drafting.proposal_text import ProposalWriter
+from infoyield.drafting.proposals import ProposalWriter
 from infoyield.inference.late_entry import counts_by_file, fingerprints_by_file
 from infoyield.spec import StudyFile
 

@@ -1,11 +1,19 @@
-"""A new study's folder: a copy of one of the package's examples, or a draft and its table."""
+"""MERGED
 
-from collections.abc import Mapping
+A new study's folder: a copy of one of the package's examples, or a draft and its table.
+
+Commands for a user to paste, in which every word stays one word.
+"""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from infoyield.boundary import check_stays_inside
 from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.tables.disk.boundary import check_stays_inside
 
 EXAMPLES = (
     "blank",
@@ -46,7 +54,7 @@ def write_study(folder: Path, files: Mapping[Path, bytes]) -> list[Path]:
 
     Each study file opens with the comment that points an editor to the schema, which is added.
     """
-    from infoyield.spec.json_schema import json_schema
+    from infoyield.spec.schema import json_schema
 
     new = {folder / path: _pointer(path) + contents for path, contents in files.items()}
     new[folder / SCHEMA] = json_schema().encode()
@@ -93,3 +101,17 @@ def _write(files: Mapping[Path, bytes]) -> None:
                 undo.callback(path.unlink)
                 file.write(contents)
         undo.pop_all()
+
+
+def command_line(words: Iterable[str]) -> str:
+    """For cmd.exe on Windows, which knows no single quotes, and for a POSIX shell elsewhere."""
+    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
+def _for_windows(word: str) -> str:
+    """A quotation mark is doubled, and so are the backslashes before one. cmd.exe expands %NAME%
+    even within quotes, so the last % goes outside them, behind a caret."""
+    if re.fullmatch(r"[\w./\\:-]+", word):
+        return word
+    text = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return '"' + re.sub(r"%(\w+)%", r'%\1"^%"', text) + '"'

@@ -1,7 +1,15 @@
-"""A template filled in for one table: its factors, priors, noise and rival hypotheses.
+"""MERGED
+
+A template filled in for one table: its factors, priors, noise and rival hypotheses.
 
 The rivals are the template's curves. If a condition sorts the rows, they are instead what it may
 change in one curve: nothing, or any set of its parameters.
+
+Which grouping column marks the plates, or the repeats of an assay, that each get an offset.
+
+Of nested groupings it is the finest, whose offsets take in those of the coarser. Of crossed ones it
+is the first in the table, unless an analysis of variance shows that another matters more. Its F
+ratio is the mean square between a grouping's levels over that within them.
 """
 
 import re
@@ -11,15 +19,67 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infoyield.drafting.reading import Observed
-from infoyield.drafting.repeats import repeat_column
-from infoyield.drafting.scales import extent, fill, offered, spread
-from infoyield.drafting.template import Family, Template
+from infoyield.arrays import Array, row_codes
+from infoyield.drafting.observed import Observed
+from infoyield.drafting.template import Family, Template, extent, fill, offered, spread
 from infoyield.errors import refuse, suggest
 from infoyield.model.expressions import parse
-from infoyield.model.runs import Setting
-from infoyield.tables.grid import as_text, show
+from infoyield.model.runs import NEW_LEVEL, Setting
+from infoyield.tables.cells.grid import as_text, show
 from infoyield.words import first_few
+
+SOME, CLEAR = 2.0, 4.0
+"""F ratios from which levels may differ, and from which they plainly do."""
+POSITIONS = ("row", "col", "column", "well")
+"""Places on a plate. They give way to any other grouping that matters as much."""
+
+
+def repeat_column(observed: Observed, *, is_costly: bool) -> str | None:
+    """Its name in the study. It must label every run, and some level must have several. Where an
+    offset `is_costly`, levels that the table shows to be alike get none."""
+    runs = observed.runs
+    codes = {
+        name: row_codes([column], len(runs))[1]
+        for name, column in runs.groups.items()
+        if NEW_LEVEL not in column and 1 < len(np.unique(column)) < runs.total
+    }
+    ratios = {name: _f_ratio(observed, own) for name, own in codes.items()}
+    if is_costly:
+        codes = {name: own for name, own in codes.items() if not ratios[name] < SOME}
+    finest = [n for n in codes if not any(_splits(other, codes[n]) for other in codes.values())]
+    finest.sort(key=lambda name: name.casefold() in POSITIONS)
+    return max(finest, key=lambda name: np.fmax(ratios[name], CLEAR), default=None)
+
+
+def _splits(fine: Array, coarse: Array) -> bool:
+    """Whether each level of `fine` lies within one of `coarse`, and there are more of them."""
+    pairs = len(row_codes([fine, coarse], len(fine))[0])
+    return bool(coarse.max() + 1 < pairs == fine.max() + 1)
+
+
+def _f_ratio(observed: Observed, levels: Array) -> float:
+    """Of each reading's deviation from the mean of its experiment, in that experiment's sds. A
+    count is taken as a share. It is NaN if too few experiments were run at several levels."""
+    runs = observed.runs
+    values = np.nan_to_num(runs.outcomes[observed.outcome])
+    if observed.total:
+        values = values / np.maximum(runs.settings[observed.total], 1)
+    settings = [column for name, column in runs.settings.items() if name != observed.total]
+    first, experiments = row_codes(settings, len(runs))
+    shared = len(row_codes([experiments, levels], len(runs))[0]) - len(first)
+    if shared <= (between := levels.max()) or (runs.counts > 1).any():
+        return np.nan
+    values = values - values[first][experiments]  # so that equal readings deviate by exactly 0
+    deviations = values - _means(values, experiments)
+    deviations /= np.maximum(np.sqrt(_means(deviations**2, experiments)), 1e-200)
+    means = _means(deviations, levels)
+    within = ((deviations - means) ** 2).sum() / (len(runs) - len(first) - between)
+    return float((means**2).sum() / between / max(within, 1e-200))
+
+
+def _means(values: Array, codes: Array) -> Array:
+    return np.asarray((np.bincount(codes, values) / np.bincount(codes))[codes])
+
 
 _NOISE = "between({min(y_low, y_span/100)/100}, {y_span})"
 _LOG_NOISE = "between(0.001, 3)"
@@ -38,7 +98,7 @@ _POWERS = {10.0: "10^{}", 2.0: "2^{}"}
 _LOGS = {10.0: "log10", 2.0: "log2"}
 
 
-class Entry(NamedTuple):
+class Commented(NamedTuple):
     value: Any
     comment: str = ""
 
@@ -49,13 +109,13 @@ class Rivals:
     are the grouping columns that only the fit check examines."""
 
     title: str = ""
-    factors: dict[str, Entry] = field(default_factory=dict)
-    parameters: dict[str, Entry] = field(default_factory=dict)
-    nuisance: dict[str, Entry] = field(default_factory=dict)
-    let: dict[str, Entry] = field(default_factory=dict)
-    predict: dict[str, Entry] = field(default_factory=dict)
-    outcomes: dict[str, Entry] = field(default_factory=dict)
-    hypotheses: dict[str, Entry] = field(default_factory=dict)
+    factors: dict[str, Commented] = field(default_factory=dict)
+    parameters: dict[str, Commented] = field(default_factory=dict)
+    nuisance: dict[str, Commented] = field(default_factory=dict)
+    let: dict[str, Commented] = field(default_factory=dict)
+    predict: dict[str, Commented] = field(default_factory=dict)
+    outcomes: dict[str, Commented] = field(default_factory=dict)
+    hypotheses: dict[str, Commented] = field(default_factory=dict)
     pooled: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -64,7 +124,9 @@ def build_rivals(template: Template, observed: Observed, curve: str | None) -> R
     counts = template.counts if observed.is_counted else None
     family = counts or (template.inhibited if observed.inhibitor else None) or template
     rivals = Rivals(factors=_factors(observed))
-    rivals.outcomes = {name: Entry(own) for name, own in observed.keys.get("outcomes", {}).items()}
+    rivals.outcomes = {
+        name: Commented(own) for name, own in observed.keys.get("outcomes", {}).items()
+    }
     x, scales = _setting(template, observed, rivals)
     if not counts:
         scales |= extent("y", observed.readings) | spread(observed.readings)
@@ -79,31 +141,35 @@ def build_rivals(template: Template, observed: Observed, curve: str | None) -> R
         used.add("natural")
     for name, (prior, comment) in family.parameters.items():
         if name in used:
-            rivals.parameters[name] = Entry(prior, comment)
+            rivals.parameters[name] = Commented(prior, comment)
     if observed.condition:
         _compare(family, names[0], curves[names[0]], observed, rivals)
     else:
         rivals.title = f"How does {observed.outcome} depend on {observed.setting}?"
         for name, formula in curves.items():
-            rivals.hypotheses[name] = Entry({"curve": formula}, family.curves[name][1])
+            rivals.hypotheses[name] = Commented({"curve": formula}, family.curves[name][1])
         rivals.remarks.append(f"Hypotheses: {', '.join(rivals.hypotheses)}.")
     law = _chance(observed, rivals) if counts else _reading(template, observed, rivals)
-    rivals.predict[observed.outcome] = Entry(law)
-    rivals.parameters = {n: Entry(fill(p, scales), c) for n, (p, c) in rivals.parameters.items()}
+    rivals.predict[observed.outcome] = Commented(law)
+    rivals.parameters = {
+        n: Commented(fill(p, scales), c) for n, (p, c) in rivals.parameters.items()
+    }
     return rivals
 
 
-def _factors(observed: Observed) -> dict[str, Entry]:
+def _factors(observed: Observed) -> dict[str, Commented]:
     settings, is_log = observed.runs.settings, bool(observed.setting_base)
-    factors = {observed.setting: Entry(offered(settings[observed.setting], is_log=is_log))}
+    factors = {observed.setting: Commented(offered(settings[observed.setting], is_log=is_log))}
     if observed.inhibitor:
         levels = np.unique(settings[observed.inhibitor])
-        factors[observed.inhibitor] = Entry(levels.tolist() if len(levels) < 9 else offered(levels))
+        factors[observed.inhibitor] = Commented(
+            levels.tolist() if len(levels) < 9 else offered(levels)
+        )
     if observed.total:
         usual = max(1, round(float(np.median(settings[observed.total]))))
-        factors[observed.total] = Entry([usual], "the size of the next batch")
+        factors[observed.total] = Commented([usual], "the size of the next batch")
     if observed.condition:
-        factors[observed.condition] = Entry(observed.levels)
+        factors[observed.condition] = Commented(observed.levels)
     return factors
 
 
@@ -114,10 +180,12 @@ def _setting(
     name, values = observed.setting, observed.settings
     if observed.setting_base:
         power = _POWERS.get(observed.setting_base, "exp({})").format(name)
-        rivals.let["unlogged"] = Entry(power, "the curves use this")
+        rivals.let["unlogged"] = Commented(power, "the curves use this")
         name = "unlogged"
     if template.setting.is_time and (start := float(values.min())) > np.ptp(values):
-        rivals.let["elapsed"] = Entry(f"{name} - {start:.15g}", "the curves start at the first run")
+        rivals.let["elapsed"] = Commented(
+            f"{name} - {start:.15g}", "the curves start at the first run"
+        )
         rivals.remarks.append(f"Time is counted from {start:.15g}, the first in the table.")
         name, values = "elapsed", values - start
     return name, extent("x", values)
@@ -139,22 +207,22 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
         for level, suffix in zip(others, _suffixes(others), strict=True):
             own = f"{name}_{kind}{suffix}"
             comment = f"what {condition} = {as_text(level)} {does} {name} by"
-            rivals.parameters[own] = Entry(prior, comment)
+            rivals.parameters[own] = Commented(prior, comment)
             terms.append(f"{own} if {condition} == {_literal(level)} else ")
             unchanged[name][own] = same
-        rivals.let[f"{name}_here"] = Entry(
+        rivals.let[f"{name}_here"] = Commented(
             changed.format(name=name, change=f"{''.join(terms)}{same}")
         )
         comment = f"{rivals.parameters[name].comment}, where {condition} = {as_text(first)}"
-        rivals.parameters[name] = Entry(rivals.parameters[name].value, comment)
+        rivals.parameters[name] = Commented(rivals.parameters[name].value, comment)
         formula = re.sub(rf"\b{name}\b", f"{name}_here", formula)
-    rivals.let["curve"] = Entry(formula)
+    rivals.let["curve"] = Commented(formula)
     comment = _COMPARED.format(next(iter(unchanged[names[0]])))
     for size in range(len(names) + 1):
         for some in combinations(names, size):
             lets = {k: v for name in names if name not in some for k, v in unchanged[name].items()}
             title = f"changes_{'_and_'.join(some)}" if some else "no_difference"
-            rivals.hypotheses[title] = Entry(lets, "" if some else comment)
+            rivals.hypotheses[title] = Commented(lets, "" if some else comment)
     rivals.remarks.append(
         f"Hypotheses: no_difference, changes_{names[0]} and so on, one for each set of what may "
         f"differ: {', '.join(names)}."
@@ -191,8 +259,10 @@ def _offset(observed: Observed, rivals: Rivals) -> str:
             prior, scale = _LOG_NOISE, "in the logarithm"
         else:
             prior, scale = _NOISE, "in the readings"
-        rivals.parameters["offset_sd"] = Entry(prior, f"how far levels of {per} differ, {scale}")
-        rivals.nuisance["offset"] = Entry({"prior": "normal(0, offset_sd)", "per": per})
+        rivals.parameters["offset_sd"] = Commented(
+            prior, f"how far levels of {per} differ, {scale}"
+        )
+        rivals.nuisance["offset"] = Commented({"prior": "normal(0, offset_sd)", "per": per})
         rivals.remarks.append(
             f"Each level of {show(headings[per])} has an offset of its own. To pool them instead, "
             "name it with --ignore."
@@ -228,7 +298,7 @@ def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
     """The law of a measurement. Its scatter may be even, or grow with the signal, or both."""
     if observed.outcome_base:
         log = _LOGS.get(observed.outcome_base, "log")
-        rivals.parameters["noise"] = Entry(_LOG_NOISE, "the scatter of the logarithm")
+        rivals.parameters["noise"] = Commented(_LOG_NOISE, "the scatter of the logarithm")
         return f"normal({log}(max(curve, 1e-300)){_offset(observed, rivals)}, noise)"
     readings = observed.readings
     is_negated = template.outcome.positive and -readings.min() > readings.max()
@@ -240,9 +310,9 @@ def _reading(template: Template, observed: Observed, rivals: Rivals) -> str:
     if not rivals.outcomes and 0 in (readings.min(), readings.max()):
         # As exact values, zeros on a curve that is 0 there would seem to prove there is no noise.
         side, word = ("low", "less") if readings.min() == 0 else ("high", "more")
-        rivals.outcomes[observed.outcome] = Entry({"limits": {side: 0}})
+        rivals.outcomes[observed.outcome] = Commented({"limits": {side: 0}})
         rivals.remarks.append(f"No reading passes 0, so a 0 is taken to mean 0 or {word}.")
-    rivals.parameters["noise"] = Entry(_NOISE, "the scatter between repeated runs")
-    rivals.parameters["cv"] = Entry(_GROWING_NOISE, "further scatter, as a share of the signal")
+    rivals.parameters["noise"] = Commented(_NOISE, "the scatter between repeated runs")
+    rivals.parameters["cv"] = Commented(_GROWING_NOISE, "further scatter, as a share of the signal")
     offset = _offset(observed, rivals)
     return f"normal({'-' if is_negated else ''}curve{offset}, noise + cv*abs(curve))"

@@ -11,20 +11,19 @@ from itertools import zip_longest
 from pathlib import Path
 
 from infoyield.errors import refuse
-from infoyield.tables.censoring import Limits
-from infoyield.tables.fields import MISSING, NEVER_CALCULATED, TRUTH, Field
-from infoyield.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
-from infoyield.tables.header import open_sheets
+from infoyield.tables.cells.fields import MISSING, NEVER_CALCULATED, TRUTH, DetectionLimits, Field
+from infoyield.tables.cells.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
+from infoyield.tables.cells.names import Names, fold, split_unit
+from infoyield.tables.formats.opening import open_sheets
 from infoyield.tables.layout import EXCLUDE
-from infoyield.tables.names import Names, fold, split_unit
-from infoyield.tables.settings import KEEP
+from infoyield.tables.runs.settings import KEEP
 from infoyield.tables.shown import with_merged_filled
 
 MOST_COLUMNS = 400
 ROWS_TRIED = 12
 """So many rows under a possible header show whether its columns hold numbers."""
 
-_READING = Field("", limits=Limits(0, 0))
+_READING = Field("", limits=DetectionLimits(0, 0))
 _WORD = re.compile(r"pH(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
 _TIME = r"(?i:s|secs?|seconds|mins?|minutes|h|hrs?|hours|d|days|wks?|weeks|months|yrs?|years)"
 _CONCENTRATION = (
@@ -42,7 +41,7 @@ _UNITS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SurveyedColumn:
     """`heading` is on one line. `cells` leaves out remarks and excluded rows."""
 
     heading: str
@@ -107,7 +106,7 @@ class Survey:
     """`unheaded` says that some filled column has no heading."""
 
     place: str
-    columns: list[Column]
+    columns: list[SurveyedColumn]
     unheaded: bool
 
 
@@ -138,7 +137,7 @@ def survey(path: Path) -> Survey:
     if excluding := [at for at, text in enumerate(headings) if Names([EXCLUDE]).matches(text)]:
         rows = [row for row in rows if _is_kept(_cell(row, excluding[0]))]
     columns = [
-        Column(text, [_cell(row, at) for row in rows])
+        SurveyedColumn(text, [_cell(row, at) for row in rows])
         for at, text in enumerate(headings)
         if at not in excluding
     ]

@@ -14,7 +14,7 @@ from infoyield.papers.harper_lee import HARPER_LEE
 from infoyield.papers.parts import Section, Value, paper_page
 from infoyield.papers.stern import STERN
 from infoyield.report.render import DESCRIBE
-from infoyield.tables.writing import create_file
+from infoyield.tables.disk.files import create_file
 
 PAPERS = {"harper-lee": HARPER_LEE, "stern": STERN}
 

@@ -48,7 +48,7 @@ from infoyield.report.plots.plates import PlateMap, well_table
 from infoyield.report.plots.residuals import ResidualSeries, notable
 from infoyield.report.plots.yields import ReplicateCurve
 from infoyield.report.render import DESCRIBE, to_text
-from infoyield.tables.writing import write_page
+from infoyield.tables.disk.files import write_page
 from infoyield.words import count, listed
 
 if TYPE_CHECKING:

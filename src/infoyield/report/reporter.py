@@ -31,7 +31,7 @@ from infoyield.report.plots.plates import PlateMap, planned_plate, plates_in_use
 from infoyield.report.plots.residuals import ResidualSeries, residuals
 from infoyield.report.plots.yields import ReplicateCurve, curves
 from infoyield.spec import StudyFile
-from infoyield.tables import Data
+from infoyield.tables.runs.data import Data
 
 TOP = 10
 FEW_LEVELS = 7

@@ -7,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from infoyield.boundary import STUDY_FILE, unquoted
 from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.design_space.constraints import Constraint
 from infoyield.model.design_space.factors import Design
 from infoyield.model.expressions import NUMBER, Formula, Function, Type, checked
 from infoyield.model.model import Cost, Goal, Model
 from infoyield.spec.definitions import Entry, Resolver, needed_by
-from infoyield.spec.document import plain, read_document
+from infoyield.spec.document import MOST_MISTAKES, plain, read_document, validate
 from infoyield.spec.factors import read_design
+from infoyield.spec.groupings import read_examined, read_groupings
 from infoyield.spec.hypotheses import Hypotheses
 from infoyield.spec.names import RESERVED, check_names, scopes
-from infoyield.spec.nuisances import read_examined, read_groupings
 from infoyield.spec.quantities import checked_goal, checked_quantity, parse_goal, parse_quantity
 from infoyield.spec.schema import StudyKeys
-from infoyield.spec.validation import MOST_MISTAKES, validate
 from infoyield.spec.wording import LONGEST_TEXT, check_label, key, show
+from infoyield.tables.disk.boundary import STUDY_FILE, unquoted
 
 FILE_NAME = STUDY_FILE
 ALL_TRIED = 10_000

@@ -1,4 +1,8 @@
-"""Parameters, lets, nuisances and predictions: from entries as written to what they mean.
+"""MERGED
+
+The kinds of name that each kind of entry may depend on, directly or through lets.
+
+Parameters, lets, nuisances and predictions: from entries as written to what they mean.
 
 A shared entry may mean something else in each hypothesis, since the names in it can be overridden.
 So it is resolved once for each distinct meaning of those names, however many hypotheses use it.
@@ -16,6 +20,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import InputError, Mistake, Mistakes, refuse
+from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.expressions import (
     NUMBER,
     UNKNOWN,
@@ -30,12 +35,66 @@ from infoyield.model.expressions import (
 from infoyield.model.expressions.evaluation import REDUCING, UNARY
 from infoyield.model.expressions.laws import SOLVED
 from infoyield.model.priors.prior import Parameter, Prior
-from infoyield.spec.parameters import check_arguments, from_law, from_values, probe, type_of
-from infoyield.spec.relevance import check_relevance
+from infoyield.model.random_effects import RUN
+from infoyield.spec.priors import (
+    check_arguments,
+    check_fixed,
+    check_relevance,
+    from_law,
+    from_values,
+    probe,
+    solve,
+    type_of,
+    unsolved,
+)
 from infoyield.spec.schema import Statements
-from infoyield.spec.solved import check_fixed, solve, unsolved
-from infoyield.spec.uses import check_unlabelled, check_uses
-from infoyield.spec.wording import check_label, key
+from infoyield.spec.wording import check_label, first_keys, key, show
+
+_MAY_USE = {
+    "predict": (("factor", "parameter", "nuisance", "state"), ""),
+    "rates": (("factor", "parameter", "nuisance", "state"), ""),
+    "start": (
+        ("factor", "parameter", "nuisance"),
+        "Name what the two starts have in common under [let], and use that name in both.",
+    ),
+    "parameters": (
+        ("parameter",),
+        "A parameter is the same in every run: put the dependence under [let].",
+    ),
+    "nuisance": (
+        ("factor", "parameter"),
+        "Its prior may use factors and parameters only: combine it with the rest under [let].",
+    ),
+    "nuisance of a group": (
+        ("parameter",),
+        "It is the same in every run of its group, so its prior may use parameters only: "
+        "put the dependence under [let].",
+    ),
+    "cost": (("factor",), "A cost may depend on factors, and on lets of them, only."),
+    "allow": (("factor",), "The rule may depend on factors, and on lets of them, only."),
+    "outcome relevance": (("factor", "parameter"), "Use factors, parameters and lets of them."),
+    "hypothesis relevance": (("parameter",), "Use parameters, and lets of them, only."),
+}
+
+
+def check_uses(table: str, per: str, text: str, used: Mapping[str, Collection[str]]) -> None:
+    """`used` has the names of each kind. Only the first kind that is out of place is reported."""
+    is_grouped = table == "nuisance" and per not in (RUN, EXPERIMENT)
+    allowed, remedy = _MAY_USE["nuisance of a group" if is_grouped else table]
+    for kind, names in used.items():
+        if names and kind not in allowed:
+            raise refuse(f"{show(text)} depends on the {kind} {first_keys(names)}", remedy)
+
+
+def check_unlabelled(formulas: Iterable[Formula]) -> None:
+    """Only quantities, and lets that nothing else uses, may take a value at one label."""
+    for formula in formulas:
+        for _, label in formula.labelled:
+            raise refuse(
+                f"{show(formula.text)} takes a value at [{label!r}], which only a quantity may do",
+                f"Compare the factor instead, as in: a if factor == {label!r} else b.",
+            )
+
 
 MOST_LISTED_VALUES = 20_000_000
 """Over all the parameters of all the hypotheses, which bounds the memory that a study takes."""

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from infoyield.boundary import unquoted
 from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.model.design_space.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
-from infoyield.spec.continuous import fine_levels
-from infoyield.spec.levels import as_levels, settable, shortened
+from infoyield.spec.levels import as_levels, fine_levels, settable, shortened
 from infoyield.spec.names import check_column, check_name
 from infoyield.spec.schema import FactorRange, StudyKeys
 from infoyield.spec.wording import LONGEST_TEXT, check_label, first_keys, key
-from infoyield.tables import read_experiments
-from infoyield.tables.recognition import holds_experiments
+from infoyield.tables.disk.boundary import unquoted
+from infoyield.tables.runs.plans import read_experiments
+from infoyield.tables.runs.recognition import holds_experiments
 
 
 def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Design, set[str]]:

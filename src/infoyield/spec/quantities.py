@@ -11,7 +11,7 @@ from infoyield.model.expressions import Formula, Type, TypeChecker, in_order, pa
 from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.model import Goal, Hypothesis, Model
 from infoyield.model.priors.prior import Prior
-from infoyield.spec.parameters import type_of
+from infoyield.spec.priors import type_of
 from infoyield.spec.wording import first_keys, key, show
 
 MOST_QUANTITIES = 8

@@ -1,8 +1,16 @@
-"""The keys of a study file, and the form of each value. Meaning is checked elsewhere."""
+"""MERGED
 
+The keys of a study file, and the form of each value. Meaning is checked elsewhere.
+
+The study file's keys as a JSON Schema, with which an editor completes and checks them.
+"""
+
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
 
 MOST_LEVELS = 100_000
 MOST_FACTORS = 100
@@ -55,7 +63,7 @@ class Range(Keys):
     )
 
 
-class Grid(Range):
+class ParameterGrid(Range):
     """Evenly spaced values."""
 
     steps: int = Field(ge=2, le=MOST_LEVELS, description="How many values, both ends included.")
@@ -78,7 +86,7 @@ FactorValue = Annotated[
     _one_of("a list such as [1, 2, 5], or { from = 1, to = 5, steps = 9 }"),
 ]
 ParameterValue = Annotated[
-    Text | Number | Levels | Annotated[Grid, Tag("\0table")],
+    Text | Number | Levels | Annotated[ParameterGrid, Tag("\0table")],
     _one_of('a prior such as "normal(0, 1)", a number, a list or { from, to, steps }'),
 ]
 Experiments = Annotated[
@@ -242,17 +250,45 @@ TABLES: dict[str, type[Keys]] = {
     "": StudyKeys,
     "cost": CostKeys,
     "factors.*": FactorRange,
-    "parameters.*": Grid,
+    "parameters.*": ParameterGrid,
     "nuisance.*": NuisanceKeys,
-    "nuisance.*.prior": Grid,
+    "nuisance.*.prior": ParameterGrid,
     "ode": OdeKeys,
     "outcomes.*": OutcomeKeys,
     "outcomes.*.limits": LimitKeys,
     "hypotheses.*": HypothesisKeys,
     "hypotheses.*.enters": EntryKeys,
     "hypotheses.*.ode": OdeKeys,
-    "hypotheses.*.parameters.*": Grid,
+    "hypotheses.*.parameters.*": ParameterGrid,
     "hypotheses.*.nuisance.*": NuisanceKeys,
-    "hypotheses.*.nuisance.*.prior": Grid,
+    "hypotheses.*.nuisance.*.prior": ParameterGrid,
 }
 """Where each table of fixed keys stands; `*` is any name."""
+
+
+DIALECT = "http://json-schema.org/draft-07/schema#"
+"""Editors support this draft more widely than the later one that pydantic names."""
+
+
+class _ForToml(GenerateJsonSchema):
+    """TOML has no null: a key that may be None is one that may be left out."""
+
+    def nullable_schema(self, schema: core_schema.NullableSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        found = super().default_schema(schema)
+        return {key: value for key, value in found.items() if (key, value) != ("default", None)}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def json_schema() -> str:
+    """As text. It holds the form of each key; only reading the study checks its meaning."""
+    schema = StudyKeys.model_json_schema(
+        ref_template="#/definitions/{model}", schema_generator=_ForToml
+    )
+    definitions = schema.pop("$defs")
+    whole = {"$schema": DIALECT, **schema, "title": "infoyield study", "definitions": definitions}
+    return json.dumps(whole, indent=2) + "\n"

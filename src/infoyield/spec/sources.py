@@ -8,14 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from infoyield.boundary import is_outside, leaving_link, real, unquoted
 from infoyield.errors import InputError
 from infoyield.model.runs import Runs
 from infoyield.spec import StudyFile
-from infoyield.tables import Data, Layout, find_data, read_data, read_plans
-from infoyield.tables.paths import entries
-from infoyield.tables.recognition import holds_runs, is_notes
-from infoyield.tables.strays import find_strays
+from infoyield.tables.disk.boundary import is_outside, leaving_link, real, unquoted
+from infoyield.tables.disk.paths import entries, find_data
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import Data, read_data
+from infoyield.tables.runs.plans import read_plans
+from infoyield.tables.runs.recognition import find_strays, holds_runs, is_notes
 from infoyield.words import count, first_few
 
 MOST_NAMED = 20

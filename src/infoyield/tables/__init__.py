@@ -13,21 +13,3 @@ with one run id counts. `plates` finds a plate reader's grids, `pairing` their r
 Against misreading: `formatting` finds how a workbook shows its cells, and `shown` reads them so.
 `lookalikes` refuses tables whose rows are not runs, and `duplicates` a table that was saved twice.
 """
-
-from infoyield.tables.data import Data, read_data
-from infoyield.tables.experiments import read_experiments
-from infoyield.tables.layout import Layout
-from infoyield.tables.paths import find_data, would_find
-from infoyield.tables.plans import read_plans
-from infoyield.tables.settings import read_setting
-
-__all__ = [
-    "Data",
-    "Layout",
-    "find_data",
-    "read_data",
-    "read_experiments",
-    "read_plans",
-    "read_setting",
-    "would_find",
-]

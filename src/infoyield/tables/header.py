@@ -1,28 +1,12 @@
 """Finding the sheet and the row that hold the study's names, and the column of each name."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 from infoyield.errors import Mistakes, refuse
-from infoyield.tables.delimited import read_delimited
-from infoyield.tables.frames import read_frame
-from infoyield.tables.grid import HEADER_ROWS, Grid, Row, as_text, column_letters, show
-from infoyield.tables.names import Names
-from infoyield.tables.workbook import is_workbook, read_sheets
+from infoyield.tables.cells.grid import HEADER_ROWS, Grid, Row, as_text, column_letters, show
+from infoyield.tables.cells.names import Names
 from infoyield.words import first_few
-
-
-def open_sheets(source: Any, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> list[Grid]:
-    """A source's sheets that hold anything, or one empty one. `rank` chooses the delimiter."""
-    if not isinstance(source, str | PathLike):
-        return [read_frame(source)]
-    path = Path(source)
-    if not is_workbook(path):
-        return [read_delimited(path, name, rank)]
-    return [sheet for sheet in read_sheets(path, name) if sheet.rows] or [Grid(name, [], [])]
 
 
 class Header:

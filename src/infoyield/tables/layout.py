@@ -7,8 +7,7 @@ from functools import cached_property
 from infoyield.errors import refuse
 from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.outcomes import Outcome
-from infoyield.tables.censoring import Limits
-from infoyield.tables.fields import Field
+from infoyield.tables.cells.fields import DetectionLimits, Field
 
 REPLICATES = "replicates"
 RUN = "run"
@@ -61,7 +60,7 @@ class Layout:
         fields = {}
         for column, name in self.owners.items():
             outcome = self.outcomes[name]
-            limits = Limits(outcome.low, outcome.high, whole=outcome.kind == "count")
+            limits = DetectionLimits(outcome.low, outcome.high, whole=outcome.kind == "count")
             is_amount = outcome.kind in ("real", "count")
             fields[column] = Field(
                 column, outcome.kind, outcome.labels, True, limits if is_amount else None

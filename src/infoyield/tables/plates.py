@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from infoyield.tables.grid import HEADER_ROWS, Cell, Grid, Row, as_text, column_letters
-from infoyield.tables.numbers import parse_number
+from infoyield.tables.cells.grid import HEADER_ROWS, Cell, Grid, Row, as_text, column_letters
+from infoyield.tables.cells.numbers import parse_number
 
 SHAPES = {96: (8, 12), 384: (16, 24)}
 """The rows and columns of a plate, by its number of wells."""
@@ -16,7 +16,7 @@ _WELL = re.compile(r"([A-P])[\s:_-]?0?([1-9]\d?)")
 
 
 @dataclass(frozen=True)
-class Plate:
+class PlateGrid:
     """`wells` has each filled well's cell and line. `start` is the position of its column 1, and
     `titles` come nearest first.
 
@@ -48,7 +48,7 @@ def well_name(text: str) -> str:
     return found[1] + found[2] if found else ""
 
 
-def find_plates(grid: Grid) -> list[Plate]:
+def find_plates(grid: Grid) -> list[PlateGrid]:
     """The grids in a sheet, above or beside one another. The first starts where a header could."""
     blocks: list[_Block] = []
     for top in range(len(grid.rows) - 1):
@@ -101,7 +101,7 @@ def _block_at(
     return _Block(range(top, end), range(first, first + shape[1]), shape, letters, start)
 
 
-def _plate(grid: Grid, block: _Block, blocks: list[_Block]) -> Plate:
+def _plate(grid: Grid, block: _Block, blocks: list[_Block]) -> PlateGrid:
     top, height = block.rows.start, len(block.rows) - 1
     wells = {
         f"{letter}{number}": (cell, grid.lines[at])
@@ -111,7 +111,9 @@ def _plate(grid: Grid, block: _Block, blocks: list[_Block]) -> Plate:
     }
     lacking = ascii_uppercase[height] if height < block.shape[0] else ""
     titles = _titles(grid, block, blocks)
-    return Plate(grid, grid.lines[top], block.columns.start, titles, wells, block.shape, lacking)
+    return PlateGrid(
+        grid, grid.lines[top], block.columns.start, titles, wells, block.shape, lacking
+    )
 
 
 def _titles(grid: Grid, block: _Block, blocks: list[_Block]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import pytest
 from infoyield import load
 from infoyield.checking.proposals.base import Base
 from infoyield.checking.proposals.search import edits_of
-from infoyield.drafting.proposal_text import ProposalWriter
+from infoyield.drafting.proposals import ProposalWriter
 from infoyield.inference.late_entry import counts_by_file
 from infoyield.spec import read_study
 

@@ -21,10 +21,10 @@ from infoyield.model.runs import Setting
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.drawing import INK, PALE, Source, title
 from infoyield.spec import StudyFile
-from infoyield.tables import Data
 from infoyield.tables.layout import WELL
 from infoyield.tables.plates import SHAPES, well_names
-from infoyield.tables.sheets import check_plate, laid_out, next_sheet
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.sheets import check_plate, laid_out, next_sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

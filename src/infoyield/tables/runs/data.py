@@ -1,0 +1,224 @@
+"""Tables of observations."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.model.runs import Runs
+from infoyield.tables.cells.grid import Grid, show
+from infoyield.tables.cells.names import split_unit
+from infoyield.tables.formats.opening import open_sheets
+from infoyield.tables.formats.workbook import is_workbook
+from infoyield.tables.guards.duplicates import refuse_duplicates
+from infoyield.tables.guards.numbering import refuse_numbered_tables
+from infoyield.tables.header import Header
+from infoyield.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
+from infoyield.tables.plates import PlateGrid, find_plates, has_row_letters, well_name
+from infoyield.tables.runs.journal import read_journal, whole_rows
+from infoyield.tables.runs.records import Record, settle_copies
+from infoyield.tables.runs.settings import Levels, as_setting
+from infoyield.tables.runs.wells import join_plates
+from infoyield.tables.table import Table
+from infoyield.words import first_few
+
+OPTIONAL = (REPLICATES, RUN, EXCLUDE, WELL, SEED)
+
+
+class Placed(NamedTuple):
+    """A row that names a well. `run` is its id, or ""."""
+
+    file: str
+    line: int
+    run: str
+    well: str
+
+
+@dataclass(frozen=True)
+class Data:
+    """The runs that have an outcome, those that await one, and a sentence for each thing unread.
+
+    A pending run's outcome is 0 if its table has a column for it, and otherwise NaN.
+    `ids` has every run id in the tables, those of failed and excluded runs included.
+    `headings` has, by name, the first heading with a unit in brackets.
+    """
+
+    runs: Runs
+    pending: Runs
+    notes: tuple[str, ...] = ()
+    ids: frozenset[str] = frozenset()
+    wells: tuple[Placed, ...] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_data(
+    sources: Sequence[Any],
+    layout: Layout,
+    *,
+    folder: Path,
+    known: Runs | None = None,
+    screen: Callable[[Any], AbstractContextManager[Any]] = nullcontext,
+) -> Data:
+    """Read paths, data frames, mappings of columns and lists of rows, in order, as one table.
+
+    The levels of groupings are spelt as they are in the `known` runs. Each source is read within
+    its `screen`, which may withhold or forgive its mistakes.
+    """
+    reader, mistakes = _Reader(layout, Levels(known) if known else Levels()), Mistakes()
+    for source in sources:
+        if not isinstance(source, Sequence) or source:
+            with mistakes.at(), screen(source):
+                reader.add(source, _name(source, folder))
+    records = reader.records
+    is_real = any(outcome.kind == "real" for outcome in layout.outcomes.values())
+    counts = [(record.table, record.runs.counts[record.measured]) for record in records]
+    refuse_numbered_tables(counts, layout.extra(REPLICATES), 2 if is_real else 3)
+    with mistakes.at():
+        settle_copies(records, layout.extra(RUN), {plate.grid.file for plate in reader.plates})
+    mistakes.raise_any()
+    _refuse_absent_groups(records, layout)
+    joins = join_plates(reader.plates, records, layout)
+    parts = [record.finish() for record in records]
+    tables = [(record.table, done) for record, (done, _) in zip(records, parts, strict=True)]
+    reader.notes += refuse_duplicates(tables, list(layout.outcomes.values()))
+    named = [r.named(runs) for r, (done, _) in zip(records, parts, strict=True) for runs in done]
+    return Data(
+        runs=_joined(named, layout, layout.all_groups),
+        pending=_joined([runs for _, pending in parts for runs in pending], layout, layout.groups),
+        notes=(*(note for r in records for note in r.table.notes), *reader.notes, *joins),
+        ids=frozenset(run for record in records for run in record.runs.ids.tolist()) - {""},
+        wells=tuple(row for record in records for row in _placed(record, layout)),
+        headings=reader.headings,
+    )
+
+
+def _placed(record: Record, layout: Layout) -> list[Placed]:
+    table, column = record.table, WELL if layout.uses(WELL) else layout.extra(WELL)
+    if column not in table:
+        return []
+    rows = zip(table.lines.tolist(), record.runs.ids, table.texts(column), strict=True)
+    return [
+        Placed(table.grid.file, line, run, well)
+        for line, run, text in rows
+        if (well := well_name(text))
+    ]
+
+
+class _Reader:
+    """Sorts each source into a table and plate readers' grids, and holds tables to one another."""
+
+    def __init__(self, layout: Layout, levels: Levels) -> None:
+        self.records: list[Record] = []
+        self.plates: list[PlateGrid] = []
+        self.notes: list[str] = []
+        self.headings: dict[str, str] = {}
+        self._layout = layout
+        self._fields = layout.setting_fields | layout.outcome_fields
+        self._header = Header(layout.headings(OPTIONAL), self._fields, layout.side_by_side)
+        self._levels = levels
+        self._units: dict[str, tuple[str, str]] = {}
+
+    def add(self, source: Any, name: str) -> None:
+        if not (sheets := self._sheets(source, name)):
+            return
+        plates = [plate for sheet in sheets for plate in self._plates(sheet)]
+        rest = [sheet for sheet in sheets if all(plate.grid is not sheet for plate in plates)]
+        self.plates += plates
+        if not plates or any(map(self._is_table, rest)):
+            if self._layout.design.factors and not any(map(self._is_table, rest)):
+                _refuse_unnumbered(rest)
+            table = Table(rest, self._header, self._fields)
+            self._check_units(table)
+            self.records.append(Record(table, self._layout, self._levels))
+        elif rest:
+            self.notes.append(
+                f"{name}: ignored the other sheets: {first_few([show(s.sheet) for s in rest])}."
+            )
+
+    def _sheets(self, source: Any, name: str) -> list[Grid]:
+        """Without the torn rows of a journal."""
+        is_text = isinstance(source, str | os.PathLike) and not is_workbook(Path(source))
+        journal = read_journal(Path(source), name, self._layout) if is_text else None
+        if journal and not journal.rows:
+            self.notes.append(f"{name}: the headings are cut short, and there are no runs.")
+            return []
+        sheets = [journal] if journal else open_sheets(source, name, self._rank)
+        whole = [whole_rows(sheet) for sheet in sheets]
+        self.notes += [note for _, notes in whole for note in notes]
+        return [sheet for sheet, _ in whole]
+
+    def _rank(self, grid: Grid) -> tuple[int, ...]:
+        return len(self._plates(grid)), *self._header.rank(grid)
+
+    def _plates(self, grid: Grid) -> list[PlateGrid]:
+        plates = find_plates(grid)
+        return [] if plates and self._is_table(grid) else plates
+
+    def _is_table(self, grid: Grid) -> bool:
+        """A grid's title may name an outcome, but a header names something else as well."""
+        names = self._header.names(grid)
+        return len(names) > 1 and not names.isdisjoint([*self._fields, self._layout.extra(RUN)])
+
+    def _check_units(self, table: Table) -> None:
+        for column, at in table.positions.items():
+            name, heading = self._layout.owners.get(column, column), table.headings[at]
+            if name != column and heading == table.wanted[column]:
+                continue  # Brackets may number the replicates.
+            if unit := split_unit(heading)[1]:
+                self.headings.setdefault(name, heading)
+                first, place = self._units.setdefault(name, (unit, table.grid.name))
+                if unit != first:
+                    table.mistakes.add(
+                        f"{name} is in {show(unit)} here, but in {show(first)} in {place}",
+                        "Units are never converted: use one unit, spelt alike, in all tables.",
+                        table.header_place,
+                    )
+
+
+def _refuse_absent_groups(records: Sequence[Record], layout: Layout) -> None:
+    """Some tables may lack a column that the fit check examines. If all do, it is misspelt."""
+    tables, mistakes = [record.table for record in records], Mistakes()
+    others = list(dict.fromkeys(text[:60] for t in tables for text in t.unused().values() if text))
+    for name in layout.optional_groups:
+        if tables and not any(name in table for table in tables):
+            heading = tables[0].wanted[name]
+            hint = suggest(heading, others[:100])
+            mistakes.add(
+                f"there is no column {show(heading)} in {first_few([t.grid.name for t in tables])}",
+                f"{hint if hint.startswith('Did') else ''} Add it to a table, give its heading "
+                "under [columns], or take it out of groups.".strip(),
+                "groups",
+            )
+    mistakes.raise_any()
+
+
+def _refuse_unnumbered(sheets: Sequence[Grid]) -> None:
+    for sheet in filter(has_row_letters, sheets):
+        raise refuse(
+            "this looks like a plate reader's grid, but its columns are not numbered",
+            "Put the numbers 1 to 12, or 1 to 24, in the line above row A.",
+            sheet.name,
+        )
+
+
+def _name(source: Any, folder: Path) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return ""
+    path, base = Path(source).absolute(), folder.absolute()
+    return (path.relative_to(base) if path.is_relative_to(base) else Path(source)).as_posix()
+
+
+def _joined(parts: Sequence[Runs], layout: Layout, groups: Sequence[str]) -> Runs:
+    if any(parts):
+        return Runs.join(parts)
+    return Runs(
+        counts=np.zeros(0, dtype=np.int64),
+        settings={n: as_setting(field, np.zeros(0)) for n, field in layout.setting_fields.items()},
+        outcomes={name: np.zeros(0) for name in layout.outcomes},
+        groups={name: np.zeros(0, dtype=str) for name in groups},
+    )

@@ -1,0 +1,130 @@
+"""Run sheets: a round in random order, with blank cells for its results."""
+
+import itertools
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from infoyield.errors import Mistakes, refuse
+from infoyield.model.runs import Setting
+from infoyield.streams import stream
+from infoyield.tables.cells.grid import MOST_ROWS, Cell, Row
+from infoyield.tables.cells.names import id_prefix
+from infoyield.tables.formats.writing import check_new, write_table
+from infoyield.tables.layout import EXCLUDE, RUN, SEED, WELL, Layout
+from infoyield.tables.plates import SHAPES, well_names
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.settings import Levels
+
+
+def check_sheet(path: Path, count: int | None, wells: int | None) -> None:
+    """Refuse a sheet of `count` runs that could not be written, without creating anything."""
+    mistakes, place = Mistakes(), str(path)
+    check_new(path, "a run sheet", mistakes)
+    if wells is not None:
+        with mistakes.at():
+            check_plate(count or 1, wells)
+    if count is not None and not 0 < count < MOST_ROWS:
+        mistakes.add(
+            f"a run sheet cannot hold {count:,} runs", f"Plan 1 to {MOST_ROWS - 1:,}.", place
+        )
+    mistakes.raise_any()
+
+
+def check_plate(count: int, wells: int) -> None:
+    if wells not in SHAPES:
+        raise refuse(f"a plate of {wells} wells is not known", "Use 96 or 384.", "wells")
+    if count > wells:
+        raise refuse(
+            f"{count:,} runs do not fit in {wells} wells",
+            "Plan one plate at a time: the next plan allows for the runs that are pending.",
+            "wells",
+        )
+
+
+def laid_out(
+    path: Path, count: int, wells: int | None, data: Data, seed: int
+) -> tuple[list[int], list[str]]:
+    """The random order of the runs in this sheet, and their wells in the order of pipetting."""
+    rng = stream(seed, "sheet", _stem(path), len(data.ids), data.runs.total)
+    order = rng.permutation(count).tolist()
+    if not wells:
+        return order, []
+    names = well_names(SHAPES[wells])
+    return order, [names[at] for at in sorted(rng.permutation(wells)[:count])]
+
+
+def next_sheet(folder: Path, data: Data) -> Path:
+    """The first of data/round1.csv, data/round2.csv, ... whose name no file or run has taken."""
+    taken = {run.rpartition("_r")[0].casefold() for run in data.ids}
+    paths = (Path("data", f"round{number}.csv") for number in itertools.count(1))
+    return next(p for p in paths if p.stem not in taken and not os.path.lexists(folder / p))
+
+
+def write_sheet(
+    path: Path,
+    settings: Sequence[Mapping[str, Setting]],
+    outcomes: Sequence[str],
+    layout: Layout,
+    data: Data,
+    *,
+    seed: int,
+    wells: int | None = None,
+) -> tuple[str, ...]:
+    """Create a sheet with a row for each of `settings`, and give notes for the user."""
+    count = len(settings)
+    check_sheet(path, count, wells)
+    stem = _stem(path)
+    first = _first_number(stem, data)
+    order, names = laid_out(path, count, wells, data, seed)
+    runs = [settings[at] for at in order]
+    digits = len(str(first + count - 1))
+
+    columns: dict[str, Sequence[Cell]] = {
+        layout.extra(RUN): [f"{stem}_r{n:0{digits}}" for n in range(first, first + count)]
+    }
+    if wells:
+        columns[layout.extra(WELL)] = names
+    for name in layout.setting_fields:
+        columns[name] = [_cell(run.get(name, "")) for run in runs]
+    held = layout.design.levels
+    levels = {n: _new_level(n, stem, first, data) for n in layout.own_groups if n not in held}
+    for name in (*layout.own_groups, *layout.optional_groups):
+        columns[name] = [held.get(name) or levels.get(name, "")] * count
+    headings = layout.headings([RUN, WELL, EXCLUDE, SEED])
+    for name in outcomes:
+        columns[name if name in headings else next(iter(layout.side_by_side[name]))] = [""] * count
+    columns[layout.extra(EXCLUDE)] = [""] * count
+    columns[layout.extra(SEED)] = [float(seed) if abs(seed) < 1e15 else str(seed)] * count
+
+    rows: list[Row] = [[headings[name] for name in columns]]
+    rows += map(list, zip(*columns.values(), strict=True))
+    write_table(path, rows, "runs")
+    return (
+        f"{path.name}: do the runs from the top down. Their order is random, from seed {seed}.",
+        *(
+            f"{path.name}: every run has the new {name} {level!r}. Change it where that is not so."
+            for name, level in levels.items()
+        ),
+    )
+
+
+def _stem(path: Path) -> str:
+    return id_prefix(path) or "sheet"
+
+
+def _first_number(stem: str, data: Data) -> int:
+    """Numbering goes on from any earlier sheet of the same name."""
+    own = re.compile(rf"{re.escape(stem)}_r(\d{{1,18}})", re.IGNORECASE)
+    return 1 + max((int(found[1]) for run in data.ids if (found := own.fullmatch(run))), default=0)
+
+
+def _new_level(name: str, stem: str, first: int, data: Data) -> str:
+    seen = Levels(data.runs, data.pending)
+    levels = (f"{stem}_{name}{n if n > 1 else ''}" for n in itertools.count(first))
+    return next(level for level in levels if not seen.has(name, level))
+
+
+def _cell(value: Setting) -> Cell:
+    return value if isinstance(value, str) else float(value)

@@ -1,0 +1,290 @@
+"""MERGED
+
+Which run sheet a plate reader's grid belongs to, and which outcome it holds.
+
+Joining a plate reader's grids to their run sheets, well by well.
+"""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from infoyield.errors import Mistakes, refuse
+from infoyield.tables.cells.fields import read_columns
+from infoyield.tables.cells.grid import Cell, show
+from infoyield.tables.cells.names import Names
+from infoyield.tables.cells.numbers import parse_number
+from infoyield.tables.layout import Layout
+from infoyield.tables.plates import PlateGrid, well_name, well_names
+from infoyield.tables.runs.records import Record, ResultColumn
+from infoyield.tables.shown import scale_percents
+from infoyield.words import count, first_few
+
+_WORD = re.compile(r"[1-9]\d*|0(?!\d)|[^\W\d_]+")
+_MAP = re.compile(r"\b(?:plate)?(?:layout|map)\b", re.IGNORECASE)
+_RENAME = "Start its file's name with its run sheet's, as in 'round1 readings.csv'"
+
+
+def label_of(plate: PlateGrid, layout: Layout) -> str | None:
+    """The outcome that the nearest title names. None for a map of the plate; empty for no label."""
+    headings = layout.headings([])
+    meanings = {text: layout.owners.get(name) for name, text in headings.items()}
+    meanings = {name: name for name in layout.outcomes} | meanings
+    names = Names(meanings)
+    stem = PurePosixPath(plate.grid.file).stem
+    endings = [stem[gap.end() :] for gap in re.finditer(r"[\s_.-]+", stem)]
+    titles = [*plate.titles, plate.grid.sheet, stem, *endings]
+    for title in titles:
+        for part in (title, *title.split(":")):
+            found = names.matches(part.strip())
+            if len(found) == 1 and meanings[found[0]]:
+                return meanings[found[0]]
+    # A reader's preamble may mention the time or a layout, so only the nearest titles make a map.
+    near = [*plate.titles[:1], plate.grid.sheet, stem]
+    factors = Names(headings[name] for name in layout.setting_fields)
+    is_map = any(factors.matches(t) or _MAP.search(t.replace("_", " ")) for t in near)
+    return None if is_map else ""
+
+
+def sheets_of(plate: PlateGrid, records: Sequence[Record]) -> list[Record]:
+    """The grid's run sheet: the table in the same workbook, or the one whose name starts the
+    grid's, or the only one that awaits results.
+
+    If there are several, they are copies of one sheet, saved in different formats.
+    """
+    if same := [record for record in records if record.table.grid.file == plate.grid.file]:
+        return same
+    sheets = [record for record in records if record.has_wells]
+    words = _name_words(plate.grid.file)
+    named = {r: own for r in sheets if (own := _name_words(r.table.grid.file)) == words[: len(own)]}
+    if named := {record: own for record, own in named.items() if own}:
+        longest = [record for record in named if named[record] == max(named.values(), key=len)]
+        folder = PurePosixPath(plate.grid.file).parent
+        beside = [r for r in longest if PurePosixPath(r.table.grid.file).parent == folder]
+        return beside or longest
+    waiting = [record for record in sheets if _has_blanks(record)]
+    if len(waiting) > 1:
+        files = first_few([show(record.table.grid.file) for record in waiting])
+        raise refuse(f"this grid could belong to any of {files}", f"{_RENAME}.", plate.place)
+    if not waiting:
+        raise refuse(
+            "this is a plate reader's grid, but no table in the data has wells that await results",
+            "Put its run sheet, with the columns 'run' and 'well', among the data, or move the "
+            "grid out of it.",
+            plate.place,
+        )
+    sheet = waiting[0].table.grid.file
+    if _numbered_apart(words, _name_words(sheet)):
+        raise refuse(
+            f"this grid has another number in its name than {show(sheet)}, the only sheet that "
+            "awaits results",
+            f"{_RENAME}, or move it out of the data.",
+            plate.place,
+        )
+    for record in sheets:
+        if record not in waiting and _repeats(plate, record):
+            raise refuse(
+                f"this grid repeats the results in {show(record.table.grid.file)}, and so may "
+                f"not belong to {show(sheet)}",
+                f"{_RENAME}, or move it out of the data.",
+                plate.place,
+            )
+    return waiting
+
+
+def blank_outcomes(record: Record, layout: Layout) -> list[str]:
+    """The outcomes that some run in the table still lacks."""
+    rows = record.needed & ~record.superseded
+    blank = [name for name, own in record.readings.items() if (rows & ~own.written).any()]
+    return list(dict.fromkeys(layout.owners[name] for name in blank))
+
+
+def _has_blanks(record: Record) -> bool:
+    """Whether it has pending runs, or a column of results that is wholly blank."""
+    untouched = any(not readings.written.any() for readings in record.readings.values())
+    return bool(record.pending.any() or (untouched and record.measured.any()))
+
+
+def _repeats(plate: PlateGrid, record: Record) -> bool:
+    """Whether the grid was copied into the table, perhaps with some rounding."""
+    cells = [plate.wells.get(well_name(well), ("", 0))[0] for well in record.wells]
+    numbers = [parse_number(str(cell)) for cell in cells]
+    values = np.array([number.value if number else np.nan for number in numbers])
+    for readings in record.readings.values():
+        both = np.isfinite(values) & ~np.isnan(readings.values)
+        if both.any() and np.isclose(values[both], readings.values[both], rtol=0.02).mean() >= 0.9:
+            return True
+    return False
+
+
+def _numbered_apart(ours: list[str], theirs: list[str]) -> bool:
+    """Whether two names start alike and then differ in a number, as `round1` and `round2` do."""
+    for at, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+        if one != other:
+            return at > 0 and one.isdigit() and other.isdigit()
+    return False
+
+
+def _name_words(file: str) -> list[str]:
+    """Words and whole numbers, so that `round10` does not start with `round1`."""
+    return _WORD.findall(PurePosixPath(file).stem.casefold())
+
+
+Wells = dict[str, tuple[Record, int]]
+"""The table and row of the run in each well."""
+
+
+def join_plates(
+    plates: Sequence[PlateGrid], records: Sequence[Record], layout: Layout
+) -> list[str]:
+    """Fill the records' blank cells from the grids, and give notes of what was done.
+
+    Every grid is paired before any is joined, so that their order does not matter.
+    """
+    mistakes, notes = Mistakes(), []
+    pairs = []
+    for plate in plates:
+        with mistakes.at():
+            label = label_of(plate, layout)
+            sheets = [] if label is None else sheets_of(plate, records)
+            if label is None:
+                notes.append(f"{plate.place}: ignored a grid that is titled as a map of the plate.")
+            elif not sheets[0].has_wells:
+                notes.append(f"{plate.place}: ignored a grid, as the table has no column 'well'.")
+            else:
+                _check_whole(plate)
+                wells = _wells(plate, sheets, records)
+                outcome = label or _only_outcome(plate, wells, layout)
+                pairs.append((plate, outcome, wells, sheets[0].table.grid.file))
+    mistakes.raise_any()
+    joined: dict[tuple[str, Record], PlateGrid] = {}
+    for plate, outcome, wells, sheet in pairs:
+        others = [joined.setdefault((outcome, record), plate) for record, _ in wells.values()]
+        if other := next((other for other in others if other is not plate), None):
+            mistakes.add(
+                f"this grid and that in {other.place} could both be {outcome} for {show(sheet)}",
+                "Write each grid's outcome in the line above it, start each file's name with its "
+                "run sheet's, and move other grids out of the data.",
+                plate.place,
+            )
+        else:
+            done = _join(plate, outcome, wells, sheet, layout, mistakes)
+            notes += [f"{plate.place}: {note}." for note in done]
+            notes += plate.grid.hidden_notes(line for _, line in plate.wells.values())
+    mistakes.raise_any()
+    return notes
+
+
+def _check_whole(plate: PlateGrid) -> None:
+    if plate.lacking:
+        rows, columns = plate.shape
+        raise refuse(
+            f"this grid of {columns} columns lacks its row {plate.lacking}",
+            f"Give it {rows} rows, lettered from A, with nothing between them. Wells may be blank.",
+            plate.place,
+        )
+
+
+def _wells(plate: PlateGrid, sheets: Sequence[Record], records: Sequence[Record]) -> Wells:
+    """The sheets' runs by well, each in whichever copy counts."""
+    ids = {run for sheet in sheets for run in sheet.runs.ids.tolist()} - {""}
+    names, mistakes = set(well_names(plate.shape)), Mistakes()
+    wells: Wells = {}
+    spent: Wells = {}
+    first = {
+        run: well for s in sheets for run, well in zip(s.runs.ids.tolist(), s.wells, strict=True)
+    }
+    for record in records:
+        for row, run in enumerate(record.runs.ids.tolist()):
+            if record.superseded[row] or not (run in ids or record in sheets):
+                continue
+            text = record.wells[row] if record.has_wells else first[run]
+            well, place = well_name(text), record.table.grid.place(record.table.lines[row])
+            if not record.needed[row]:
+                if run or record.excluded[row] or record.started[row]:
+                    spent[well] = record, row
+            elif well not in names:
+                mistakes.add(
+                    f"{show(text)} is not a well of the {len(names)}-well grid in {plate.place}",
+                    "Give every run a well on that plate, such as B7.",
+                    place,
+                )
+            elif well in wells or record.runs.counts[row] > 1:
+                mistakes.add(
+                    f"the well {well} holds more than one run, for the grid in {plate.place}",
+                    "Give each run a row and a well of its own, and each plate its own run sheet.",
+                    place,
+                )
+            else:
+                wells[well] = record, row
+    mistakes.raise_any()
+    return spent | wells
+
+
+def _only_outcome(plate: PlateGrid, wells: Wells, layout: Layout) -> str:
+    records = dict.fromkeys(record for record, _ in wells.values())
+    blank = dict.fromkeys(name for record in records for name in blank_outcomes(record, layout))
+    if len(names := list(blank or layout.outcomes)) > 1:
+        raise refuse(
+            f"this grid does not say whether it holds {' or '.join(names)}",
+            "Write the outcome's name in the line above it.",
+            plate.place,
+        )
+    return names[0]
+
+
+def _join(
+    plate: PlateGrid, outcome: str, wells: Wells, sheet: str, layout: Layout, mistakes: Mistakes
+) -> list[str]:
+    """Copy one grid's readings into the blank cells of its runs, and give notes."""
+    field = layout.outcome_fields[outcome]
+    cells, percent_note = _as_shown(plate, outcome, wells)
+    column = read_columns([(field, cells)], plate.grid.delimiter)[outcome]
+    joined, spare, typed = 0, [], []
+    for at, (well, (cell, line)) in enumerate(plate.wells.items()):
+        if well not in wells:
+            spare += [well] if column.given[at] else []
+            continue
+        record, row = wells[well]
+        if not record.needed[row]:
+            continue
+        name = next(iter(record.columns_of(outcome)), outcome)
+        readings = record.readings.setdefault(name, ResultColumn.blank(len(record.table)))
+        if readings.written[row]:
+            typed += [well] if readings.values[row] != column.values[at] else []
+        elif column.faulty[at]:
+            place = f"{plate.grid.place(line)}, well {well}"
+            mistake = field.mistake(cell, column.errors[column.codes[at]], place)
+            mistakes.add(mistake.problem, mistake.remedy, place)
+        else:
+            if not record.measured[row]:
+                record.runs.files[row], record.runs.lines[row] = plate.grid.file, line
+            readings.values[row], readings.sides[row] = column.values[at], column.sides[at]
+            readings.written[row] = True
+            joined += 1
+    blank = [w for w, (record, row) in wells.items() if record.needed[row] and w not in plate.wells]
+    lists = {
+        "ignored readings in wells with no run": spare,
+        "the run sheet has other results, which count instead, for": typed,
+        "no reading for the runs in": blank,
+    }
+    return [
+        f"joined {count(joined, 'reading')} of {outcome} to {sheet} by well",
+        *(f"{text}: {first_few(own)}" for text, own in lists.items() if own),
+        *filter(None, [percent_note]),
+    ]
+
+
+def _as_shown(plate: PlateGrid, outcome: str, wells: Wells) -> tuple[list[Cell], str]:
+    """The grid's heading is its nearest title, or that of its outcome in the run sheet."""
+    percents = plate.grid.formatting.percents
+    are_shown = [
+        line in percents.get(plate.start + int(well[1:]) - 1, ())
+        for well, (_, line) in plate.wells.items()
+    ]
+    tables = dict.fromkeys(record.table for record, _ in wells.values())
+    own = [table.headings[table.positions[outcome]] for table in tables if outcome in table]
+    cells = [cell for cell, _ in plate.wells.values()]
+    return scale_percents(plate.grid, cells, are_shown, [outcome, *plate.titles[:1], *own])
