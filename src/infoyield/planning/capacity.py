@@ -1,21 +1,18 @@
-"""MERGED
+"""The capacity of an experiment: the limit of its expected information under endless replicates.
 
-A draw's *fingerprint* stands for the distribution of results that it predicts.
+Endless replicates reveal the distribution of the results and nothing more (Doob 1949). That is,
+they reveal the *identified parameter* f: a function of a draw that is equal for two draws just
+when they predict the same distribution. So the capacity is the mutual information between f and
+the goal g,
 
-It is some quantiles of each reading or, where those do not tell all, the draw's log likelihoods of
-some probe results. Two draws with the same fingerprint cannot be told apart by the plan's runs.
+    I(f; g) = E log [p(f, g) / (p(f) p(g))].
 
-The capacity of a plan: the limit of its information as the replicates grow without end.
+This is Harper and Lee's capacity. Unlike Shannon's, it is not maximised over the prior.
 
-Endless replicates reveal the distribution of the results and nothing more (Doob 1949). So the
-capacity is the mutual information between a draw's fingerprint f and the goal g,
-
-    E log [p(f, g) / (p(f) p(g))].
-
-With finitely many fingerprints that is an exact sum. Otherwise the densities come from `coarea`, at
-truths drawn from the belief, and their bandwidth is chosen as by Goldenshluger and Lepski (2011).
-There is no limit where the fingerprint fixes some continuous part of the goal, which the ranks of
-their Jacobians show.
+Where f has few values, that is an exact sum. Otherwise it is a Monte Carlo mean over reference
+draws (*truths*), with densities from `coarea`. Their bias is removed by a split-half jackknife, and
+their bandwidth is chosen as by Goldenshluger and Lepski (2011). The capacity is infinite where f
+fixes some continuous part of the goal, which the ranks of their Jacobians show.
 """
 
 from collections.abc import Iterator
@@ -48,10 +45,23 @@ SCORES = np.array([-1.3, 0.1, 1.6, -2.7, -0.6, 0.8, 2.9])
 IMPOSSIBLE = -1234.5
 """Stands for a log likelihood of minus infinity."""
 
+DRAWS = 32768
+POOL = 4096
+WORK = 4096
+"""Truths, times the unknowns of all the strata, for readings that are quick to predict."""
+HALVES = (slice(None), slice(0, None, 2), slice(1, None, 2))
+"""All the starts of the level sets, and each half of them, whose difference shows the bias."""
+LEAST_ERROR = 2e-3
+UNBOUNDED = Estimate(np.inf, 0.0, "exact")
+
 
 class IdentifiedParameters:
-    """With `one_level`, the plan is one experiment whose shared nuisances never change, and the
-    draws must hold their values too."""
+    """Computes f: some quantiles of each reading or, where those do not tell all, the draw's log
+    likelihoods of some probe results.
+
+    With `one_level`, the plan is one experiment whose shared nuisances never change, and the
+    draws must hold their values too.
+    """
 
     def __init__(self, question: Question, plan: Runs, one_level: bool) -> None:
         self.question, self.plan, self.one_level = question, plan, one_level
@@ -101,81 +111,70 @@ class IdentifiedParameters:
         return np.where(np.isinf(terms), IMPOSSIBLE, terms)
 
 
-DRAWS = 32768
-POOL = 4096
-WORK = 4096
-"""Truths, times the unknowns of all the strata, for readings that are quick to predict."""
-HALVES = (slice(None), slice(0, None, 2), slice(1, None, 2))
-"""All the starts of the level sets, and each half of them, whose difference shows the bias."""
-LEAST_ERROR = 2e-3
-
-UNBOUNDED = Estimate(np.inf, 0.0, "exact")
-
-
 def capacity(question: Question, run: Runs) -> Estimate:
-    """Of one experiment, whose shared nuisances never change."""
-    prints = IdentifiedParameters(question, run, True)
+    """In bits, of the one experiment in `run`, whose shared nuisances never change."""
+    identified = IdentifiedParameters(question, run, True)
     quantities = question.quantities
     continuous = bool(quantities and not quantities.cells)
-    if not continuous and (found := _by_sum(prints)):
+    if not continuous and (found := _discrete_capacity(identified)):
         return found
-    results = identified_density(prints, 1)
+    pushforward = identified_density(identified, 1)
     if continuous:
-        return _about_quantities(prints, results)
-    if question.within and _fixes_parameters(results):
+        return _continuous_capacity(identified, pushforward)
+    if question.within and _fixes_parameters(pushforward):
         return UNBOUNDED
-    sets = [results.level_sets(index) for index in range(len(question.strata))]
-    terms = cell_information(results.truths, sets) * question.between
+    sets = [pushforward.level_sets(index) for index in range(len(question.strata))]
+    terms = cell_information(pushforward.truths, sets) * question.between
     if question.within:
-        terms += _about_parameters(results, sets)
-    return mean_information(results, terms)
+        terms += _parameter_information(pushforward, sets)
+    return mean_information(pushforward, terms)
 
 
-def identified_density(prints: IdentifiedParameters, effort: float) -> Pushforward:
-    """The fingerprints of as many truths as can be afforded."""
-    question = prints.question
+def identified_density(identified: IdentifiedParameters, effort: float) -> Pushforward:
+    """The density of f at as many truths as can be afforded; `effort` scales their number."""
+    question = identified.question
     unknowns = sum(1 + stratum.posterior.dimensions for stratum in question.strata)
-    slowness = 4 if prints.are_slow else 1
+    slowness = 4 if identified.are_slow else 1
     count = power_of_two(effort * WORK / unknowns / slowness, 64, 1024)
     truths = ReferenceDraws.of(
-        question, prints.plan if prints.one_level else None, count, True, POOL
+        question, identified.plan if identified.one_level else None, count, True, POOL
     )
-    return Pushforward(truths, prints.of, prints.resolution, prints.are_quantiles)
+    return Pushforward(truths, identified.of, identified.resolution, identified.are_quantiles)
 
 
-def _by_sum(prints: IdentifiedParameters) -> Estimate | None:
-    """None unless the fingerprints are few."""
-    question, columns = prints.question, []
+def _discrete_capacity(identified: IdentifiedParameters) -> Estimate | None:
+    """None unless the values of f are few."""
+    question, columns = identified.question, []
     for index, size in enumerate(question.sizes(DRAWS, 256, DRAWS)):
-        if not (own := list(_listed(prints, index, size))):
+        if not (own := list(_listed(identified, index, size))):
             return None
         columns += own
     strata, draws, weights, cells, values = map(np.concatenate, zip(*columns, strict=True))
     weights, draws = weights / weights.sum(), row_codes([strata, draws], len(draws))[1]
-    codes = _codes(values, prints.resolution)
+    codes = _codes(values, identified.resolution)
     sampled = np.array([bool(stratum.proposal) for stratum in question.strata])
     kinds = row_codes([strata, codes], len(codes))[1]
-    sharers = np.bincount(kinds[row_codes([kinds, draws], len(codes))[0]])[kinds]
-    if weights @ (sampled[strata] & (sharers == 1)) > LEAST_ERROR:
+    alike = np.bincount(kinds[row_codes([kinds, draws], len(codes))[0]])[kinds]
+    if weights @ (sampled[strata] & (alike == 1)) > LEAST_ERROR:
         return None
-    fine = _given(codes, draws if question.within else cells, weights)
-    coarse = _given(codes, question.owners[strata] * (not question.between), weights)
+    fine = _log_conditional(codes, draws if question.within else cells, weights)
+    coarse = _log_conditional(codes, question.owners[strata] * (not question.between), weights)
     bits = max(float((weights * question.relevance[strata]) @ (fine - coarse) / np.log(2)), 0.0)
     if sampled.any():
         return Estimate(bits, LEAST_ERROR, "table over draws")
     return Estimate(bits, 0.0, "exact")
 
 
-def _listed(prints: IdentifiedParameters, index: int, size: int) -> Iterator[tuple[Array, ...]]:
+def _listed(identified: IdentifiedParameters, index: int, size: int) -> Iterator[tuple[Array, ...]]:
     """For each state of the shared nuisances, if they are listed: the stratum, number, weight,
-    cell of the goal and fingerprint of each possible draw."""
-    question = prints.question
+    cell of the goal and f of each possible draw."""
+    question = identified.question
     stratum, predictive = question.strata[index], question.predictives[index]
     sample = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
     cells = _cells(question, index, sample.draws, len(sample))
-    for state, log_chance in predictive.states(sample.draws, prints.plan) or ():
+    for state, log_chance in predictive.states(sample.draws, identified.plan) or ():
         draws = {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in state.items()}}
-        values = prints.of(index, draws, len(sample))
+        values = identified.of(index, draws, len(sample))
         weights = question.weights[index] * sample.weights * np.exp(log_chance)
         kept = np.flatnonzero((weights > 0) & ~np.isnan(values).any(axis=1))
         yield np.full(len(kept), index), kept, weights[kept], cells[kept], values[kept]
@@ -198,7 +197,7 @@ def _cells(question: Question, index: int, draws: Draws, size: int) -> Array:
     return np.full(size, question.owners[index])
 
 
-def _given(codes: Array, cells: Array, weights: Array) -> Array:
+def _log_conditional(codes: Array, cells: Array, weights: Array) -> Array:
     """log P(code | cell), for each entry."""
     cells, both = row_codes([cells], len(cells))[1], row_codes([cells, codes], len(cells))[1]
     return (
@@ -218,7 +217,7 @@ def _log_densities(sets: list[LevelSets]) -> Array:
 
 
 def cell_information(truths: ReferenceDraws, sets: list[LevelSets]) -> Array:
-    """What each truth's fingerprint tells of the hypothesis, or of named quantities with few
+    """What each truth's f tells of the hypothesis, or of named quantities with few
     values, in nats: [half, bandwidth, truth]."""
     question, count = truths.question, len(truths.weights)
     cells = []
@@ -246,43 +245,45 @@ def _is_unbounded(truths: ReferenceDraws, fixed: list[Array]) -> bool:
     return bool(weights @ np.hstack(fixed) > 0)
 
 
-def _fixes_parameters(results: Pushforward) -> bool:
-    """Whether they move the fingerprint in a way that no shared nuisance can."""
-    flat, fixed = FLAT * results.targets.resolution, []
-    for index in np.unique(results.truths.strata):
-        slopes, own = results.slopes(index), results.truths.pools[index].own
+def _fixes_parameters(pushforward: Pushforward) -> bool:
+    """Whether they move f in a way that no shared nuisance can."""
+    flat, fixed = FLAT * pushforward.targets.resolution, []
+    for index in np.unique(pushforward.truths.strata):
+        slopes, own = pushforward.slopes(index), pushforward.truths.pools[index].own
         fixed.append(rank(slopes, 10 * flat) > rank(slopes[..., own:], flat))
-    return _is_unbounded(results.truths, fixed)
+    return _is_unbounded(pushforward.truths, fixed)
 
 
-def _about_parameters(results: Pushforward, sets: list[LevelSets]) -> Array:
+def _parameter_information(pushforward: Pushforward, sets: list[LevelSets]) -> Array:
     """log p(f | parameters) - log p(f | hypothesis): [half, bandwidth, truth]."""
-    truths, question = results.truths, results.truths.question
+    truths, question = pushforward.truths, pushforward.truths.question
     terms = np.empty((len(HALVES), len(BANDWIDTHS), len(truths.weights)))
     for index in np.unique(truths.strata):
         mine, kin = truths.strata == index, question.owners == question.owners[index]
         given = _log_densities([sets[other] for other in np.flatnonzero(kin)])[..., mine]
         given -= np.log(question.weights[kin].sum())
-        terms[..., mine] = _log_densities([results.given_parameters(index)]) - given
+        terms[..., mine] = _log_densities([pushforward.given_parameters(index)]) - given
     return terms * question.relevance[truths.strata]
 
 
-def _about_quantities(prints: IdentifiedParameters, results: Pushforward) -> Estimate:
-    truths, question, resolution = results.truths, prints.question, prints.resolution
+def _continuous_capacity(identified: IdentifiedParameters, pushforward: Pushforward) -> Estimate:
+    truths, question, resolution = pushforward.truths, identified.question, identified.resolution
     quantities = question.quantities
     assert quantities
-    formulas, width = quantities.formulas, results.targets.values.shape[1]
+    formulas, width = quantities.formulas, pushforward.targets.values.shape[1]
 
     def named(index: int, draws: Draws, size: int) -> Array:
         return quantities.at(question.strata[index].hypothesis, draws, (size,)).T
 
     def together(index: int, draws: Draws, size: int) -> Array:
-        return np.hstack([prints.of(index, draws, size), named(index, draws, size)])
+        return np.hstack([identified.of(index, draws, size), named(index, draws, size)])
 
     def densities(function: DrawFunction, multiplicative: Array | bool) -> Pushforward:
         return Pushforward(truths, function, resolution, multiplicative)
 
-    joint = densities(together, (np.arange(width + len(formulas)) >= width) | prints.are_quantiles)
+    joint = densities(
+        together, (np.arange(width + len(formulas)) >= width) | identified.are_quantiles
+    )
     flat, fixed = FLAT * resolution, []
     for index in np.unique(truths.strata):
         slopes = joint.slopes(index)
@@ -292,16 +293,16 @@ def _about_quantities(prints: IdentifiedParameters, results: Pushforward) -> Est
         return UNBOUNDED
     both, first, second = (
         _log_densities([own.level_sets(index) for index in range(len(truths.pools))])
-        for own in (joint, results, densities(named, True))
+        for own in (joint, pushforward, densities(named, True))
     )
     return mean_information(joint, (both - first - second) * question.relevance[truths.strata])
 
 
-def mean_information(results: Pushforward, terms: Array) -> Estimate:
+def mean_information(pushforward: Pushforward, terms: Array) -> Estimate:
     """In bits, from nats [half, bandwidth, truth], at the bandwidth with the least error. What
     it smooths away shows in how the narrower ones differ from it."""
-    truths, terms = results.truths, np.where(results.defined, terms, 0) / np.log(2)
-    weights = truths.weights * results.defined / (truths.weights @ results.defined)
+    truths, terms = pushforward.truths, np.where(pushforward.defined, terms, 0) / np.log(2)
+    weights = truths.weights * pushforward.defined / (truths.weights @ pushforward.defined)
     sizes = np.bincount(truths.strata)[truths.strata]
     places = np.arange(len(sizes)) - np.searchsorted(truths.strata, truths.strata)
 
@@ -312,13 +313,13 @@ def mean_information(results: Pushforward, terms: Array) -> Estimate:
         return error_of_sum(weights * offsets, truths.origins % SETS, places * 4 // sizes)
 
     # Noise in the densities biases their logarithms twice as much with half the starts.
-    excess = (terms[1] + terms[2]) / 2 - terms[0]
-    terms, doubts = terms[0] - excess, np.abs(excess) @ weights
-    values, errors = terms @ weights, doubts / 2
+    bias = (terms[1] + terms[2]) / 2 - terms[0]
+    terms, bias_errors = terms[0] - bias, np.abs(bias) @ weights
+    values, errors = terms @ weights, bias_errors / 2
     for wide in range(len(values) - 1):
         narrower = slice(wide + 1, wide + 4)
         gaps = np.abs(values[narrower] - values[wide])
-        slack = doubts[narrower] + [2 * noise(own - terms[wide]) for own in terms[narrower]]
+        slack = bias_errors[narrower] + [2 * noise(own - terms[wide]) for own in terms[narrower]]
         errors[wide] += max(2 * (gaps - slack).max(), 0) + gaps[0]
     chosen = int(errors[:-1].argmin())
     error = np.hypot(noise(terms[chosen]), errors[chosen]) + LEAST_ERROR / 2

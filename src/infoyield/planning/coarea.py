@@ -1,6 +1,4 @@
-"""MERGED
-
-The density of a smooth function f of random unknowns, by the co-area formula.
+"""The pushforward density of a smooth function f of random unknowns, by the co-area formula.
 
     p(f = y) = integral over the level set {x : f(x) = y} of p(x) / |J(x)|,
 
@@ -14,8 +12,8 @@ Smoothing is over x and never over y, so a detail of f is seen however small it 
 Each dimension of f's image multiplies the density by a tiny number. So where images of different
 dimensions meet, the lowest takes all the probability, as it does in the limit of exact readings.
 
-The belief, carried through a function of its unknowns: how probable is the value of that
-function at each of some truths, under each stratum? `coarea` has the method.
+The first half of this module works on arrays. `Pushforward` applies it to a belief: it gives the
+density, under each stratum, of the value that f has at each of some `ReferenceDraws` (*truths*).
 """
 
 from collections.abc import Callable
@@ -30,7 +28,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import stream
 
-Map = Callable[[Array, Array], Array]
+_Map = Callable[[Array, Array], Array]
 """Takes points [point, coordinate], and for each the draw that it started from; gives
 [point, value]. Coordinates are uncorrelated, with mean 0 and sd 1."""
 
@@ -42,6 +40,10 @@ IDENTICAL = 1e-11
 MOST_STEPS = 40
 FLAT = 100
 """A slope below so many times the resolution counts as 0."""
+
+STARTS = 64
+DrawFunction = Callable[[int, Draws, int], Array]
+"""Takes a stratum's index, some of its draws and their number; gives [draw, value]."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class LevelSets:
         return self.log_terms[..., starts] + log(shares * scale[:, None])
 
 
-def choose_starts(
+def _choose_starts(
     values: Array, weights: Array, targets: Levels, barred: Array, offsets: Array
 ) -> tuple[Array, Array]:
     """Some of the draws for each target, and the probability that each stands for.
@@ -89,7 +91,7 @@ def choose_starts(
     are. One draw is `barred` for each target, or -1. `offsets`, [target, start], rise from 0 to 1.
     """
     origins, shares = np.empty(offsets.shape, dtype=int), np.empty(offsets.shape)
-    favour = 1 / (np.arange(len(values)) + len(values) / 64)
+    by_rank = 1 / (np.arange(len(values)) + len(values) / 64)
     for part in blocks(len(offsets), values.size, 1 << 18):
         misses = targets[part].misses(values[:, None])
         distances = np.nan_to_num(np.einsum("dtv,dtv->td", misses, misses), nan=np.inf)
@@ -98,18 +100,18 @@ def choose_starts(
         distances = np.take_along_axis(distances, order, axis=1)
         on, masses = distances < IDENTICAL**2, weights[order] * (distances < np.inf)
         masses = np.where(on[:, :1], masses * on, masses)
-        liking = np.where(on[:, :1], 1.0, favour)
-        ends = np.cumsum(masses * liking, axis=1)
+        preference = np.where(on[:, :1], 1.0, by_rank)
+        ends = np.cumsum(masses * preference, axis=1)
         pairs = zip(ends, offsets[part], strict=True)
         ranks = np.array([np.searchsorted(own, at * own[-1]) for own, at in pairs])
         origins[part] = np.take_along_axis(order, ranks, axis=1)
-        own = 1 / np.take_along_axis(liking, ranks, axis=1)
+        own = 1 / np.take_along_axis(preference, ranks, axis=1)
         shares[part] = own * (masses.sum(axis=1) / own.sum(axis=1))[:, None]
     return origins, shares
 
 
-def level_sets(
-    f: Map,
+def _level_sets(
+    f: _Map,
     starts: Array,
     origins: Array,
     shares: Array,
@@ -127,7 +129,7 @@ def level_sets(
     for part in blocks(len(begun), (2 * size + 1) * (size + targets.values.shape[1]), 1 << 20):
         points[part], reached = _solve(f, begun[part], drawn[part], wanted[part])
         if len(on := part.start + np.flatnonzero(reached)):
-            slopes = jacobians(f, points[on], drawn[on], wanted[on])
+            slopes = _jacobians(f, points[on], drawn[on], wanted[on])
             _, widths, axes = np.linalg.svd(slopes, full_matrices=False)
             steep = _is_steep(widths, FLAT * targets.resolution)
             volume = np.log(np.where(steep, widths / targets.resolution, 1)).sum(axis=1)
@@ -141,7 +143,7 @@ def level_sets(
     return LevelSets(points, origins, shares, terms)
 
 
-def jacobians(f: Map, points: Array, origins: Array, targets: Levels) -> Array:
+def _jacobians(f: _Map, points: Array, origins: Array, targets: Levels) -> Array:
     """By central differences, in the targets' units: [point, value, coordinate]."""
     count, size = points.shape
     if not size:
@@ -155,7 +157,7 @@ def jacobians(f: Map, points: Array, origins: Array, targets: Levels) -> Array:
 
 
 def rank(slopes: Array, flat: float) -> Array:
-    """Of each of some Jacobians."""
+    """Of each Jacobian in [point, value, coordinate]. Singular values under `flat` count as 0."""
     return _is_steep(np.linalg.svd(slopes, compute_uv=False), flat).sum(axis=1)
 
 
@@ -163,8 +165,8 @@ def _is_steep(widths: Array, flat: float) -> Array:
     return widths > flat * np.maximum(widths[:, :1], 1)
 
 
-def _solve(f: Map, starts: Array, origins: Array, targets: Levels) -> tuple[Array, Array]:
-    """Where each start ends, and whether f has its target there."""
+def _solve(f: _Map, starts: Array, origins: Array, targets: Levels) -> tuple[Array, Array]:
+    """By Levenberg-Marquardt: where each start ends, and whether f has its target there."""
     points, active, size = starts.copy(), np.arange(len(starts)), starts.shape[1]
     distances, stalls = np.full(len(starts), np.inf), np.zeros(len(starts), dtype=int)
     for remaining in range(MOST_STEPS, -1, -1):
@@ -175,7 +177,7 @@ def _solve(f: Map, starts: Array, origins: Array, targets: Levels) -> tuple[Arra
         going = (now > targets.resolution / 10) & (now < 1e100) & (stalls[active] < 3)
         if not (remaining and size and len(active := active[going])):
             break
-        slopes = jacobians(f, points[active], origins[active], targets[active])
+        slopes = _jacobians(f, points[active], origins[active], targets[active])
         squares = slopes.swapaxes(1, 2) @ slopes
         damping = (now[going] / 2) ** 2 + 1e-15 * np.einsum("ndd->n", squares)
         pull = slopes.swapaxes(1, 2) @ misses[going, :, None]
@@ -206,12 +208,6 @@ def _log_isolated(
     heights[leading] = log_density(points[leading])
     reaching = np.einsum("tab,tb->ta", same, shares)
     return np.take_along_axis(heights, first, axis=1) - np.log(np.maximum(reaching, 1e-300))
-
-
-STARTS = 64
-
-DrawFunction = Callable[[int, Draws, int], Array]
-"""Takes a stratum's index, some of its draws and their number; gives [draw, value]."""
 
 
 class WhitenedPool:
@@ -327,7 +323,7 @@ class Pushforward:
     def _scaled(self, values: Array) -> Array:
         return np.where(self._logged, log_floor(values), values)
 
-    def _map(self, index: int) -> Map:
+    def _map(self, index: int) -> _Map:
         pool = self.truths.pools[index]
         return lambda points, origins: self._scaled(
             self._function(index, pool.draws(points, origins), len(points))
@@ -337,7 +333,7 @@ class Pushforward:
         """The Jacobian at each truth of one stratum: [truth, value, coordinate]."""
         origins = self.truths.origins[mine := self.truths.strata == index]
         points = self.truths.pools[index].points[origins]
-        return jacobians(self._map(index), points, origins, self.targets[mine])
+        return _jacobians(self._map(index), points, origins, self.targets[mine])
 
     def level_sets(self, index: int, count: int = STARTS) -> LevelSets:
         """The draws of one stratum that give the same values as each truth, from `count` starts."""
@@ -346,7 +342,7 @@ class Pushforward:
         offsets = stream(*truths.question.key, "starts").random((len(mine), 1))
         # Pools share their random numbers, so a truth may have a twin in any of them.
         twins = truths.origins if pool.points.size else np.full(len(mine), -1)
-        origins, shares = choose_starts(
+        origins, shares = _choose_starts(
             self._pooled[index],
             pool.weights,
             self.targets,
@@ -355,13 +351,13 @@ class Pushforward:
         )
         density = pool.log_density if pool.own else None
         f = self._map(index)
-        found = level_sets(f, pool.points[origins], origins, shares, self.targets, density)
+        found = _level_sets(f, pool.points[origins], origins, shares, self.targets, density)
         # Where no start reached a truth of this stratum, the truth itself must do.
         if (lost := mine & self.defined & (found.log_terms[0] == -np.inf).all(axis=1)).any():
             origins[lost] = truths.origins[lost, None]
             shares[lost] = pool.weights[origins[lost]] / count
             starts = pool.points[origins[lost]]
-            again = level_sets(f, starts, origins[lost], shares[lost], self.targets[lost], density)
+            again = _level_sets(f, starts, origins[lost], shares[lost], self.targets[lost], density)
             found.points[lost], found.log_terms[:, lost] = again.points, again.log_terms
         return replace(found, log_terms=found.log_terms + log(truths.question.weights[index]))
 
@@ -376,12 +372,12 @@ class Pushforward:
         origins = np.repeat(self.truths.origins[mine, None], STARTS, axis=1)
         drawn = np.arange(origins.size).reshape(origins.shape) + 1 + origins[0, 0]
         starts = pool.points[drawn % len(pool.points), pool.own :]
-        found = level_sets(
+        found = _level_sets(
             f, starts, origins, np.full(origins.shape, 1 / STARTS), self.targets[mine]
         )
         if (lost := (found.log_terms[0] == -np.inf).all(axis=1)).any():
             starts = pool.points[origins[lost], pool.own :]
-            again = level_sets(
+            again = _level_sets(
                 f, starts, origins[lost], found.shares[lost], self.targets[mine][lost]
             )
             found.log_terms[:, lost] = again.log_terms - np.log(2 * STARTS)

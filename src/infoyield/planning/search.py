@@ -1,8 +1,17 @@
-"""MERGED
+"""The best single experiments, by successive halving and local search.
 
-Find the experiments with the most bits for their cost, spending the work on the contenders.
+The aim is the experiment x, with n replicates and a set of controls, that maximises
 
-Rank single experiments, each with the replicates and controls that suit it best.
+    utility(x, n, controls) / (setup cost + n * cost of a run).
+
+`SuccessiveHalving` (Karnin, Koren and Somekh 2013) scores all the candidates roughly, keeps those
+with the highest upper confidence bounds, and scores these more accurately, until few are left.
+Unlike theirs, each stage keeps an eighth, and all its candidates share their random numbers. Where
+the experiments are too many to list, the candidates come from a best-first local search.
+
+`ranked` then tries each contender with each set of controls, by a line search over n.
+
+A *position* is an experiment's place on each axis of a `Design`. `positions` is [axis, experiment].
 """
 
 from collections.abc import Collection
@@ -26,8 +35,13 @@ BUDGET = 32
 LEAST_CARE = 1 / 64
 MOST_LISTED = 200_000
 """A grid larger than this is never built, even to apply the rule."""
-APART = 0.02
+LEAST_GAP = 0.02
 """Settings of a continuous factor closer than this share of its levels count as one."""
+
+REPLICATES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
+CARE = 1 / 32
+LEADERS = 3
+"""Where scores are simulated, only so many experiments try all the replicates and controls."""
 
 
 def listed(design: Design) -> Array | None:
@@ -61,61 +75,63 @@ class SuccessiveHalving:
         some = self.design.spread(16, stream(*self.question.key, "probe"))
         return self.replicates == 1 and is_quick(asked, self.design.at(some))
 
-    def _hopes(self, positions: Array, care: float, optimism: float) -> Array:
+    def _upper_bounds(self, positions: Array, care: float, errors: float) -> Array:
+        """Bits per cost, raised by so many numerical `errors`. The cheaper wins a tie."""
         runs = self.runs(positions)
         setup, run = self.question.belief.model.run_costs(runs, self.controls)
         found = utility_per_row(self.question, runs, self.controls, care)
         costs = setup + self.replicates * run
-        return np.array([e.value + optimism * e.error for e in found]) / costs - 1e-12 * costs
+        return np.array([e.value + errors * e.error for e in found]) / costs - 1e-12 * costs
 
     def best(self, wanted: int) -> Array:
         """The positions of so many contenders, the most promising first if they were screened."""
         quick, positions = self.is_quick, listed(self.design)
         most = 8192 if quick else min(80 * max(len(self.design.factors), 2), 320)
         if positions is None or positions.shape[1] > most:
-            positions = self._apart(self._climbed(most, 1 / 8 if quick else 1 / 32), 4 * wanted)
+            positions = self._thinned(
+                self._local_search(most, 1 / 8 if quick else 1 / 32), 4 * wanted
+            )
         while (count := positions.shape[1]) > wanted:
             care = float(np.clip(BUDGET / count, LEAST_CARE, 0.25 if quick else 1 / 16))
-            order = np.argsort(-self._hopes(positions, care, 1), kind="stable")
+            order = np.argsort(-self._upper_bounds(positions, care, 1), kind="stable")
             positions = positions[:, order[: max(wanted, count // 8)]]
         return positions
 
-    def _climbed(self, most: int, care: float) -> Array:
+    def _local_search(self, most: int, care: float) -> Array:
         """Start all over the space, then keep trying the neighbours of the best few. All are
         scored on the same random numbers. Returns every experiment tried, best first."""
         rng = stream(*self.question.key, "search")
         tried = self.design.spread(min(most // 4, 512), rng)
         near_each = max(most // 16, min(12 * len(self.design.factors), 48))
-        hopes, opened = self._hopes(tried, care, 0), set[int]()
+        bounds, expanded = self._upper_bounds(tried, care, 0), set[int]()
         while tried.shape[1] < 2 * most:
-            leaders = [int(i) for i in np.argsort(-hopes)[:3] if i not in opened]
+            leaders = [int(i) for i in np.argsort(-bounds)[:3] if i not in expanded]
             if not leaders:
                 break
-            opened.add(leaders[0])
+            expanded.add(leaders[0])
             near = self.design.neighbours(tried[:, leaders[0]], rng, near_each)
             known, tried = tried.shape[1], distinct(np.hstack([tried, near]))
             if tried.shape[1] > known:
-                hopes = np.hstack([hopes, self._hopes(tried[:, known:], care, 0)])
-        return tried[:, np.argsort(-hopes, kind="stable")]
+                bounds = np.hstack([bounds, self._upper_bounds(tried[:, known:], care, 0)])
+        return tried[:, np.argsort(-bounds, kind="stable")]
 
-    def _apart(self, positions: Array, wanted: int) -> Array:
-        """The first so many that differ from one another by more than a hair."""
-        hairs = [0, *(f.continuous * APART * len(f.levels) for f in self.design.factors.values())]
+    def _thinned(self, positions: Array, wanted: int) -> Array:
+        """The first so many that differ from one another by more than `LEAST_GAP`."""
+        gaps = [
+            0,
+            *(f.continuous * LEAST_GAP * len(f.levels) for f in self.design.factors.values()),
+        ]
         kept = positions[:, :1]
         for position in positions.T[1:]:
-            if kept.shape[1] < wanted and (np.abs(kept.T - position) > hairs).any(axis=1).all():
+            if kept.shape[1] < wanted and (np.abs(kept.T - position) > gaps).any(axis=1).all():
                 kept = np.column_stack([kept, position])
         return kept
 
 
-REPLICATES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
-CARE = 1 / 32
-LEADERS = 3
-"""Where scores are simulated, only so many experiments try all the replicates and controls."""
-
-
 @dataclass(frozen=True)
 class ScoredExperiment:
+    """`position` is [axis]. `bits` and `cost` are those of all the replicates together."""
+
     position: Array
     replicates: int
     controls: tuple[str, ...]
@@ -139,7 +155,7 @@ def control_sets(controls: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 
 def ties(bits: Array, errors: Array, costs: Array) -> Array:
-    """Which are within numerical error of the best in bits per cost."""
+    """Which are within numerical error of the best in bits per cost. All are [experiment]."""
     rates, slack = bits / costs, errors / costs
     best = rates.argmax()
     return rates[best] - rates <= np.hypot(slack, slack[best]) + 1e-9 * rates[best] + 1e-15
@@ -155,13 +171,14 @@ def ranked(question: Question, design: Design, top: int) -> list[tuple[ScoredExp
 
 
 def _contenders(question: Question, design: Design, wanted: int) -> list[ScoredExperiment]:
+    """About so many of the best experiments, each with its best replicates and controls."""
     model = question.belief.model
     search = SuccessiveHalving(question, design, 1, model.controls)
-    ranker = _ReplicateSearch(question, design, 1 if search.is_quick else 0.25)
+    replicating = _ReplicateSearch(question, design, 1 if search.is_quick else 0.25)
     positions = search.best(wanted)
-    singles = ranker.scored(positions, 1, model.controls)
+    singles = replicating.scored(positions, 1, model.controls)
     singles.sort(key=lambda choice: -choice.rate)
-    leaders = [ranker.improved(single) for single in singles[:LEADERS]]
+    leaders = [replicating.improved(single) for single in singles[:LEADERS]]
     setups = model.cost.at(design.at(positions))[0]
     if not (setups.any() or model.controls or any(own.replicates > 1 for own in leaders)):
         return singles
@@ -170,16 +187,19 @@ def _contenders(question: Question, design: Design, wanted: int) -> list[ScoredE
     if (usual.replicates, usual.controls) != (1, model.controls):
         more = SuccessiveHalving(question, design, usual.replicates, usual.controls).best(wanted)
         more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
-        singles += ranker.scored(more, 1, model.controls)
-    pair = ranker.scored(usual.position[:, None], 2, model.controls, rough=True)[0]
+        singles += replicating.scored(more, 1, model.controls)
+    pair = replicating.scored(usual.position[:, None], 2, model.controls, rough=True)[0]
     if pair.bits.method == "simulated":
-        return leaders + [ranker.following(single, usual) for single in singles[LEADERS:]]
-    return leaders + [ranker.improved(single) for single in singles[LEADERS:]]
+        return leaders + [replicating.following(single, usual) for single in singles[LEADERS:]]
+    return leaders + [replicating.improved(single) for single in singles[LEADERS:]]
 
 
 @dataclass(frozen=True)
 class _ReplicateSearch:
-    """`care` is for the figures that are shown."""
+    """Finds the replicates and controls that suit an experiment.
+
+    `care` is for the figures that are shown.
+    """
 
     question: Question
     design: Design
@@ -220,6 +240,8 @@ class _ReplicateSearch:
         return single if single.beats(found, 0) and single.cost <= found.cost else found
 
     def _replicated(self, single: ScoredExperiment, controls: tuple[str, ...]) -> ScoredExperiment:
+        """Go up through `REPLICATES` until the bits per cost fall, then refine by single steps."""
+
         def at(replicates: int) -> ScoredExperiment:
             return self.scored(single.position[:, None], replicates, controls, rough=True)[0]
 

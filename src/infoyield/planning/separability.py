@@ -1,4 +1,4 @@
-"""Proof that no allowed experiment can separate the hypotheses, however often it is run.
+"""A test of observational equivalence: no allowed experiment can ever separate the hypotheses.
 
 It has two parts. The capacity of some experiments, all together, must be nil within its error: for
 each truth the rivals have parameters that predict the very same, and are about as probable. Those
@@ -42,19 +42,19 @@ def is_inseparable(question: Question, design: Design, bits: float) -> bool:
     for _ in range(TRIES):
         plan = design.at(tried)
         # Only replicates show what runs have in common.
-        prints = IdentifiedParameters(
+        identified = IdentifiedParameters(
             question, replace(plan, counts=plan.counts * (1 + shared)), False
         )
-        results = identified_density(prints, 1 / 8)
-        starts = STARTS // 4 if prints.are_slow else STARTS
-        sets = [results.level_sets(index, starts) for index in range(len(question.strata))]
+        pushforward = identified_density(identified, 1 / 8)
+        starts = STARTS // 4 if identified.are_slow else STARTS
+        sets = [pushforward.level_sets(index, starts) for index in range(len(question.strata))]
         # Noise can only raise this figure, so its bias is left in.
-        found = mean_information(results, cell_information(results.truths, sets)[[0, 0, 0]])
+        found = mean_information(pushforward, cell_information(pushforward.truths, sets)[[0, 0, 0]])
         if found.value + 2 * found.error >= bits:
             return False
-        gaps = _disagreement(results.truths, sets, design.at(every))
+        gaps = _disagreement(pushforward.truths, sets, design.at(every))
         worst = np.argsort(-gaps)[: FIRST // 2]
-        if not len(worst := worst[gaps[worst] > 1000 * prints.resolution]):
+        if not len(worst := worst[gaps[worst] > 1000 * identified.resolution]):
             return True
         tried = np.hstack([tried, every[:, worst]])
     return False

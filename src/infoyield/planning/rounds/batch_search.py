@@ -1,11 +1,14 @@
-"""MERGED
+"""Batch design: optimise cheap surrogates, and let the true utility choose among their batches.
 
-Drafts of a round: which guides suit a question, and which candidates they get to see.
+A batch is the runs of one round, as `positions` [axis, run]. Its expected information is too dear
+to optimise directly. So `BatchSearch` picks the surrogates that suit the question, and runs
+Fedorov's exchanges on each. Where the experiments are many, each pass sees a candidate set made of
+the batch so far and its neighbours.
 
-Choose a whole round. Several guides each build one, and their true yields decide.
-
-Space-filling and random rounds compete too. If one comes near the best draft, the guides have seen
-little, and the search goes on by stochastic hill climbing on the true yield.
+`best_batch` scores these batches on common random numbers, beside space-filling and random
+baselines. If a baseline comes near the best, the surrogates have seen little, and the search goes
+on by stochastic hill climbing on the true utility. The winner is scored again on fresh random
+numbers, which removes the bias of selection.
 """
 
 import math
@@ -39,28 +42,40 @@ from infoyield.streams import stream
 
 MOST_RUNS = 1536
 MANY_STRATA = 48
-"""Among more rivals than this, a second draft takes too long."""
+"""Among more rivals than this, a second batch takes too long."""
+
+CARE = 0.25
+SCREENING = 1 / 64
+MOVES = 48
+"""Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
+SLIGHT = 0.005
+"""A share of the bits that is not worth a search."""
+BLIND = 4
+"""With an error so many times any yield, scores cannot choose, and even spacing is safest."""
+NEARLY = 0.97
+"""The share of a round's bits at which fewer runs would do."""
 
 
 @dataclass(frozen=True)
-class _Stage:
-    """`make` takes candidates and the runs in a unit. The guide sees `width` candidates in each
-    of at most `passes`, and a round of more than `steps` runs is built from units of replicates.
+class _Strategy:
+    """A surrogate, and how to optimise it.
 
-    If the guide's value is in bits, the round may hope for that and `besides`. Only a guide
-    that is quick and sound with all the candidates at once goes `backward` from them.
+    `make` takes candidates and the runs in a unit. The surrogate sees `width` candidates in each of
+    at most `passes`. A batch of more than `steps` runs is built from units of replicates. If the
+    surrogate's value is in bits, the true utility is at most that and `unseen_bits`. Only one that
+    is quick and sound with all the candidates at once goes `backward` from them.
     """
 
     make: Callable[[Runs, int], Surrogate]
     width: int = 48
     passes: int = 2
     steps: int = 32
-    besides: float = np.inf
+    unseen_bits: float = np.inf
     backward: bool = True
 
 
 class BatchSearch:
-    """Builds rounds that measure the same controls."""
+    """Builds batches that measure the same controls. `seeds` is [axis, experiment]."""
 
     def __init__(
         self,
@@ -96,14 +111,14 @@ class BatchSearch:
     def _costs(self, positions: Array) -> tuple[Array, Array]:
         return self.question.belief.model.run_costs(self.design.at(positions), self.controls)
 
-    def drafts(self) -> Iterator[tuple[Array, float]]:
-        """The likelier winners first, each with the most bits that its guide hopes for."""
-        draft = self._seeds[:, :0]
-        for recipe in self._recipes():
-            unit = math.ceil(self._typical / recipe.steps)
-            positions, value = self._built(recipe, unit, draft)
+    def batches(self) -> Iterator[tuple[Array, float]]:
+        """The likelier winners first, each with the most bits that its surrogate hopes for."""
+        batch = self._seeds[:, :0]
+        for strategy in self._strategies():
+            unit = math.ceil(self._typical / strategy.steps)
+            positions, value = self._optimised(strategy, unit, batch)
             self._seeds = distinct(np.hstack([self._seeds[:, :1], positions, self._seeds]))
-            yield (draft := self._spelt_out(positions, unit)), value + recipe.besides
+            yield (batch := self._expanded(positions, unit)), value + strategy.unseen_bits
 
     def moved(self, positions: Array, rng: np.random.Generator) -> Array:
         """The round with a random few of its runs moved to nearby or to any other experiments."""
@@ -116,42 +131,44 @@ class BatchSearch:
         filled = self.space_filling.filled(positions)
         return filled if filled.size else allowed[:, :1]
 
-    def _recipes(self) -> list[_Stage]:
+    def _strategies(self) -> list[_Strategy]:
         question, controls = self.question, self.controls
         rivals, fitted = question.about("hypotheses"), question
         cells = _cells_of_strata(question)
         if cells is not None:
             rivals = replace(rivals, owners=cells)
         elif question.quantities and question.quantities.cells:
-            fitted = question.about("parameters")  # a step has no slope to guide by
+            fitted = question.about("parameters")  # a step has no slope to follow
 
-        def rehearsal(runs: Runs, unit: int) -> Surrogate:
+        def particles(runs: Runs, unit: int) -> Surrogate:
             return ParticleSurrogate(question, runs, controls, self._typical // unit, unit)
 
-        def curvature(runs: Runs, unit: int) -> Surrogate:
+        def d_optimal(runs: Runs, unit: int) -> Surrogate:
             return BayesianDOptimal(fitted, runs, controls, unit)
 
         def discrimination(runs: Runs, unit: int) -> Surrogate:
             return LaplaceDiscrimination(rivals, runs, controls, self._typical // unit, unit)
 
         def both(runs: Runs, unit: int) -> Surrogate:
-            return SurrogateSum([discrimination(runs, unit), curvature(runs, unit)])
+            return SurrogateSum([discrimination(runs, unit), d_optimal(runs, unit)])
 
         if self._is_small():
-            exact = _Stage(lambda runs, _: ExactSurrogate(question, runs, controls), 400, steps=400)
-            return [_Stage(rehearsal, 400), replace(exact, backward=False)]
+            exact = _Strategy(
+                lambda runs, _: ExactSurrogate(question, runs, controls), 400, steps=400
+            )
+            return [_Strategy(particles, 400), replace(exact, backward=False)]
         between = question.goal == "hypotheses" or cells is not None
         if (between and len(question.strata) > MANY_STRATA) or not continuous_strata(question):
-            return [_Stage(rehearsal)]
-        rehearsed = _Stage(rehearsal, backward=False)
+            return [_Strategy(particles)]
+        by_particles = _Strategy(particles, backward=False)
         if between:
-            return [rehearsed, _Stage(discrimination)]
+            return [by_particles, _Strategy(discrimination)]
         if fitted is not question:
-            return [_Stage(rehearsal), _Stage(curvature, 256, 10, 192)]
+            return [_Strategy(particles), _Strategy(d_optimal, 256, 10, 192)]
         if question.goal == "everything" and question.has_rivals:
-            curved = _Stage(curvature, 256, 10, 192, rivals.open_bits or 0)
-            return [curved, _Stage(both, passes=1), rehearsed]
-        return [_Stage(curvature, 256, 10, 192, 0), rehearsed]
+            by_d_optimal = _Strategy(d_optimal, 256, 10, 192, rivals.open_bits or 0)
+            return [by_d_optimal, _Strategy(both, passes=1), by_particles]
+        return [_Strategy(d_optimal, 256, 10, 192, 0), by_particles]
 
     def _is_small(self) -> bool:
         strata = self.question.strata
@@ -164,33 +181,40 @@ class BatchSearch:
             utility(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
         )
 
-    def _built(self, recipe: _Stage, unit: int, earlier: Array) -> tuple[Array, float]:
+    def _optimised(self, strategy: _Strategy, unit: int, earlier: Array) -> tuple[Array, float]:
         """Among few candidates in one pass. Among many, each pass keeps the round so far, and
-        looks at the neighbours of its experiments. The `earlier` draft may serve as a start."""
+        looks at the neighbours of its experiments. The `earlier` batch may serve as a start."""
         limits = BatchLimits(np.floor(self.limits.runs / unit), self.limits.budget)
         every = (
-            self._listed if self._listed is None or self._listed.shape[1] <= recipe.width else None
+            self._listed
+            if self._listed is None or self._listed.shape[1] <= strategy.width
+            else None
         )
         chosen, value = self._seeds[:, :0], -np.inf
-        for _ in range(recipe.passes if every is None else 1):
+        for _ in range(strategy.passes if every is None else 1):
             candidates = (
-                self._candidates(distinct(chosen), recipe.width) if every is None else every
+                self._candidates(distinct(chosen), strategy.width) if every is None else every
             )
             setups, prices = self._costs(candidates)
-            guide = recipe.make(self.design.at(candidates), unit)
-            nothing, builder = guide.value(), FedorovExchange(guide, setups, unit * prices, limits)
+            surrogate = strategy.make(self.design.at(candidates), unit)
+            nothing, builder = (
+                surrogate.value(),
+                FedorovExchange(surrogate, setups, unit * prices, limits),
+            )
             if chosen.shape[1]:
-                builder.become(_found_in(candidates, chosen))
+                builder.set_runs(_found_in(candidates, chosen))
             else:
-                cores = builder.eliminate() if recipe.backward and limits.runs > 1 else []
+                starts = builder.eliminate() if strategy.backward and limits.runs > 1 else []
                 if every is not None and unit == 1 and earlier.size:
-                    cores.append(_found_in(candidates, earlier))
-                builder.start(self._sharers, cores)
+                    starts.append(_found_in(candidates, earlier))
+                builder.start(self._sharers, starts)
             builder.exchange()
-            before, value = value, guide.value() - nothing
-            builder.tidy(0 if isinstance(guide, ExactSurrogate) else 1e-3 * min(1, abs(value)))
+            before, value = value, surrogate.value() - nothing
+            builder.consolidate(
+                0 if isinstance(surrogate, ExactSurrogate) else 1e-3 * min(1, abs(value))
+            )
             chosen = candidates[:, builder.chosen]
-            if recipe.besides < np.inf and value < before + 1e-4:
+            if strategy.unseen_bits < np.inf and value < before + 1e-4:
                 break
         return chosen, value
 
@@ -202,7 +226,7 @@ class BatchSearch:
         near = [self.design.neighbours(position, self._rng, each) for position in kept.T]
         return distinct(np.hstack([kept, *near]))
 
-    def _spelt_out(self, pattern: Array, unit: int) -> Array:
+    def _expanded(self, pattern: Array, unit: int) -> Array:
         """Units as runs, and what they leave of the limits spent on the same experiments."""
         positions = np.tile(pattern, unit)
         spent = self.question.belief.model.plan_cost(self.design.at(positions), self.controls)
@@ -231,18 +255,6 @@ def _found_in(candidates: Array, chosen: Array) -> list[int]:
     return np.argsort(codes[:count])[codes[count:]].tolist()
 
 
-CARE = 0.25
-SCREENING = 1 / 64
-MOVES = 48
-"""Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
-SLIGHT = 0.005
-"""A share of the bits that is not worth a search."""
-BLIND = 4
-"""With an error so many times any yield, scores cannot choose, and even spacing is safest."""
-NEARLY = 0.97
-"""The share of a round's bits at which fewer runs would do."""
-
-
 @dataclass(frozen=True)
 class Batch:
     """`positions` has a column for each run, the more valuable first."""
@@ -254,18 +266,18 @@ class Batch:
 
 
 def best_batch(question: Question, design: Design, limits: BatchLimits, seeds: Array) -> Batch:
-    """`seeds` are the positions of good single experiments."""
+    """`seeds`, [axis, experiment], are good single experiments to start from."""
     model = question.belief.model
     options = control_sets(model.controls) if limits.budget < np.inf else [model.controls]
-    drafters = [BatchSearch(question, design, limits, seeds, controls) for controls in options]
-    if not any(drafter.most_runs for drafter in drafters):
+    searches = [BatchSearch(question, design, limits, seeds, controls) for controls in options]
+    if not any(search.most_runs for search in searches):
         raise refuse(
             f"a budget of {limits.budget:g} is below the cheapest run, "
-            f"which costs {drafters[0].cheapest:g}",
+            f"which costs {searches[0].cheapest:g}",
             "Raise the budget.",
             "--budget",
         )
-    found = [_best_for_controls(d) for d in steps("Choosing a round", drafters) if d.most_runs]
+    found = [_best_for_controls(s) for s in steps("Choosing a round", searches) if s.most_runs]
     best = max(found, key=lambda chosen: chosen.bits.value)
     whole = best.bits
     for control in best.controls:
@@ -277,59 +289,59 @@ def best_batch(question: Question, design: Design, limits: BatchLimits, seeds: A
     return _scored(question.afresh("final"), design, best.positions, best.controls, 1)
 
 
-def _best_for_controls(drafter: BatchSearch) -> Batch:
-    """A later draft must be clearly better. Drafting ends when a guide's promise is kept, and no
-    round without a guide comes near."""
+def _best_for_controls(search: BatchSearch) -> Batch:
+    """A later batch must be clearly better. The search ends when a surrogate's value is
+    borne out, and no baseline comes near."""
     best: Batch | None = None
-    judge = _BatchScorer(drafter)
-    for positions, promised in drafter.drafts():
-        found = judge.scored(positions, CARE)
+    scorer = _BatchScorer(search)
+    for positions, promised in search.batches():
+        found = scorer.scored(positions, CARE)
         best = _better(best, found, best.bits.error) if best else found
         kept = abs(found.bits.value - promised) <= 2 * found.bits.error + 0.02 * found.bits.value
-        if kept and not judge.challengers(best):
+        if kept and not scorer.baselines(best):
             break
     assert best
-    if not (challengers := judge.challengers(best)):
+    if not (baselines := scorer.baselines(best)):
         return best
-    even = judge.scored(judge.evenly_spaced, SCREENING).bits
+    even = scorer.scored(scorer.evenly_spaced, SCREENING).bits
     if even.error > BLIND * max(even.value, best.bits.value - best.bits.error, 0.1):
-        return judge.scored(judge.evenly_spaced, CARE)
-    rival = max((judge.scored(own, CARE) for own in challengers), key=lambda own: own.bits.value)
+        return scorer.scored(scorer.evenly_spaced, CARE)
+    rival = max((scorer.scored(own, CARE) for own in baselines), key=lambda own: own.bits.value)
     if best.bits.value > 1.05 * rival.bits.value + rival.bits.error:
         return best
     best = _better(best, rival, _least_gain(best))
-    return _better(best, judge.scored(judge.climbed(best.positions), CARE), best.bits.error)
+    return _better(best, scorer.scored(scorer.hill_climbed(best.positions), CARE), best.bits.error)
 
 
 class _BatchScorer:
     """Scores rounds by their true yield, each once and all on the same random numbers."""
 
-    def __init__(self, drafter: BatchSearch) -> None:
-        self._drafter, self._rng = drafter, stream(*drafter.question.key, "challengers")
-        self._unguided = list(drafter.space_filling.rounds(self._rng))
-        self.evenly_spaced = self._unguided[0]
+    def __init__(self, search: BatchSearch) -> None:
+        self._search, self._rng = search, stream(*search.question.key, "challengers")
+        self._baselines = list(search.space_filling.rounds(self._rng))
+        self.evenly_spaced = self._baselines[0]
         self._known: dict[tuple[bytes, float], Batch] = {}
 
     def scored(self, positions: Array, care: float) -> Batch:
-        own, key = self._drafter, (positions[:, np.lexsort(positions)].tobytes(), care)
+        own, key = self._search, (positions[:, np.lexsort(positions)].tobytes(), care)
         if key not in self._known:
             self._known[key] = _scored(own.question, own.design, positions, own.controls, care)
         return replace(self._known[key], positions=positions)
 
-    def challengers(self, leader: Batch) -> list[Array]:
-        """The best two of the rounds without a guide, if one of them might beat the leader."""
-        most = self._drafter.question.open_bits
+    def baselines(self, leader: Batch) -> list[Array]:
+        """The best two space-filling or random batches, if one of them might beat the leader."""
+        most = self._search.question.open_bits
         if most is not None and leader.bits.value >= (1 - SLIGHT) * most - 1e-4:
             return []
-        found = [self.scored(positions, SCREENING) for positions in self._unguided]
+        found = [self.scored(positions, SCREENING) for positions in self._baselines]
         if max(own.bits.value + own.bits.error for own in found) < leader.bits.value:
             return []
         return [own.positions for own in sorted(found, key=lambda own: -own.bits.value)[:2]]
 
-    def climbed(self, positions: Array) -> Array:
+    def hill_climbed(self, positions: Array) -> Array:
         best = self.scored(positions, SCREENING)
         for _ in range(min(MOVES, 12 * MOVES // positions.shape[1])):
-            moved = self._drafter.moved(best.positions, self._rng)
+            moved = self._search.moved(best.positions, self._rng)
             best = _better(best, self.scored(moved, SCREENING), _least_gain(best))
         return best.positions
 
@@ -346,7 +358,7 @@ def _least_gain(chosen: Batch) -> float:
 def sufficient_prefix(
     question: Question, design: Design, chosen: Batch
 ) -> tuple[int, float] | None:
-    """Fewer of the runs that give nearly all the bits, if there are such."""
+    """How few of the first runs give nearly all the bits, and their bits; None if it takes all."""
     found, count = None, chosen.positions.shape[1]
     if chosen.bits.value < max(0.01, 0.5 * (question.open_bits or 0)):
         return None

@@ -1,7 +1,14 @@
-"""A guide from Fisher information: right where the posterior will be close to normal.
+"""Bayesian D-optimal design (Chaloner and Verdinelli 1995), as a surrogate.
 
-At a few draws of the belief, a round's curvatures add to the belief's own. The value is half the
-log of the precision that this leaves on the goal, once all else is averaged out.
+In coordinates in which the belief has unit covariance, a batch with Fisher information F leaves a
+posterior precision of about I + F. Averaged over a few draws of the belief,
+
+    value = E log2 |I + F| / 2.
+
+Where the goal is only some directions, the determinant is that of their Schur complement, which is
+D_s-optimality: shared nuisances, and parameters that the goal does not ask for, are integrated
+out. Named quantities are linearised at each draw. The value is the expected information where the
+posterior will be close to normal. Strata are weighted by their probability, and not told apart.
 """
 
 from collections.abc import Collection
@@ -28,7 +35,7 @@ def continuous_strata(question: Question) -> list[int]:
 
 
 class BayesianDOptimal:
-    """Each run counts `unit` times."""
+    """A `Surrogate` over the rows of `candidates`. Each run counts `unit` times."""
 
     def __init__(
         self, question: Question, candidates: Runs, controls: Collection[str], unit: int

@@ -1,10 +1,10 @@
-"""A guide for telling rivals apart, from Laplace's approximation of the expected Bayes factors.
+"""A surrogate for model discrimination, by Laplace's approximation of expected Bayes factors.
 
 A rival with free parameters imitates the truth as well as it can, and only what it cannot imitate
-tells them apart (Atkinson and Fedorov 1975). For each of some truths, each stratum is fitted to the
-truth's expected results, and the expected log likelihood of each run is expanded about that fit a,
-with height l, slope g and Fisher information F. These add over a round, whose expected log evidence
-under a standard normal belief is then
+tells them apart, as in T-optimal design (Atkinson and Fedorov 1975). For each of some draws
+(*truths*), each stratum is fitted to the truth's expected results. The expected log likelihood of
+each run is expanded about that fit a, with height l, slope g and Fisher information F. These add
+over a batch, whose expected log evidence under a standard normal belief is then
 
     L = l - a'a / 2 + (g - a)' (I + F)^-1 (g - a) / 2 - log |I + F| / 2 + tr[(I + F)^-1 F] / 2.
 

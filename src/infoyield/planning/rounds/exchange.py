@@ -1,11 +1,12 @@
-"""MERGED
+"""Fedorov's (1972) exchange algorithm, for an exact design from a list of candidates.
 
-A guide is a quick stand-in for the yield of a round, good enough to compare small changes.
+It maximises a `Surrogate` under limits on the runs and the cost. A start comes from greedy forward
+selection, by gain per cost where the budget binds. That never finds runs that are worth something
+only together, so further starts come from backward elimination, with Minoux's (1978) lazy updates.
 
-Build a round on a guide's word, by greedy selection and Fedorov's (1972) exchanges.
-
-Adding the best run each time never finds runs that are worth something only together. Backward
-elimination does: it starts from every candidate, and drops the one that is least missed.
+Fedorov tries every pair of a run and a candidate. As in Cook and Nachtsheim's (1980) modification,
+we take the runs in turn. Since costs differ, the room that a run leaves is refilled greedily, by
+however many runs fit.
 """
 
 import heapq
@@ -20,34 +21,41 @@ from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.utility import utility
 
+SLACK = 1 + 1e-9
+MOST_EXCHANGES = 48
+
 
 class Surrogate(Protocol):
-    """It is made for some candidates, and holds the runs of a round among them."""
+    """A quick approximation of a batch's utility, good enough to compare small changes.
+
+    It is made for a list of candidates, and holds the runs of one batch among them, at first none.
+    """
 
     def change(self, candidate: int, by: int) -> None:
         """Add a run (1), or take one away (-1)."""
 
-    def value(self) -> float: ...
+    def value(self) -> float:
+        """Of the batch as it stands, in bits up to a constant."""
 
     def values(self) -> Array:
-        """The value with one more run of each candidate."""
+        """The value with one more run of each candidate: [candidate]."""
 
 
 class SurrogateSum:
-    """Of guides to separate parts of the goal."""
+    """Of surrogates to separate parts of the goal."""
 
     def __init__(self, parts: Sequence[Surrogate]) -> None:
         self._parts = parts
 
     def change(self, candidate: int, by: int) -> None:
-        for guide in self._parts:
-            guide.change(candidate, by)
+        for surrogate in self._parts:
+            surrogate.change(candidate, by)
 
     def value(self) -> float:
-        return sum(guide.value() for guide in self._parts)
+        return sum(surrogate.value() for surrogate in self._parts)
 
     def values(self) -> Array:
-        return np.sum([guide.values() for guide in self._parts], axis=0)
+        return np.sum([surrogate.values() for surrogate in self._parts], axis=0)
 
 
 class ExactSurrogate:
@@ -76,10 +84,6 @@ class ExactSurrogate:
         )
 
 
-SLACK = 1 + 1e-9
-MOST_EXCHANGES = 48
-
-
 @dataclass(frozen=True)
 class BatchLimits:
     """At most so many runs, within a budget; either may be infinite."""
@@ -89,53 +93,63 @@ class BatchLimits:
 
 
 class FedorovExchange:
-    """`chosen` lists candidates in the order in which they were added."""
+    """`setups` and `prices`, both [candidate], are the costs of a setup and of one run. `chosen`
+    has the candidate of each run, in the order in which they were added."""
 
-    def __init__(self, guide: Surrogate, setups: Array, prices: Array, limits: BatchLimits) -> None:
-        self._guide, self._setups, self._prices, self._limits = guide, setups, prices, limits
+    def __init__(
+        self, surrogate: Surrogate, setups: Array, prices: Array, limits: BatchLimits
+    ) -> None:
+        self._surrogate, self._setups, self._prices, self._limits = (
+            surrogate,
+            setups,
+            prices,
+            limits,
+        )
         self._counts = np.zeros(len(prices), dtype=int)
         self.chosen: list[int] = []
 
     def _add(self, candidate: int) -> None:
-        self._guide.change(candidate, 1)
+        self._surrogate.change(candidate, 1)
         self._counts[candidate] += 1
         self.chosen.append(candidate)
 
     def _remove(self, candidate: int) -> None:
-        self._guide.change(candidate, -1)
+        self._surrogate.change(candidate, -1)
         self._counts[candidate] -= 1
         del self.chosen[len(self.chosen) - 1 - self.chosen[::-1].index(candidate)]
 
-    def _left(self) -> float:
+    def _budget_left(self) -> float:
         spent = self._counts @ self._prices + (self._counts > 0) @ self._setups
         return self._limits.budget * SLACK - spent
 
-    def start(self, sharers: Sequence[float], cores: Sequence[list[int]]) -> None:
+    def start(self, sharers: Sequence[float], starts: Sequence[list[int]]) -> None:
         """Fill the round from nothing, once for each guess at the runs that will share a setup,
-        and from each of the `cores`. Keep the best; of equals, the first."""
+        and from each of the `starts`. Keep the best; of equals, the first."""
         best: tuple[float, list[int]] = (-np.inf, [])
-        for guess, core in [*((guess, []) for guess in sharers), *((1, core) for core in cores)]:
-            self.become(list(core))
+        for guess, start in [
+            *((guess, []) for guess in sharers),
+            *((1, start) for start in starts),
+        ]:
+            self.set_runs(list(start))
             self._fill(guess)
-            if (value := self._guide.value()) > best[0] + 1e-6:
+            if (value := self._surrogate.value()) > best[0] + 1e-6:
                 best = value, list(self.chosen)
-        self.become(best[1])
+        self.set_runs(best[1])
 
     def eliminate(self) -> list[list[int]]:
         """The candidates that are left when they fit the limits, and when they fit half of them.
-
-        Only the loss of the next to go is brought up to date (Minoux 1978)."""
+        Only the loss of the next to go is brought up to date."""
         costs, budget = self._prices + self._setups, self._limits.budget * SLACK
-        self.become(np.flatnonzero(costs <= budget).tolist())
+        self.set_runs(np.flatnonzero(costs <= budget).tolist())
         by_cost = costs.mean() * self._limits.runs > budget
 
         def loss(candidate: int, before: float) -> float:
-            self._guide.change(candidate, -1)
-            lost = before - self._guide.value()
-            self._guide.change(candidate, 1)
+            self._surrogate.change(candidate, -1)
+            lost = before - self._surrogate.value()
+            self._surrogate.change(candidate, 1)
             return lost / (costs[candidate] + 1e-300) if by_cost else lost
 
-        value, cores = self._guide.value(), []
+        value, starts = self._surrogate.value(), []
         queue = sorted((loss(candidate, value), candidate, 0) for candidate in self.chosen)
         whole = len(queue)
         for share in (1, 0.5):
@@ -145,22 +159,23 @@ class FedorovExchange:
                 _, candidate, dropped = heapq.heappop(queue)
                 if dropped == whole - len(queue) - 1:
                     self._remove(candidate)
-                    value = self._guide.value()
+                    value = self._surrogate.value()
                 else:
                     heapq.heappush(
                         queue, (loss(candidate, value), candidate, whole - len(queue) - 1)
                     )
-            cores.append([candidate for _, candidate, _ in sorted(queue, reverse=True)])
-        return cores
+            starts.append([candidate for _, candidate, _ in sorted(queue, reverse=True)])
+        return starts
 
     def _fill(self, sharers: float = 1, barred: int | None = None) -> None:
+        """Greedy forward selection. A new setup is taken to be shared by `sharers` runs."""
         while len(self.chosen) < self._limits.runs:
-            new, left = self._counts == 0, self._left()
+            new, left = self._counts == 0, self._budget_left()
             extras = self._prices + new * self._setups
             usable = (extras <= left) & (np.arange(len(new)) != barred)
             if not usable.any():
                 return
-            gains = self._guide.values() - self._guide.value()
+            gains = self._surrogate.values() - self._surrogate.value()
             if gains[usable].max() < 1e-7 and self.chosen:  # nothing is left, so repeat evenly
                 if self._limits.runs == np.inf:
                     return
@@ -178,46 +193,50 @@ class FedorovExchange:
         """Take out one run of an experiment, or all, and refill; keep what does better."""
         tries = 0
         for _ in range(8):
-            start = self._guide.value()
+            start = self._surrogate.value()
             for candidate in dict.fromkeys(self.chosen):
                 while tries < MOST_EXCHANGES and self._counts[candidate]:
                     tries += 1
-                    if not self._try(candidate, 1, 1e-6):
+                    if not self._try_exchange(candidate, 1, 1e-6):
                         break
                 if self._setups[candidate] and 1 < self._counts[candidate] <= 16:
-                    self._try(candidate, self._counts[candidate], 1e-6)
-            if self._guide.value() <= start + 1e-4:
+                    self._try_exchange(candidate, self._counts[candidate], 1e-6)
+            if self._surrogate.value() <= start + 1e-4:
                 return
 
-    def tidy(self, loss: float) -> None:
+    def consolidate(self, loss: float) -> None:
         """Move the runs of one experiment to another in the round, if that loses next to nothing:
         replicates are less work, and show the noise."""
         for candidate in sorted(set(self.chosen), key=lambda own: self._counts[own]):
-            before, order, count = self._guide.value(), list(self.chosen), self._counts[candidate]
+            before, order, count = (
+                self._surrogate.value(),
+                list(self.chosen),
+                self._counts[candidate],
+            )
             if not count or count == len(order):
                 continue
             self._remove(candidate)
             others = (self._counts > 0) & (np.arange(len(self._counts)) != candidate)
-            target = int(np.argmax(np.where(others, self._guide.values(), -np.inf)))
-            self.become([target if own == candidate else own for own in order])
-            if self._guide.value() < before - loss or self._left() < 0:
-                self.become(order)
+            target = int(np.argmax(np.where(others, self._surrogate.values(), -np.inf)))
+            self.set_runs([target if own == candidate else own for own in order])
+            if self._surrogate.value() < before - loss or self._budget_left() < 0:
+                self.set_runs(order)
 
-    def _try(self, candidate: int, count: int, margin: float) -> bool:
-        before, order = self._guide.value(), list(self.chosen)
+    def _try_exchange(self, candidate: int, count: int, margin: float) -> bool:
+        before, order = self._surrogate.value(), list(self.chosen)
         for _ in range(count):
             self._remove(candidate)
         self._fill(barred=candidate)
         short = len(self.chosen) < len(order) and self._limits.budget == np.inf
-        if self._guide.value() > before + margin and not short:
+        if self._surrogate.value() > before + margin and not short:
             return True
-        self.become(order)
+        self.set_runs(order)
         return False
 
-    def become(self, order: list[int]) -> None:
+    def set_runs(self, order: list[int]) -> None:
         wanted = np.bincount(order, minlength=len(self._counts))
         for candidate in np.flatnonzero(wanted != self._counts):
             change = int(wanted[candidate] - self._counts[candidate])
             for _ in range(abs(change)):
-                self._guide.change(int(candidate), 1 if change > 0 else -1)
+                self._surrogate.change(int(candidate), 1 if change > 0 else -1)
         self._counts, self.chosen = wanted, order

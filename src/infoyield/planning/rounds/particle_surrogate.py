@@ -1,8 +1,16 @@
-"""A guide that rehearses the round: right while a pool of draws can stand for the posterior.
+"""A surrogate by nested Monte Carlo, with one set of particles reused for every candidate.
 
-Imagined truths each give a result for every run, and the pool is reweighted by them. The value is
-how far that moves the belief about the goal. Where the whole round would leave too few draws with
-weight, every likelihood is softened, as if the noise were larger.
+Each of some draws (*truths*) simulates a result y for every run, and a pool of particles is
+importance-weighted by those results. With c the cell of the goal that a particle is in,
+
+    value = mean over truths of sum_c p(c | y) log [p(c | y) / p(c)],
+
+and likewise over single particles where all the parameters count (Ryan 2003). A run adds its log
+likelihoods to the weights, so that all the candidates are tried by one matrix product.
+
+It is right while the pool can stand for the posterior. Where a whole batch would leave an effective
+sample size under `TARGET_ESS`, every likelihood is tempered by a power beta < 1, as if the noise
+were larger. Continuous quantities are binned into cells.
 """
 
 from collections.abc import Collection
@@ -48,13 +56,13 @@ class ParticleSurrogate:
         weights = self._weights(self._pools)
         room = MEMORY / len(candidates) / len(weights) / (1 + question.within)
         self._truths = self._drawn(power_of_two(room, 128, 512), "truth")
-        self._chances = self._weights(self._truths)
+        self._truth_weights = self._weights(self._truths)
         self._members, self._relevance = self._cells()
-        self._before = log_floor(weights @ self._members)
+        self._log_prior = log_floor(weights @ self._members)
         self._log_weights = log(weights).clip(FLOOR).astype("f4")
         self._counts = np.zeros(len(candidates), dtype=int)
-        self._softness = 1.0 if whole else self._soften(runs, unit)
-        self._state = np.tile(self._log_weights, (len(self._chances), 1))
+        self._beta = 1.0 if whole else self._tempering_power(runs, unit)
+        self._state = np.tile(self._log_weights, (len(self._truth_weights), 1))
         for row, run in enumerate(
             np.repeat(np.arange(len(question.pending)), question.pending.counts)
         ):
@@ -66,7 +74,7 @@ class ParticleSurrogate:
         self._now: tuple[Array, Array, float] | None = None
         self._stale = set(range(len(candidates)))
         relevant = [name for name in self._outcomes if name not in controls]
-        self._worth = np.max(
+        self._outcome_relevance = np.max(
             [of_outcome(question.belief, name, candidates) for name in relevant], 0
         )
 
@@ -103,20 +111,22 @@ class ParticleSurrogate:
         predictive = self._question.predictives[index]
         columns = {parameter.name for parameter in predictive.shared(False)}
         scores = [
-            _noise(1, len(sample), *key, p.name, "" if p.name in columns else run.describe(0))[0]
+            _stratified_scores(
+                1, len(sample), *key, p.name, "" if p.name in columns else run.describe(0)
+            )[0]
             for p in predictive.shared(True)
         ]
         pinned = predictive.pin(sample.draws, run, np.array(scores).reshape(-1, len(sample)), True)
         return {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in pinned.items()}}
 
     def _terms(self, run: Runs, slot: tuple[int, int]) -> Array:
-        """The softened log likelihoods of one run, [truth, draw], less the best of each truth."""
+        """The tempered log likelihoods of one run, [truth, draw], less the best of each truth."""
         question, run = self._question, replace(run, counts=np.ones(1), outcomes={}, groups={})
         predictives = [predictive.pinned(True) for predictive in question.predictives]
         results = []
         for index, (predictive, truth) in enumerate(zip(predictives, self._truths, strict=True)):
             draws = self._with_nuisances(index, truth, run, (*question.key, "truth"))
-            scores = _noise(predictive.noise(run), len(truth), *question.key, *slot)
+            scores = _stratified_scores(predictive.noise(run), len(truth), *question.key, *slot)
             results.append(predictive.simulate(draws, run, scores))
         outcomes = {name: np.hstack([own[name] for own in results]) for name in self._outcomes}
         known = ~np.isnan(np.vstack(list(outcomes.values())).sum(axis=0))
@@ -132,20 +142,20 @@ class ParticleSurrogate:
                 ]
             ).clip(-1e30)
             found -= found.max(axis=1, keepdims=True)
-            terms[known] = np.maximum(found * self._softness, FLOOR)
+            terms[known] = np.maximum(found * self._beta, FLOOR)
         return terms
 
-    def _soften(self, runs: int, unit: int) -> float:
+    def _tempering_power(self, runs: int, unit: int) -> float:
         """Judged on a few runs from all over the candidates, scaled up to the round."""
-        self._softness = small = 1e-4
+        self._beta = small = 1e-4
         chosen = np.linspace(0, len(self._candidates) - 1, min(runs, 8)).astype(int)
         total = sum(self._terms(self._candidates[[e]], (-2, k))[::8] for k, e in enumerate(chosen))
         scale = (runs + self._question.pending.total / unit) / len(chosen) / small
-        for softness in 0.5 ** np.arange(0, 20):
-            weights = normalised(self._log_weights + softness * scale * total)
+        for beta in 0.5 ** np.arange(0, 20):
+            weights = normalised(self._log_weights + beta * scale * total)
             if np.median(1 / (weights**2).sum(axis=1)) >= TARGET_ESS:
                 break
-        return float(softness)
+        return float(beta)
 
     def _run(self, candidate: int) -> Array:
         slot = (candidate, int(self._counts[candidate]))
@@ -164,16 +174,16 @@ class ParticleSurrogate:
         self._stale.add(candidate)
         self._now = None
 
-    def _moved(self, masses: Array, sharpness: Array | float) -> Array:
+    def _divergence(self, masses: Array, log_fits: Array | float) -> Array:
         """From unnormalised masses, [truth, candidate, cell], and the sums over their draws of
         weight times log likelihood."""
         masses = masses.astype(float) + 1e-42
         totals = masses.sum(axis=2, keepdims=True)
-        ratios = np.log(masses / totals) - self._before
+        ratios = np.log(masses / totals) - self._log_prior
         terms = masses * ratios * self._question.between
         if self._question.within:
-            terms = terms + sharpness - masses * (np.log(masses) - self._before)
-        return self._chances @ (terms @ self._relevance / totals[..., 0]) / np.log(2)
+            terms = terms + log_fits - masses * (np.log(masses) - self._log_prior)
+        return self._truth_weights @ (terms @ self._relevance / totals[..., 0]) / np.log(2)
 
     def _posterior(self) -> tuple[Array, Array, float]:
         """The pool's weights, the same times their log likelihoods, and their value."""
@@ -181,8 +191,12 @@ class ParticleSurrogate:
             logs = np.maximum(self._state - self._state.max(axis=1, keepdims=True), -25)
             weights = np.exp(logs)
             fits = weights * (logs - self._log_weights) if self._question.within else weights
-            masses, sharpness = (own @ self._members for own in (weights, fits))
-            self._now = weights, fits, float(self._moved(masses[:, None], sharpness[:, None])[0])
+            masses, log_fits = (own @ self._members for own in (weights, fits))
+            self._now = (
+                weights,
+                fits,
+                float(self._divergence(masses[:, None], log_fits[:, None])[0]),
+            )
         return self._now
 
     def value(self) -> float:
@@ -196,11 +210,11 @@ class ParticleSurrogate:
                 self._next[1, :, candidate] = likelihoods * terms
         self._stale.clear()
         weights, fits, now = self._posterior()
-        sharpness: Array | float = 0.0
+        log_fits: Array | float = 0.0
         if self._question.within:
-            sharpness = self._by_cell(self._next[0], fits) + self._by_cell(self._next[1], weights)
+            log_fits = self._by_cell(self._next[0], fits) + self._by_cell(self._next[1], weights)
         masses = self._by_cell(self._next[0], weights)
-        return now + self._worth * (self._moved(masses, sharpness) - now)
+        return now + self._outcome_relevance * (self._divergence(masses, log_fits) - now)
 
     def _by_cell(self, table: Array, weights: Array) -> Array:
         """Weighted sums of [truth, candidate, draw] over the draws of each cell."""
@@ -212,7 +226,7 @@ class ParticleSurrogate:
         return np.concatenate([table[..., own] @ weights[:, own, None] for own in spans], axis=2)
 
 
-def _noise(count: int, size: int, *key: int | str) -> Array:
+def _stratified_scores(count: int, size: int, *key: int | str) -> Array:
     """Normal scores, [count, size], each row evenly spread and in random order."""
     levels = special.ndtri((np.arange(size) + 0.5) / size)
     return stream(*key).permuted(np.tile(levels, (count, 1)), axis=1)

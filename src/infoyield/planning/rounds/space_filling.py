@@ -1,4 +1,4 @@
-"""Rounds that need no model, which a planned one has to beat.
+"""Space-filling designs: batches that need no model, which a planned one has to beat.
 
 Hammersley's (1960) points, ranked into a Latin hypercube, are evenly spaced along every factor.
 Kennard and Stone's (1969) maximin points reach the corners of whatever region is allowed.
