@@ -11,7 +11,12 @@ from infoyield.measures import (
     normal_approximation,
     zellner_gain,
 )
-from infoyield.measures.fisher import fisher_matrix, normal_scores, score_moments, stratified_noise
+from infoyield.measures.fisher import (
+    fisher_matrix,
+    gaussian_scores,
+    score_moments,
+    stratified_noise,
+)
 
 GRID = np.sin((np.arange(600) + 0.5) * np.pi / 1200) ** 2
 """Proportions, closer together towards 0 and 1."""
@@ -128,7 +133,7 @@ def test_an_outcome_with_no_weight_may_have_no_score():
 def test_the_closed_form_for_normals_agrees_with_quadrature():
     a, b, xs = 0.7, 1.3, np.array([0.5, 2.0, 3.0])
     sds = b + a * xs
-    scores = normal_scores(np.array([b * xs, a * xs]), np.array([xs, np.ones(3)]), sds)
+    scores = gaussian_scores(np.array([b * xs, a * xs]), np.array([xs, np.ones(3)]), sds)
     expected = sum(
         fisher_information(lambda p, x=x: stats.norm(p[0] * p[1] * x, p[1] + p[0] * x), [a, b])
         for x in xs

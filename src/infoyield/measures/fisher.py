@@ -6,7 +6,7 @@
 
 - quadrature nodes, in `fisher_information` (SciPy's distributions) and `model.fisher` (a study's);
 - simulated ones, in `stratified_noise` and `score_moments`, for the planner's surrogates;
-- none, in `normal_scores`, which is the closed form for normal readings.
+- none, in `gaussian_scores`, which is the closed form for normal readings.
 
 Scores are finite differences of the log density, and the logarithms are natural. From the matrix
 come the Fisher-Rao length of a path (Rao 1945), Jeffreys' prior sqrt(det I) (Jeffreys 1946), and
@@ -47,10 +47,10 @@ def fisher_matrix(scores: Array, weights: Array | None = None) -> Array:
     if weights is not None:
         weights = weights[..., None, :]
         scores = np.where(weights > 0, scores * np.sqrt(weights), 0)
-    return np.asarray(scores @ scores.swapaxes(-1, -2).copy())  # the copy makes small ones faster
+    return np.asarray(scores @ scores.swapaxes(-1, -2))
 
 
-def normal_scores(mean_slopes: Array, sd_slopes: Array, sds: Array) -> Array:
+def gaussian_scores(mean_slopes: Array, sd_slopes: Array, sds: Array) -> Array:
     """Two columns for each independent normal reading, whose `fisher_matrix` is exact.
 
     The slopes are [..., parameter, reading], and `sds` [..., reading]. The result has the columns
@@ -87,7 +87,8 @@ def score_moments(
         scores = (after - before) / step
     scores[~np.isfinite(scores)] = 0
     means = scores.clip(-limit, limit, out=scores).mean(axis=-1)
-    return means, fisher_matrix(scores - means[..., None]) / scores.shape[-1]
+    scores -= means[..., None]
+    return means, fisher_matrix(scores) / scores.shape[-1]
 
 
 def fisher_information(family: Family, parameters: ArrayLike, *, n: float = 1) -> Array:

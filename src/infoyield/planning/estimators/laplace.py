@@ -27,6 +27,7 @@ from scipy import special
 from infoyield.arrays import Array, log_sum
 from infoyield.inference import Stratum
 from infoyield.inference.posterior import ruled_out
+from infoyield.measures.fisher import fisher_matrix, gaussian_scores
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
@@ -124,10 +125,9 @@ class _NormalReadings:
         """`draws` come from `drawn_around`."""
         laws = self._laws(draws, (points.shape[1] + 1, len(points)))
         means, sds = laws[:, :, 0]
-        rises = (laws[:, :, 1:] - laws[:, :, :1]) / (PROBE * sds[:, None])
-        rises[1] *= 2**0.5
-        slopes = rises.reshape(-1, *rises.shape[2:]).T.copy()
-        precisions = slopes @ slopes.transpose(0, 2, 1).copy() + np.eye(points.shape[1])
+        mean_slopes, sd_slopes = ((law[:, 1:] - law[:, :1]).T / PROBE for law in laws)
+        slopes = gaussian_scores(mean_slopes, sd_slopes, sds.T)
+        precisions = fisher_matrix(slopes) + np.eye(points.shape[1])
         return Linearisation(points, means.T, sds.T, slopes, np.linalg.inv(precisions))
 
 

@@ -15,9 +15,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from infoyield.arrays import Array, blocks
+from infoyield.measures.fisher import score_moments, stratified_noise
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
@@ -110,11 +110,7 @@ class _StratumPrecision:
         (moves, size), rng = self._shape, stream(*self._question.key, "fisher")
         base = {name: np.repeat(v[..., 0, :], RESULTS, axis=-1) for name, v in self._draws.items()}
         moved = {name: values[..., None] for name, values in self._draws.items()}
-        levels = special.ndtri((np.arange(RESULTS) + 0.5) / RESULTS)
-        hidden = predictive.noise(runs[:1])
-        scores = rng.permuted(np.tile(levels / levels.std(), (hidden, size, 1)), axis=2).reshape(
-            hidden, -1
-        )
+        scores = stratified_noise(rng, predictive.noise(runs[:1]), size, RESULTS)
         results = [predictive.simulate(base, runs[[row]], scores) for row in range(len(runs))]
         found = np.empty((len(runs), size, moves - 1, moves - 1))
         for rows in blocks(len(runs), moves * size * RESULTS):
@@ -126,12 +122,8 @@ class _StratumPrecision:
                 runs[rows], counts=np.ones(len(results[rows])), outcomes=outcomes, groups={}
             )
             terms = predictive.row_terms(moved, data, (moves, size, RESULTS))
-            with np.errstate(invalid="ignore"):
-                slopes = np.nan_to_num((terms[:, 1:] - terms[:, :1]) / STEP, posinf=0, neginf=0)
-            slopes = slopes.clip(-1e6, 1e6).swapaxes(1, 2)
-            # The score's mean is 0. That of a one-sided difference is not, for precise readings.
-            slopes -= slopes.mean(axis=3, keepdims=True)
-            found[rows] = slopes @ slopes.swapaxes(2, 3) / RESULTS
+            terms = terms.swapaxes(1, 2)
+            found[rows] = score_moments(terms[:, :, 1:], terms[:, :, :1], STEP, limit=1e6)[1]
         return found
 
     def value(self, precision: Array) -> Array:

@@ -17,9 +17,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from infoyield.arrays import Array, blocks, log, log_sum, power_of_two
+from infoyield.measures.fisher import score_moments, stratified_noise
 from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import ReferenceDraws
@@ -91,17 +91,13 @@ class LaplaceDiscrimination:
     def _results(self, runs: Runs) -> Runs:
         """With evenly spread outcomes from each truth: [row, 1, truth, result]."""
         truths, predictives, count = self._truths, self._predictives, self._count
-        levels = special.ndtri((np.arange(count) + 0.5) / count)
         rng, parts = stream(*self._question.key, "expected"), []
         single = replace(runs, counts=np.ones(len(runs), dtype=int), outcomes={}, groups={})
         for index in np.unique(truths.strata):
             pool, origins = truths.pools[index], truths.origins[truths.strata == index]
             draws = pool.draws(pool.points[origins], origins)
             draws = pick(draws, np.repeat(np.arange(len(origins)), count))
-            scores = np.tile(
-                levels / levels.std(), (predictives[index].noise(single), len(origins), 1)
-            )
-            scores = rng.permuted(scores, axis=2).reshape(len(scores), -1)
+            scores = stratified_noise(rng, predictives[index].noise(single), len(origins), count)
             parts.append(predictives[index].simulate(draws, single, scores))
         outcomes = {}
         for name in self._outcomes:
@@ -135,12 +131,10 @@ class LaplaceDiscrimination:
         found = np.empty((size + 1, size + 1, len(results), count))
         for rows in blocks(len(results), len(moves) * count, 1 << 15):
             terms = self._log_likelihoods(index, points + moves[:, None], origins, results[rows])
-            scores = np.nan_to_num(terms[:, 1 : size + 1] - terms[:, size + 1 :]) / (2 * STEP)
-            slopes = scores.mean(axis=3)
-            scores = (scores - slopes[..., None]).swapaxes(1, 2)
-            fisher = scores @ scores.swapaxes(2, 3) / scores.shape[3]
+            after, before = np.split(terms[:, 1:].swapaxes(1, 2), 2, axis=2)
+            slopes, fisher = score_moments(after, before, 2 * STEP)
             found[:size, :size, rows] = fisher.transpose(2, 3, 0, 1)
-            found[size, :size, rows] = found[:size, size, rows] = slopes.swapaxes(0, 1)
+            found[size, :size, rows] = found[:size, size, rows] = slopes.transpose(2, 0, 1)
             found[size, size, rows] = -2 * np.nan_to_num(terms[:, 0], nan=IMPOSSIBLE).mean(axis=2)
         return found
 
