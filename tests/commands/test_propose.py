@@ -11,7 +11,7 @@ from scipy import stats
 from studies import line, rows
 
 from infoyield import InputError, Study
-from infoyield.report.render import to_html, to_json, to_text
+from infoyield.display.render import to_text
 
 XS = np.resize([-2, -1, 0, 1, 3], 40)
 
@@ -131,8 +131,8 @@ def test_one_stray_run_in_a_long_table_is_found():
 
 def test_a_refuted_study_gets_a_proposal_that_allows_its_data():
     found = Study(predict={"y": "bernoulli(0)"}, data=rows(y=[0, 1], replicates=[90, 10])).propose()
-    assert json.loads(to_json(found))["proposals"][0]["gain_bits"] is None
-    assert "forbids" in to_text(found)
+    assert json.loads(found.to_json())["proposals"][0]["gain_bits"] is None
+    assert "forbids" in to_text(found.blocks())
 
 
 def test_labels_get_free_shares():
@@ -150,8 +150,8 @@ def test_labels_get_free_shares():
 
 def test_the_text_to_append_is_shown_unwrapped_and_escaped():
     found = Study(predict={"<y>": "normal(0, 1)"}, data={"<y>": list(3 + noise())}).propose(top=1)
-    assert found.proposals[0].toml.strip() in to_text(found, width=30)
-    assert "<y>" not in to_html(found)
+    assert found.proposals[0].toml.strip() in to_text(found.blocks(), width=30)
+    assert "<y>" not in found._repr_html_()
 
 
 @pytest.mark.parametrize("count", [0, 3])

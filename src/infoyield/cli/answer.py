@@ -33,12 +33,12 @@ def answer(
 
 
 def deliver(result: "Result", *, as_json: bool) -> None:
+    from infoyield.display.render import show
     from infoyield.display.wording import printable
-    from infoyield.report.render import show, to_json
 
     if as_json:
-        typer.echo(to_json(result))
+        typer.echo(result.to_json())
         for note in result.notes:
             typer.echo(f"Note: {printable(note)}", err=True)
     else:
-        show(result)
+        show(result.blocks())

@@ -105,8 +105,7 @@ def _write(result: "Result", notebook: Path) -> None:
     from infoyield.mendel.notebook.book import book
     from infoyield.mendel.notebook.entries import Discovery
     from infoyield.report.page import page
-    from infoyield.report.render import DESCRIBE
     from infoyield.tables.disk.files import create_file
 
-    blocks = book(result) if isinstance(result, Discovery) else DESCRIBE[type(result)](result)
+    blocks = book(result) if isinstance(result, Discovery) else result.describe()
     create_file(notebook, page(result.title, framed("", blocks, result.notes)).encode())

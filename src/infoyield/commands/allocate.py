@@ -88,6 +88,9 @@ class Allocated(Result):
     acceptance: float | None
     notes: tuple[str, ...]
 
+    def describe(self) -> Iterator[Block]:
+        return _describe_allocated(self)
+
 
 @dataclass(frozen=True)
 class ArmOutcome:
@@ -108,6 +111,9 @@ class ArmsCompared(Result):
     error: float
     redraws: int
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe_compared(self)
 
 
 def allocate_table(
@@ -233,7 +239,7 @@ _METHODS = {
 }
 
 
-def describe_allocated(result: Allocated) -> Iterator[Block]:
+def _describe_allocated(result: Allocated) -> Iterator[Block]:
     subjects = count(sum(result.arms.values()), "subject")
     yield Paragraph(f"Allocated {subjects}, and wrote them to {result.file}.", strong=True)
     within = f" within {listed(result.strata)}" if result.strata else ""
@@ -257,7 +263,7 @@ def describe_allocated(result: Allocated) -> Iterator[Block]:
         )
 
 
-def describe_compared(result: ArmsCompared) -> Iterator[Block]:
+def _describe_compared(result: ArmsCompared) -> Iterator[Block]:
     verdict = "differ by more than" if result.p_value <= 0.05 else "differ by no more than"
     yield Paragraph(
         f"In {result.outcome}, the arms {verdict} chance readily explains: "

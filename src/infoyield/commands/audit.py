@@ -29,8 +29,11 @@ class FileAudit(Audit, Result):
     title: str
     notes: tuple[str, ...]
 
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
 
-def describe_audit(audit: FileAudit) -> Iterator[Block]:
+
+def _describe(audit: FileAudit) -> Iterator[Block]:
     verdict = "looks random" if audit.verdict == "random" else "is patterned"
     yield Paragraph(" ".join([f"The sequence {verdict}.", *audit.diagnosis]), strong=True)
     kinds = [f"{name!r} ({count:,})" for name, count in audit.counts.items()]

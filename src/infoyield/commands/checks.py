@@ -8,9 +8,10 @@ The fit check in words: the verdict, where a misfit lies, what to do, what is le
 import math
 from collections.abc import Iterator, Sequence
 
-from infoyield.checking.results import Fit, Measures, Sensitivity, Surprise
+from infoyield.checking.results import Finding, Fit, Measures, OtherPrior, Sensitivity, Surprise
 from infoyield.checking.verdict import LONE
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame, columns_of
 from infoyield.display.wording import named, settings
 from infoyield.words import count, listed, percent
 
@@ -133,3 +134,24 @@ def describe_sensitivity(found: Sensitivity, leader: str | None) -> Iterator[Blo
         yield Table(header, rows, labels=2)
     if found.not_varied:
         yield Paragraph(f"Not varied: {listed(found.not_varied)}.")
+
+
+def check_frames(fit: Fit, sensitivity: Sensitivity | None) -> dict[str, Frame]:
+    return {
+        "surprises": Frame.of(Surprise, fit.surprises),
+        "findings": Frame.of(Finding, fit.findings),
+        "sensitivity": Frame.of(OtherPrior, sensitivity.tried if sensitivity else ()),
+    }
+
+
+def measure_frame(measures: Sequence[Measures]) -> Frame:
+    figures = ("log_likelihood", "entropy", "potential")
+    columns = columns_of(Measures) | {
+        column: float for name in figures for column in (name, f"{name}_error")
+    }
+    rows = [dict(vars(one)) for one in measures]
+    for row in rows:
+        for name in figures:
+            if figure := row[name]:
+                row |= {name: figure.value, f"{name}_error": figure.error}
+    return Frame(columns, rows)

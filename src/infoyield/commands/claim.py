@@ -14,6 +14,7 @@ import numpy as np
 from infoyield.checking.claims import AIM, Tested, check_continuous, examine
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import number, with_error
 from infoyield.errors import refuse, suggest
@@ -46,6 +47,15 @@ class ClaimTest(Result):
     unbounded: bool
     rows: int
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        return {
+            "test": Frame.of(ClaimTest, [self], "closest"),
+            "closest": Frame.of_numbers("parameter", "value", self.closest),
+        }
 
 
 def judge(state: State, claim: Claim, reference: Reference) -> ClaimTest:
@@ -150,7 +160,7 @@ _READINGS = (
 )
 
 
-def describe_claim(result: ClaimTest) -> Iterator[Block]:
+def _describe(result: ClaimTest) -> Iterator[Block]:
     yield Paragraph(_reading(result).format(result.claim), strong=True)
     rows = [
         ("e-value", _figure(result.e_value, result.error)),

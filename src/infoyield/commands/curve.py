@@ -6,13 +6,15 @@ How one experiment's yield grows with its replicates.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from infoyield.commands.state import State
 from infoyield.commands.yields import KEY
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame, columns_of
+from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
 from infoyield.display.wording import (
     NEGLIGIBLE_BITS,
@@ -52,8 +54,24 @@ class Curve(Growth, Result):
     goal: str
     settings: Mapping[str, Setting]
     controls: tuple[str, ...]
-    without_controls: Growth | None
+    without_controls: Growth | None = field(metadata=OMITTED_IF_NONE)
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        growths: list[tuple[str, Growth]] = [(", ".join(self.controls), self)]
+        growths += [("", self.without_controls)] if self.without_controls else []
+        columns = {"controls": str, "replicates": int, "bits": float, "error": float, "cost": float}
+        yields = [
+            dict(zip(columns, (controls, replicates, *figures), strict=True))
+            for controls, g in growths
+            for replicates, figures in enumerate(zip(g.bits, g.errors, g.costs, strict=True), 1)
+        ]
+        limits = [vars(g) | {"controls": controls, "settings": {}} for controls, g in growths]
+        limit_columns = {"controls": str, **columns_of(Growth, "bits", "errors", "costs")}
+        return {"yields": Frame(columns, yields), "limits": Frame(limit_columns, limits)}
 
 
 MOST_REPLICATES = 200
@@ -103,7 +121,7 @@ BAR_WIDTH = 24
 MOST_ROWS = 25
 
 
-def describe_curve(curve: Curve) -> Iterator[Block]:
+def _describe(curve: Curve) -> Iterator[Block]:
     controls = f", {with_controls(curve.controls)}," if curve.controls else ""
     yield Paragraph(
         f"At first, each replicate of {named(curve.settings)}{controls} gives"

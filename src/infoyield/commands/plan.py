@@ -19,13 +19,13 @@ from infoyield.arrays import Array, row_codes
 from infoyield.checking.results import Fit, Sensitivity
 from infoyield.checking.sensitivity import sensitivity
 from infoyield.commands.advice import Advice, advise
-from infoyield.commands.checks import describe_fit
+from infoyield.commands.checks import check_frames, describe_fit
 from infoyield.commands.forecast import Forecast, forecast
-from infoyield.commands.predict import Prediction, by_hypothesis, predicted
+from infoyield.commands.predict import Prediction, by_hypothesis, predicted, prediction_frame
 from infoyield.commands.rounds import PlannedRun, Round, describe_round, describe_sheet
 from infoyield.commands.score import hypothesis_bits
 from infoyield.commands.state import State
-from infoyield.commands.status import describe_quantities
+from infoyield.commands.status import describe_quantities, quantity_frame
 from infoyield.commands.yields import (
     KEY,
     ONE_BIT,
@@ -40,6 +40,8 @@ from infoyield.commands.yields import (
     yield_header,
 )
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame, columns_of
+from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, information, named, subject, with_controls
 from infoyield.inference.summaries import Quantities, quantities
@@ -99,7 +101,7 @@ class Plan(Result):
     fit: Fit
     forecast: Forecast | None
     experiments: tuple[Experiment, ...]
-    round: Round | None
+    round: Round | None = field(metadata=OMITTED_IF_NONE)
     candidates: int | None
     pending: int
     open_bits: float | None
@@ -109,6 +111,21 @@ class Plan(Result):
     notes: tuple[str, ...]
     sensitivity: Sensitivity | None = None
     quantities: Quantities = field(default_factory=dict)
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        rows = [vars(one) | {"controls": ", ".join(one.controls)} for one in self.experiments]
+        return {
+            "experiments": Frame(columns_of(Experiment), rows),
+            "round": Frame.of(PlannedRun, self.round.runs if self.round else ()),
+            "quantities": quantity_frame(self.quantities),
+            "hypotheses": Frame.of_numbers("hypothesis", "probability", self.probabilities),
+            "predictions": prediction_frame(self.predictions),
+            "forecast": Frame.of(Forecast, [self.forecast] if self.forecast else []),
+            **check_frames(self.fit, self.sensitivity),
+        }
 
 
 def plan(
@@ -285,7 +302,7 @@ AIMS = {
 }
 
 
-def describe_plan(plan: Plan) -> Iterator[Block]:
+def _describe(plan: Plan) -> Iterator[Block]:
     yield from describe_advice(plan)
     if not (plan.round and plan.round.runs) and _is_worth_running(plan):
         *ranking, key = describe_ranking(plan)

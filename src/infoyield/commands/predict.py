@@ -13,6 +13,7 @@ import numpy as np
 from infoyield.arrays import Array, power_of_two
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import interval, named, shares
 from infoyield.inference import Belief
@@ -53,6 +54,17 @@ class Predictions(Result):
     hypotheses: Mapping[str, Mapping[str, Prediction]]
     mixture: Mapping[str, Prediction]
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        mixture: dict[tuple[str, ...], Prediction] = {(n,): one for n, one in self.mixture.items()}
+        return {
+            "predictions": prediction_frame(self.hypotheses),
+            "mixture": Frame.of_summaries(("outcome",), Prediction, mixture),
+            "hypotheses": Frame.of_numbers("hypothesis", "probability", self.probabilities),
+        }
 
 
 FEWEST_DRAWS, MOST_DRAWS = 4096, 32_768
@@ -139,7 +151,7 @@ def _summary(outcome: Outcome, values: Array, weights: Array, sets: Array) -> Pr
 ByOutcome = Mapping[str, Prediction]
 
 
-def describe_predictions(result: Predictions) -> Iterator[Block]:
+def _describe(result: Predictions) -> Iterator[Block]:
     if not result.mixture:
         yield Paragraph("There is no prediction: the results rule out every hypothesis.", True)
         return
@@ -192,3 +204,12 @@ def _expected(outcome: str, prediction: Prediction) -> str:
     ]
     middle, spread = interval(prediction.median, prediction.low, prediction.high, errors)
     return f"{outcome}: {middle} (95% range {spread})"
+
+
+def prediction_frame(predictions: Mapping[str, ByOutcome]) -> Frame:
+    items: dict[tuple[str, ...], Prediction] = {
+        (hypothesis, outcome): prediction
+        for hypothesis, outcomes in predictions.items()
+        for outcome, prediction in outcomes.items()
+    }
+    return Frame.of_summaries(("hypothesis", "outcome"), Prediction, items)

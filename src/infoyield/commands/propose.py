@@ -14,6 +14,7 @@ from infoyield.checking.proposals.draft import numbered
 from infoyield.checking.results import Verdict
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Verbatim
+from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import with_error
 from infoyield.drafting.proposals import ProposalWriter
@@ -47,6 +48,12 @@ class Proposals(Result):
     tried: int
     proposals: tuple[Proposal, ...]
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        return {"proposals": Frame.of(Proposal, self.proposals)}
 
 
 BEYOND_CHANCE = math.log2(20)
@@ -125,7 +132,7 @@ def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str
         yield "Your goal is about parameters. To test a proposal, plan with --goal hypotheses."
 
 
-def describe_proposals(result: Proposals) -> Iterator[Block]:
+def _describe(result: Proposals) -> Iterator[Block]:
     yield Paragraph(result.reason, strong=True)
     for place, proposal in enumerate(result.proposals, 1):
         yield Paragraph(f"{place}. {proposal.sentence} {_gain(proposal)}")

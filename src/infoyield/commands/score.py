@@ -23,6 +23,7 @@ from infoyield.commands.yields import (
     yield_header,
 )
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import information, subject
 from infoyield.measures.estimate import Estimate
@@ -68,6 +69,20 @@ class Scores(Result):
     pending: int
     plans: tuple[PlanScore, ...]
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        controls = [
+            {"plan": one.plan, "control": control, "bits": bits}
+            for one in self.plans
+            for control, bits in one.control_bits.items()
+        ]
+        return {
+            "plans": Frame.of(PlanScore, self.plans, "control_bits"),
+            "controls": Frame({"plan": str, "control": str, "bits": float}, controls),
+        }
 
 
 def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
@@ -135,7 +150,7 @@ def hypothesis_bits(
     return min(utility(question.about("hypotheses"), plan, controls).value, whole)
 
 
-def describe_scores(scores: Scores) -> Iterator[Block]:
+def _describe(scores: Scores) -> Iterator[Block]:
     if not scores.plans:
         yield Paragraph("No plan could be scored.", strong=True)
         return

@@ -18,6 +18,7 @@ from infoyield.commands.campaigns import STRATEGIES, CampaignSetup, Ending, draw
 from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, settings
 from infoyield.errors import refuse
@@ -70,6 +71,28 @@ class Simulation(Result):
     true: Mapping[str, float | str]
     strategies: Mapping[str, Strategy]
     notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        columns = columns_of(Strategy, "median_range", "runs_quantiles", "cost_quantiles")
+        ends = ("median_runs_low", "median_runs_high")
+        rows = [
+            {"strategy": name, **vars(one), **dict(zip(ends, one.median_range, strict=True))}
+            for name, one in self.strategies.items()
+        ]
+        quantiles = [
+            {"strategy": name, "quantile": float(at), "runs": runs, "cost": one.cost_quantiles[at]}
+            for name, one in self.strategies.items()
+            for at, runs in one.runs_quantiles.items()
+        ]
+        return {
+            "strategies": Frame({"strategy": str, **columns, **dict.fromkeys(ends, float)}, rows),
+            "quantiles": Frame(
+                {"strategy": str, "quantile": float, "runs": float, "cost": float}, quantiles
+            ),
+        }
 
 
 CAMPAIGNS, MOST_CAMPAIGNS = 100, 100_000
@@ -231,7 +254,7 @@ def _notes(state: State, design: Design, endings: Mapping[str, Sequence[Ending]]
 NAMES = {"planned": "planned", "random": "random", "space_filling": "space-filling"}
 
 
-def describe_simulation(found: Simulation) -> Iterator[Block]:
+def _describe(found: Simulation) -> Iterator[Block]:
     yield Paragraph(_verdict(found), strong=True)
     yield Paragraph(
         f"Each strategy played the same {count(found.campaigns, 'simulated campaign')}, one run "

@@ -16,9 +16,16 @@ import numpy as np
 from infoyield.checking.potential import measures
 from infoyield.checking.results import Fit, Measures, Sensitivity
 from infoyield.checking.sensitivity import sensitivity
-from infoyield.commands.checks import describe_fit, describe_measures, describe_sensitivity
+from infoyield.commands.checks import (
+    check_frames,
+    describe_fit,
+    describe_measures,
+    describe_sensitivity,
+    measure_frame,
+)
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, interval, shares, with_error
 from infoyield.inference.summaries import (
@@ -59,6 +66,25 @@ class Status(Result):
     sensitivity: Sensitivity | None = None
     quantities: Quantities = field(default_factory=dict)
 
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+    def frames(self) -> dict[str, Frame]:
+        by_name = self.hypotheses.items()
+        columns = {"hypothesis": str, **columns_of(HypothesisStatus, "parameters")}
+        summaries: dict[tuple[str, ...], Summary | Shares] = {
+            (name, parameter): summary
+            for name, one in by_name
+            for parameter, summary in one.parameters.items()
+        }
+        return {
+            "hypotheses": Frame(columns, [{"hypothesis": n, **vars(one)} for n, one in by_name]),
+            "parameters": Frame.of_summaries(("hypothesis", "parameter"), Summary, summaries),
+            "quantities": quantity_frame(self.quantities),
+            "measures": measure_frame(self.measures),
+            **check_frames(self.fit, self.sensitivity),
+        }
+
 
 def status(state: State, with_sensitivity: bool = False) -> Status:
     """Each hypothesis's probability and parameters, the quantities, the fit and the measures."""
@@ -95,7 +121,7 @@ ALWAYS_SHOWN = 5
 """So many of the likeliest hypotheses have their parameters listed, however improbable."""
 
 
-def describe_status(status: Status) -> Iterator[Block]:
+def _describe(status: Status) -> Iterator[Block]:
     ranked, standing = _ranked(status), _standing(status)
     misfit = status.fit.verdict == "misfit"
     if misfit:
@@ -218,6 +244,18 @@ def describe_quantities(
     )
     if more := len(once) - len(shown):
         yield Paragraph(f"infoyield status lists {more:,} more.")
+
+
+def quantity_frame(quantities: Quantities) -> Frame:
+    """For a label, `probability` is that the quantity exists and has that label."""
+    frame = Frame.of_summaries(("quantity",), Summary, {(n,): q for n, q in quantities.items()})
+    rows = [
+        {**row, "probability": row["probability"] * quantities[row["quantity"]].probability}
+        if "label" in row
+        else row
+        for row in frame.rows
+    ]
+    return Frame(frame.columns, rows)
 
 
 def _quantity(one: Quantity | LabelQuantity) -> tuple[str, str]:

@@ -1,54 +1,52 @@
-"""MERGED
+"""`Result`: what every answer can do.
 
-What every answer can do.
-
-What a study answers: frozen objects whose fields are those of the commands' JSON.
-
-Information is in bits. Each `error` is the numerical uncertainty of the figure beside it, as one
-standard error with any known bias added. `notes` are diagnostics in plain words.
-
-`Report` is imported from `results.report`, so that the other commands need not wait for it.
+An answer is a frozen dataclass whose fields are those of its command's JSON. Information is in
+bits. Each `error` is the numerical uncertainty of the figure beside it, as one standard error with
+any known bias added. `notes` are diagnostics in plain words.
 """
 
-import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-
-def for_stdout(text: str) -> str:
-    """The text in letters that `print` can write. On Windows a pipe takes only a code page."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    if not "─".encode(encoding, "ignore"):
-        text = text.replace("─", "-")
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+from infoyield.display.blocks import Block, framed
+from infoyield.display.frames import Frame
+from infoyield.display.render import for_stdout, to_html, to_json, to_text
+from infoyield.errors import refuse, suggest
 
 
-class Result:
-    """A whole answer. `print` and a notebook show it as the command does; `repr` gives its fields.
-
-    Display is the one import that points up the layers. It happens only when a result is shown.
-    """
+class Result(ABC):
+    """`print` and a notebook show it as the command does, and `repr` gives its fields."""
 
     title: str
     notes: tuple[str, ...]
 
-    def __str__(self) -> str:
-        from infoyield.report.render import to_text
+    @abstractmethod
+    def describe(self) -> Iterator[Block]:
+        """The answer in sentences and tables, without its title and its notes."""
 
-        return for_stdout(to_text(self))
+    def frames(self) -> Mapping[str, Frame]:
+        """The tables that `to_frame` offers, by name, with the main one first."""
+        return {}
+
+    def blocks(self) -> list[Block]:
+        return framed(self.title, self.describe(), self.notes)
+
+    def __str__(self) -> str:
+        return for_stdout(to_text(self.blocks()))
 
     def _repr_html_(self) -> str:
-        from infoyield.report.render import to_html
-
-        return to_html(self)
+        return to_html(self.blocks())
 
     def to_json(self) -> str:
         """The text that the command prints with `--json`."""
-        from infoyield.report.render import to_json
-
         return to_json(self)
 
     def to_frame(self, table: str | None = None) -> Any:
         """The main table as a pandas data frame, or another by name, such as "parameters"."""
-        from infoyield.report.frames import to_frame
-
-        return to_frame(self, table)
+        frames, kind = self.frames(), type(self).__name__
+        if not frames:
+            raise refuse(f"a {kind} has no tables", "Read its fields instead.")
+        if table is not None and table not in frames:
+            raise refuse(f"a {kind} has no table {table!r}", suggest(table, frames))
+        return frames[table or next(iter(frames))].to_pandas()

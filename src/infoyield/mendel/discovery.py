@@ -18,14 +18,13 @@ from infoyield.mendel.accounts import account
 from infoyield.mendel.garden import agrees
 from infoyield.mendel.garden import garden as plant
 from infoyield.mendel.genetics import SOIL, Cross, Genetics, Looks, Pathway
-from infoyield.mendel.notebook.entries import Bed, Discovery, Page, Stop, Total, describe_discovery
+from infoyield.mendel.notebook.entries import Bed, Discovery, Page, Stop, Total
 from infoyield.mendel.robot.choosing import Sowing
 from infoyield.mendel.robot.ideas import NonGeneticRule
 from infoyield.mendel.robot.maps import patterns
 from infoyield.mendel.robot.theories import Beliefs
 from infoyield.mendel.robot.working import MOST_PLANTS, Robot, Season, Strategy
 from infoyield.progress import steps
-from infoyield.report.render import DESCRIBE
 
 
 def shares(genetics: Genetics, cross: Cross, traits: Sequence[str]) -> dict[str, dict[str, float]]:
@@ -71,9 +70,6 @@ def _children(genetics: Genetics, cross: Cross, traits: Sequence[str]) -> tuple[
     eggs, pollen = (own[:, strands.T, np.arange(loci)] for own in (mothers, fathers))
     genomes = np.stack(np.broadcast_arrays(eggs[:, :, None], pollen[:, None]), axis=-2)
     return genomes.reshape(-1, 2, loci), np.outer(weights, np.outer(each, each)).ravel()
-
-
-DESCRIBE[Discovery] = describe_discovery
 
 
 def discover(garden: str = "random", *, seed: int = 0, strategy: Strategy = "planned") -> Discovery:

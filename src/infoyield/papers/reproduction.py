@@ -13,7 +13,6 @@ from infoyield.errors import refuse, suggest
 from infoyield.papers.harper_lee import HARPER_LEE
 from infoyield.papers.parts import Section, Value, paper_page
 from infoyield.papers.stern import STERN
-from infoyield.report.render import DESCRIBE
 from infoyield.tables.disk.files import create_file
 
 PAPERS = {"harper-lee": HARPER_LEE, "stern": STERN}
@@ -40,6 +39,9 @@ class Reproduction(Result):
     pages: dict[str, str]
     title: str = ""
     notes: tuple[str, ...] = ()
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
 
 
 def reproduce(paper: str | None = None, *, out: str | PathLike[str] | None = None) -> Reproduction:
@@ -91,6 +93,3 @@ def _describe(result: Reproduction) -> Iterator[Block]:
     if result.pages:
         yield Paragraph("For the charts, and the reason for each difference, open in a browser:")
         yield Verbatim("\n".join(result.pages.values()))
-
-
-DESCRIBE[Reproduction] = _describe

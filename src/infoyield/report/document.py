@@ -32,7 +32,8 @@ from infoyield.commands.status import (
 )
 from infoyield.commands.yields import setting_columns
 from infoyield.display.blocks import Block, Callout, Chart, Heading, Paragraph, Table, Verbatim
-from infoyield.display.result import Result, for_stdout
+from infoyield.display.frames import Frame
+from infoyield.display.result import Result
 from infoyield.display.wording import information as bits
 from infoyield.display.wording import information_error
 from infoyield.errors import refuse, suggest
@@ -47,12 +48,10 @@ from infoyield.report.plots.information import Landscape
 from infoyield.report.plots.plates import PlateMap, well_table
 from infoyield.report.plots.residuals import ResidualSeries, notable
 from infoyield.report.plots.yields import ReplicateCurve
-from infoyield.report.render import DESCRIBE, to_text
 from infoyield.tables.disk.files import write_page
 from infoyield.words import count, listed
 
 if TYPE_CHECKING:
-    import matplotlib.figure
     from matplotlib.figure import Figure
 
 
@@ -79,34 +78,33 @@ class Report(Result):
     notes: tuple[str, ...]
     page: str | None = None
 
+    def describe(self) -> Iterator[Block]:
+        """For a terminal: the gist of the advice, and where the page is."""
+        yield from gist(self)[0]
+        if self.page:
+            yield Paragraph(f"Open the report in a browser: {self.page}")
+
+    def frames(self) -> dict[str, Frame]:
+        """Those of the plan and the status. The plan's quantities include the goal's."""
+        planned = self.plan.frames()
+        return planned | self.status.frames() | {"quantities": planned["quantities"]}
+
     def save(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the page. It replaces an earlier report, but never any other file."""
+        write_page(Path(path), page(self.title or UNTITLED, _blocks(self)))
+        return Path(path)
 
-        return save(self, Path(path))
-
-    def figure(self, name: str) -> "matplotlib.figure.Figure":
+    def figure(self, name: str) -> "Figure":
         """One of the page's plots, by its name in `figures`."""
-
         return figure(self, name)
 
-    def figures(self) -> "dict[str, matplotlib.figure.Figure]":
+    def figures(self) -> "dict[str, Figure]":
         """Every plot that has something to show, by name."""
-
-        return figures(self)
-
-    def __str__(self) -> str:
-
-        return for_stdout(for_terminal(self))
+        plots = {name: make(self) for name, make in PLOTS.items()}
+        return {name: plot.figure() for name, plot in plots.items() if not isinstance(plot, str)}
 
     def _repr_html_(self) -> str:
-
-        return for_notebook(self)
-
-
-def describe_report(report: Report) -> Iterator[Block]:
-    yield from gist(report)[0]
-    if report.page:
-        yield Paragraph(f"Open the report in a browser: {report.page}")
+        return fragment(self.title or UNTITLED, _blocks(self))
 
 
 def gist(report: Report) -> tuple[list[Block], list[Block]]:
@@ -128,20 +126,6 @@ def gist(report: Report) -> tuple[list[Block], list[Block]]:
 
 
 UNTITLED = "Study report"
-DESCRIBE[Report] = describe_report
-
-
-def save(report: Report, path: Path) -> Path:
-    write_page(path, page(report.title or UNTITLED, _blocks(report)))
-    return path
-
-
-def for_notebook(report: Report) -> str:
-    return fragment(report.title or UNTITLED, _blocks(report))
-
-
-def for_terminal(report: Report) -> str:
-    return to_text(report)
 
 
 def figure(source: Source, name: str) -> "Figure":
@@ -150,11 +134,6 @@ def figure(source: Source, name: str) -> "Figure":
     if isinstance(plot := PLOTS[name](source), str):
         raise refuse(f"the plot {name!r} has nothing to show", plot)
     return plot.figure()
-
-
-def figures(source: Source) -> dict[str, "Figure"]:
-    plots = {name: make(source) for name, make in PLOTS.items()}
-    return {name: plot.figure() for name, plot in plots.items() if not isinstance(plot, str)}
 
 
 def _blocks(report: Report) -> Iterator[Block]:

@@ -4,9 +4,9 @@ import html
 from collections.abc import Iterable
 from importlib.resources import files
 
-from infoyield.display.blocks import Block
+from infoyield.display.blocks import Block, Heading
+from infoyield.display.render import to_html
 from infoyield.display.wording import printable
-from infoyield.report.render import block_html
 
 
 def page(title: str, blocks: Iterable[Block]) -> str:
@@ -32,4 +32,4 @@ def _style() -> str:
 
 
 def _body(title: str, blocks: Iterable[Block]) -> str:
-    return "\n".join([f"<h1>{html.escape(printable(title))}</h1>", *map(block_html, blocks), ""])
+    return to_html([Heading(title, level=1), *blocks]) + "\n"

@@ -100,6 +100,9 @@ class Discovery(Result):
         columns = zip(self.truth.traits, zip(*plants, strict=True), strict=True)
         return [trait for trait, looks in columns if len(set(looks)) > 1]
 
+    def describe(self) -> Iterator[Block]:
+        return describe_discovery(self)
+
 
 @dataclass(frozen=True)
 class Chapter:

@@ -18,10 +18,7 @@ from infoyield.mendel.story.studies import (
     new_trait,
     plants_to_self,
 )
-from infoyield.mendel.story.telling import Step, Story, describe_story, tell
-from infoyield.report.render import DESCRIBE
-
-DESCRIBE[Story] = describe_story
+from infoyield.mendel.story.telling import Step, Story, tell
 
 __all__ = [
     "ControlCurves",

@@ -98,6 +98,9 @@ class Story(Result):
     beliefs: Beliefs
     notes: tuple[str, ...]
 
+    def describe(self) -> Iterator[Block]:
+        return describe_story(self)
+
 
 def tell(path: Path, *, seed: int = 0) -> Story:
     """Follow the paper, or a wrong turn, for as long as the best cross tests an open question."""

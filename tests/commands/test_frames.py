@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from infoyield import InputError, Study
-from infoyield.report.frames import TABLES
+from infoyield.display.result import Result
 
 KEYS = {
     "factors": {"cost": [0.6, 0.9], "setting_cost": [1], "bits": ["a"]},
@@ -54,10 +54,11 @@ def results():
 
 
 def test_every_table_of_every_result_holds_only_numbers_and_text(results):
-    assert set(map(type, results.values())) == set(TABLES)
+    with_tables = {kind for kind in Result.__subclasses__() if "frames" in vars(kind)}
+    assert set(map(type, results.values())) == with_tables
     for result in results.values():
         assert len(result.to_frame())
-        for name in TABLES[type(result)]:
+        for name in result.frames():
             for _, column in result.to_frame(name).items():
                 is_text = all(isinstance(cell, str) for cell in column.dropna())
                 assert is_text or column.dtype.kind in "bif", (name, column.name)

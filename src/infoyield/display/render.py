@@ -1,32 +1,18 @@
-"""A result as terminal text, as HTML for a notebook, or as JSON."""
+"""Blocks as terminal text or as HTML, and any dataclass as JSON."""
 
 import html
 import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infoyield.commands.allocate import (
-    Allocated,
-    ArmsCompared,
-    describe_allocated,
-    describe_compared,
-)
-from infoyield.commands.audit import FileAudit, describe_audit
-from infoyield.commands.claim import ClaimTest, describe_claim
-from infoyield.commands.curve import Curve, describe_curve
-from infoyield.commands.plan import Plan, describe_plan
-from infoyield.commands.predict import Predictions, describe_predictions
-from infoyield.commands.propose import Proposals, describe_proposals
-from infoyield.commands.score import Scores, describe_scores
-from infoyield.commands.simulate import Simulation, describe_simulation
-from infoyield.commands.status import Status, describe_status
 from infoyield.display.blocks import (
     Block,
     Callout,
@@ -35,9 +21,7 @@ from infoyield.display.blocks import (
     Paragraph,
     Table,
     Verbatim,
-    framed,
 )
-from infoyield.display.result import Result
 from infoyield.display.wording import printable
 
 if TYPE_CHECKING:
@@ -51,52 +35,52 @@ PHONE_LETTERS = 41
 _EXPONENT = re.compile(r"\de-\d+")
 """A browser would break such a number at its minus sign."""
 _LONG, _STACKED = ' class="long"', ' class="stacked"'
-DESCRIBE: dict[type, Callable[[Any], Iterator[Block]]] = {
-    Status: describe_status,
-    Plan: describe_plan,
-    Scores: describe_scores,
-    Curve: describe_curve,
-    Simulation: describe_simulation,
-    ClaimTest: describe_claim,
-    Predictions: describe_predictions,
-    Proposals: describe_proposals,
-    FileAudit: describe_audit,
-    Allocated: describe_allocated,
-    ArmsCompared: describe_compared,
-}
-_ONLY_IF_PRESENT = ("round", "without_controls")
+
+OMITTED_IF_NONE = {"omitted_if_none": True}
+"""As a field's metadata, it leaves the field out of the JSON where it would be null."""
 
 
-def to_json(result: Result) -> str:
+def to_json(result: Any) -> str:
     """Strict JSON: a figure with no finite value is null."""
     return json.dumps(_plain(result), indent=2, allow_nan=False)
 
 
-def show(result: Result) -> None:
+def show(blocks: Iterable[Block]) -> None:
     """Print to stdout, fitted to the terminal."""
     from rich.console import Console
 
     console = Console()
     console.width = min(console.width, WIDEST)
-    _print(result, console)
+    _print(blocks, console)
 
 
-def to_text(result: Result, width: int = 80) -> str:
+def to_text(blocks: Iterable[Block], width: int = 80) -> str:
     from rich.console import Console
 
     text = io.StringIO()
-    _print(result, Console(file=text, width=width, color_system=None, force_jupyter=False))
+    _print(blocks, Console(file=text, width=width, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
-def to_html(result: Result) -> str:
-    return "\n".join(map(block_html, _blocks(result)))
+def for_stdout(text: str) -> str:
+    """The text in letters that `print` can write. On Windows a pipe takes only a code page."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if not "─".encode(encoding, "ignore"):
+        text = text.replace("─", "-")
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def to_html(blocks: Iterable[Block]) -> str:
+    return "\n".join(map(_block_html, blocks))
 
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
-        plain = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-        return {k: v for k, v in plain.items() if v is not None or k not in _ONLY_IF_PRESENT}
+        return {
+            field.name: _plain(item)
+            for field in fields(value)
+            if (item := getattr(value, field.name)) is not None or field.metadata != OMITTED_IF_NONE
+        }
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, tuple):
@@ -106,15 +90,11 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _blocks(result: Result) -> list[Block]:
-    return framed(result.title, DESCRIBE[type(result)](result), result.notes)
-
-
-def _print(result: Result, console: "Console") -> None:
+def _print(blocks: Iterable[Block], console: "Console") -> None:
     from rich import box, table
     from rich.text import Text
 
-    for place, block in enumerate(b for b in _blocks(result) if not isinstance(b, Chart | Callout)):
+    for place, block in enumerate(b for b in blocks if not isinstance(b, Chart | Callout)):
         if place:
             console.print()
         if isinstance(block, Paragraph | Heading):
@@ -140,11 +120,11 @@ def _lines(block: Verbatim) -> str:
     return "\n".join(map(printable, block.text.split("\n")))
 
 
-def block_html(block: Block) -> str:
+def _block_html(block: Block) -> str:
     if isinstance(block, Heading):
         return f"<h{block.level}>{html.escape(printable(block.text))}</h{block.level}>"
     if isinstance(block, Callout):
-        return f'<div class="callout">{"".join(map(block_html, block.blocks))}</div>'
+        return f'<div class="callout">{"".join(map(_block_html, block.blocks))}</div>'
     if isinstance(block, Chart):
         caption = html.escape(printable(block.caption))
         return f"<figure>{block.svg}<figcaption>{caption}</figcaption></figure>"
