@@ -9,7 +9,6 @@ from studies import rows
 from infoyield import InputError, Study
 from infoyield.commands.campaigns import Ending, blind, draw_truths
 from infoyield.commands.simulate import summary
-from infoyield.inference.belief import updated
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
 
@@ -86,7 +85,7 @@ def test_a_shared_nuisance_keeps_its_value_through_a_campaign():
     run = Runs(np.ones(1, dtype=int), groups={"plate": np.array(["one"])})
     for index in range(12):
         first = truth.outcomes(study.belief, run, rng := stream(index))
-        after = updated(study.belief, Runs(run.counts, outcomes=first, groups=run.groups))
+        after = study.belief.updated(Runs(run.counts, outcomes=first, groups=run.groups))
         pairs.append([first["y"][0], truth.outcomes(after, run, rng)["y"][0]])
     assert np.std(pairs) > 4
     assert 0.05 < np.std(np.diff(pairs)) < 0.3

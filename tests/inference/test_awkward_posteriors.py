@@ -9,7 +9,6 @@ from studies import rows
 
 from infoyield import Study
 from infoyield.inference import modes
-from infoyield.inference.belief import updated
 from infoyield.inference.summaries import parameters
 
 
@@ -99,7 +98,7 @@ def test_a_mode_that_was_too_light_for_any_draw_comes_back():
     whole = study_of(*model, t=t, y=y).belief
     belief = study_of(*model, t=t[:30], y=y[:30]).belief
     for first in range(30, 120, 5):
-        belief = updated(belief, whole.runs[first : first + 5])
+        belief = belief.updated(whole.runs[first : first + 5])
     terms = stats.norm.logpdf(y, np.sin(midpoints(20_000)[:, None] * t), 0.5).sum(axis=1)
     assert parameters(belief, 0)["w"].median == pytest.approx(0.7, abs=0.002)
     assert_evidence(belief, special.logsumexp(terms) - np.log(len(terms)), most_error=0.05)

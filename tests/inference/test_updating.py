@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from studies import line, rows
 
-from infoyield.inference.belief import updated
 from infoyield.inference.summaries import parameters
 
 
@@ -13,7 +12,7 @@ def test_run_by_run_agrees_with_all_at_once(noise):
     whole = line(noise, rows(x=xs, y=0.5 - xs + noise * rng.normal(size=25))).belief
     belief = line(noise).belief
     for row in range(25):
-        belief = updated(belief, whole.runs[[row]])
+        belief = belief.updated(whole.runs[[row]])
     assert belief.log_evidences[0] == pytest.approx(whole.log_evidences[0], abs=0.04)
     stepwise, at_once = (parameters(own, 0)["b"] for own in (belief, whole))
     assert stepwise.mean == pytest.approx(at_once.mean, abs=0.06 * at_once.sd)

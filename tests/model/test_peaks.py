@@ -22,4 +22,4 @@ def test_finds_tilted_peaks_of_any_width(width):
 
 def test_stays_where_the_density_is_undefined():
     peaks = find_modes(lambda points, _: np.full(points.shape[1:], -np.inf), np.ones((2, 2)), 5)
-    assert (peaks.tops == 1).all()
+    assert (peaks.means == 1).all()

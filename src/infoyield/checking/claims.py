@@ -209,7 +209,6 @@ def examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) -> 
 
 def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) -> Tested:
     posterior, hypothesis = stratum.posterior, stratum.hypothesis
-    assert stratum.proposal is not None
     typical = typical_draws(stratum.sample.points, stratum.sample.weights)
     surprise = SurpriseFunction(posterior, reference, typical)
     surprise.check()
@@ -225,7 +224,7 @@ def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) ->
     most = power_of_two(WORK / work, LEAST_DRAWS, MOST_DRAWS)
     size = min(FIRST_DRAWS, most)
     while True:
-        sample = posterior.sample(stratum.proposal, size, (seed, "claim", size))
+        sample = stratum.draw_exactly(size, (seed, "claim", size))
         found = _test(surprise, sample, branches, starts)
         if found.error <= AIM or size == most:
             break

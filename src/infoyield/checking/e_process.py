@@ -31,7 +31,7 @@ from infoyield.arrays import Array, log_sum, power_of_two, row_codes
 from infoyield.checking import alternatives
 from infoyield.checking.alternatives import NormalScores
 from infoyield.checking.residuals import Drawn, QuantileResiduals, arranged, quantile_residuals
-from infoyield.inference import Belief, Stratum
+from infoyield.inference import Belief
 from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.runs import Runs
 from infoyield.streams import Key
@@ -285,8 +285,7 @@ def _with_draws(belief: Belief, draws: int, key: Key) -> Belief:
     """The belief, with a larger sample wherever so many `draws` would use the same ones again."""
     strata = list(belief.strata)
     for index, (stratum, weight) in enumerate(zip(belief.strata, belief.weights, strict=True)):
-        if stratum.proposal and 2 * weight * draws > len(stratum.sample):
+        if stratum.is_sampled and 2 * weight * draws > len(stratum.sample):
             size = power_of_two(3 * weight * draws, len(stratum.sample), 2 * MOST_DRAWS)
-            sample = stratum.posterior.sample(stratum.proposal, size, (*key, index))
-            strata[index] = Stratum(stratum.posterior, stratum.proposal, sample)
+            strata[index] = stratum.with_sample(stratum.draw_exactly(size, (*key, index)))
     return replace(belief, strata=tuple(strata))

@@ -18,8 +18,7 @@ from infoyield.arrays import Array, invert
 from infoyield.commands.advice import choices, likeliest, settled
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.inference import Belief
-from infoyield.inference.belief import THIN, updated
-from infoyield.inference.importance_sampling import RELIABLE
+from infoyield.inference.belief import THIN, THIN_FOR_ODDS
 from infoyield.inference.summaries import Summary, parameters, quantity
 from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.model import Goal, Hypothesis
@@ -207,7 +206,7 @@ def run_campaign(start: CampaignSetup, campaign: int, truth: Truth) -> dict[str,
         runs = _placed(start.pending.one_by_one(), start.levels)
         found = truth.outcomes(belief, runs, stream(seed, "pending", campaign))
         awaited = {n: np.where(np.isnan(mask), mask, found[n]) for n, mask in runs.outcomes.items()}
-        belief = updated(belief, replace(runs, outcomes=awaited))
+        belief = belief.updated(replace(runs, outcomes=awaited))
     return {name: _run(start, belief, truth, name, campaign) for name in start.strategies}
 
 
@@ -217,7 +216,7 @@ def _run(
     model = belief.model
     key = (model.seed, strategy, campaign)
     choose, rng = _chooser(start, strategy, key), stream(*key, "results")
-    thin = RELIABLE if start.goal == "hypotheses" else THIN  # an sd needs more draws than odds do
+    thin = THIN_FOR_ODDS if start.goal == "hypotheses" else THIN
     count, cost, blank, done = 0, 0.0, 0, False
     while not belief.is_refuted:
         question = replace(Question.of(belief, start.goal), key=key)
@@ -225,7 +224,7 @@ def _run(
             break
         run = _placed(start.design.at(choose(question, count)), start.levels)
         outcomes = truth.outcomes(belief, run, rng)
-        belief = updated(belief, replace(run, outcomes=outcomes), thin)
+        belief = belief.updated(replace(run, outcomes=outcomes), thin)
         count, cost = count + 1, cost + model.plan_cost(run, model.controls)
         blank += bool(np.isnan(list(outcomes.values())).any())
     wrong = truth.is_missed(belief, start.goal) if done else None

@@ -21,7 +21,6 @@ from infoyield.commands.state import State
 from infoyield.commands.status import Status, status
 from infoyield.errors import refuse
 from infoyield.inference import Belief, fit_belief
-from infoyield.inference.belief import updated
 from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Model
 from infoyield.model.runs import Runs, Setting, describe
@@ -105,7 +104,7 @@ class Chooser:
                 weights = table.after(row, result)
             if weights:
                 return weights
-        belief = updated(self.belief, unseen())
+        belief = self.belief.updated(unseen())
         if belief.is_refuted:  # Perhaps it is only the draws that have missed.
             belief = fit_belief(belief.model, belief.runs)
         return None if belief.is_refuted else belief

@@ -131,7 +131,7 @@ def _predictions(
 
 def _sample(stratum: Stratum, size: int, seed: int) -> Sample:
     """Draws that are weighed already, each serving for several runs if they are too few."""
-    if stratum.proposal is None:
+    if not stratum.is_sampled:
         return stratum.draw(size, (seed, "predict"))
     return stratum.sample[np.arange(size) % len(stratum.sample)]
 

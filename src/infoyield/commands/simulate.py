@@ -22,8 +22,6 @@ from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, settings
 from infoyield.errors import refuse
-from infoyield.inference import Belief, Stratum
-from infoyield.inference.belief import UPDATING_DRAWS
 from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Goal, goal_text
 from infoyield.model.runs import Setting
@@ -117,7 +115,7 @@ def simulate(
 
     _check_open(state.question(goal))
     truths, given = draw_truths(state.belief, campaigns, truth, true or {})
-    start = CampaignSetup(_light(state.belief), state.pending, goal, design, max_runs, strategies)
+    start = CampaignSetup(state.belief.light(), state.pending, goal, design, max_runs, strategies)
     played = run_all(start, truths, jobs, scheduler)
     endings = {name: [campaign[name] for campaign in played] for name in strategies}
     return Simulation(
@@ -160,7 +158,7 @@ def _check_open(question: Question) -> None:
         if question.about((formula,)).open_bits is None and likeliest(formula, belief)[1] < ATOM
     ]
     if isinstance(goal, str) and question.open_bits is None and not belief.model.precision:
-        endless = [next(s for s in question.strata if s.proposal).hypothesis.prior.coordinates[0]]
+        endless = [next(s for s in question.strata if s.is_sampled).hypothesis.prior.coordinates[0]]
     if endless:
         example = ", ".join(f'"{name}" = 0.5' for name in endless)
         raise refuse(
@@ -169,16 +167,6 @@ def _check_open(question: Question) -> None:
             f"Say what sd is small enough at the top of the study: precision = {{ {example} }}.",
             "goal",
         )
-
-
-def _light(belief: Belief) -> Belief:
-    """With no more draws than updating keeps, for sending to workers."""
-    strata = tuple(
-        Stratum(s.posterior, s.proposal, s.sample[: UPDATING_DRAWS if s.proposal else None])
-        for s in belief.strata
-    )
-    entries = tuple(replace(entry, trained=_light(entry.trained)) for entry in belief.entries)
-    return replace(belief, strata=strata, entries=entries)
 
 
 def summary(endings: Sequence[Ending], planned: Sequence[Ending], max_runs: int) -> Strategy:

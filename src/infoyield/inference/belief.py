@@ -1,8 +1,9 @@
-"""MERGED
+"""`Belief`: a probability for each hypothesis, and weighted parameter draws within it.
 
-`Belief`: a probability for each hypothesis, and weighted parameter draws within it.
-
-A belief after further runs, by reweighting its draws. They are refreshed when they run thin.
+This is Bayesian model averaging: P(h | y) ∝ P(h) Z_h, where Z_h is the evidence of hypothesis h.
+Other layers get weighted draws, fresh draws, a log density and an update from it. How it samples is
+its own affair. An update reweights the draws, and draws again once they run thin, as in iterated
+batch importance sampling (Chopin 2002).
 """
 
 from dataclasses import dataclass, field, replace
@@ -12,31 +13,59 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, invert, log, log_sum, normalised
+from infoyield.inference.cross_validation import (
+    Folds,
+    HeldOut,
+    cross_validate,
+    cross_validate_exactly,
+)
 from infoyield.inference.densities import SPARE, ImportanceDensity, PriorDensity
-from infoyield.inference.fitting import is_reliable, refreshed
+from infoyield.inference.fitting import PosteriorFit, is_reliable, refreshed
 from infoyield.inference.importance_sampling import DRAWS, GOOD, affordable
 from infoyield.inference.late_entry import Split
+from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.posterior import Posterior, Sample, ruled_out
+from infoyield.inference.relabelling import Group
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, Key, normal_scores
 
 LEAST_ERROR = 0.01
 """A sampled evidence is now and then further off than the spread of its sets suggests."""
+THIN, THIN_FOR_ODDS = 0.3, 0.1
+"""The share of the draws that must still count after an update. An sd needs more than odds do."""
+UPDATING_DRAWS = 4096
+MOST_KEPT = 9
+"""Fresh samples that a stratum remembers."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stratum:
-    """A hypothesis, at one combination of its listed (discrete) parameters.
+    """A hypothesis, at one combination of its listed (discrete) parameters, with a weighted
+    `sample` of its continuous ones.
 
-    Its continuous parameters are drawn from `proposal`. If it has none, the whole hypothesis is one
-    stratum, with no proposal and an exact sample of every combination.
+    If it has none of those, the whole hypothesis is one stratum, whose sample is every combination.
+    `posterior.log_density` gives the log density of any points, up to the evidence.
     """
 
     posterior: Posterior
-    proposal: ImportanceDensity | None
+    _density: ImportanceDensity | None
     sample: Sample
     _drawn: dict[tuple[int, Key], Sample] = field(default_factory=dict, repr=False)
+
+    @staticmethod
+    def of(posterior: Posterior, fit: PosteriorFit) -> "Stratum":
+        return Stratum(posterior, fit.density, fit.sample)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Otherwise sums over its sample are exact."""
+        return self._density is not None
+
+    @property
+    def symmetries(self) -> Group | None:
+        """The reorderings and changes of sign that were found to leave the posterior as it is."""
+        return self._density.symmetries if isinstance(self._density, StudentMixture) else None
 
     @property
     def hypothesis(self) -> Hypothesis:
@@ -56,7 +85,7 @@ class Stratum:
     def sampling_error(self) -> float:
         """Of the log evidence. The fewer of the draws count, the likelier is a tail that all the
         sets have missed."""
-        if not self.proposal:
+        if not self.is_sampled:
             return 0.0
         wanted = GOOD * min(len(self.sample), DRAWS) / len(self.sample)
         shortfall = np.clip(wanted / max(self.sample.efficiency, 1e-9), 1, 50)
@@ -64,9 +93,9 @@ class Stratum:
 
     @cached_property
     def reaching(self) -> "Stratum":
-        """The same stratum, but drawing further into the tails of its prior. One whose proposal was
-        fitted to data reaches far enough already."""
-        if not isinstance(self.proposal, PriorDensity):
+        """The same stratum, but drawing further into the tails of its prior. One that was fitted to
+        data reaches far enough already."""
+        if not isinstance(self._density, PriorDensity):
             return self
         return Stratum(
             self.posterior, PriorDensity(1 + 1 / (1 + self.posterior.dimensions)), self.sample
@@ -74,24 +103,62 @@ class Stratum:
 
     def at_most(self, size: int) -> Sample:
         """The first draws of its sample. An exact sample stays whole, as no part stands for it."""
-        return self.sample[:size] if self.proposal else self.sample
+        return self.sample[:size] if self.is_sampled else self.sample
+
+    def light(self) -> "Stratum":
+        """With no more draws than an update keeps."""
+        return self.with_sample(self.at_most(UPDATING_DRAWS))
+
+    def with_sample(self, sample: Sample, posterior: Posterior | None = None) -> "Stratum":
+        """With other draws or weights; for another `posterior`, if they are weighted for that."""
+        return Stratum(posterior or self.posterior, self._density, sample)
+
+    def likeliest_draw(self) -> int:
+        """The position in its sample of the draw with the highest posterior density."""
+        sample = self.sample
+        drawn = self._density.log_density(sample.points) if self._density else 0
+        return int((sample.log_weights + drawn).argmax())
 
     def draw(self, size: int, key: Key) -> Sample:
         """A fresh sample in independent sets. On long tables it may be smaller than `size`."""
-        if (size, key) not in self._drawn:
-            if len(self._drawn) > 8:
-                del self._drawn[next(iter(self._drawn))]
-            self._drawn[size, key] = self._draw(size, key)
-        return self._drawn[size, key]
+        if (found := self._drawn.get((size, key))) is None:
+            for oldest in list(self._drawn)[: 1 - MOST_KEPT]:
+                self._drawn.pop(oldest, None)
+            found = self._drawn[size, key] = self._draw(size, key)
+        return found
+
+    def draw_exactly(self, size: int, key: Key) -> Sample:
+        """A fresh sample of this very size, whatever it costs. Only for one that `is_sampled`."""
+        assert self._density
+        return self.posterior.sample(self._density, size, key)
+
+    def cross_validated(self, folds: Folds, seed: int) -> HeldOut:
+        """How well it predicts each fold of its runs from the others."""
+        if not isinstance(self._density, StudentMixture):
+            return cross_validate_exactly(self.posterior, self.sample, folds)
+        return cross_validate(self.posterior, self._density, folds, seed)
+
+    def updated(self, runs: Runs, new: Runs, seed: int, thin: float) -> "Stratum":
+        """After the `new` runs, with which its runs become `runs`."""
+        sample = self.at_most(UPDATING_DRAWS)
+        predictive = self.hypothesis.predictive.given(self.posterior.runs)
+        terms = predictive.log_likelihood(sample.draws, new, (len(sample),))
+        with np.errstate(invalid="ignore"):
+            after = replace(sample, log_weights=ruled_out(sample.log_weights + terms))
+        posterior = self.posterior.given(runs)
+        if not self.is_sampled or after.efficiency >= thin or self.log_evidence == -np.inf:
+            return self.with_sample(after, posterior)
+        worn, key = PosteriorFit(self._density, after), (seed, "refresh", runs.total)
+        return Stratum.of(posterior, refreshed(posterior, worn, UPDATING_DRAWS, key))
 
     def _draw(self, size: int, key: Key) -> Sample:
-        if self.proposal is None:
+        if self._density is None:
             shares = special.ndtr(normal_scores(key, SPARE, size)[0])
             chosen = self.sample[invert(self.sample.weights, shares)]
             return Sample(chosen.points, chosen.draws, np.zeros(size), key)
         if (most := affordable(self.posterior, size, SETS)) <= len(self.sample) and most < size:
             return self.sample[:size]  # fresh draws would cost another pass over every row
-        return self.posterior.sample(self.proposal, most, key)
+        return self.posterior.sample(self._density, most, key)
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +272,7 @@ class Belief:
     def reliable(self) -> Array:
         """Whether each hypothesis's figures rest on enough effective draws."""
         pairs = zip(self.strata, self.stakes, strict=True)
-        thin = [bool(s.proposal) and not is_reliable(s.sample, stake) for s, stake in pairs]
+        thin = [s.is_sampled and not is_reliable(s.sample, stake) for s, stake in pairs]
         reliable = np.bincount(self.owners, self.shares * thin) * bool(len(self.runs)) < 0.01
         for entry in self.entries:
             reliable[entry.split.present] &= entry.trained.reliable
@@ -225,6 +292,19 @@ class Belief:
         """The position of the most probable hypothesis."""
         return int(self.probabilities.argmax())
 
+    def updated(self, new: Runs, thin: float = THIN) -> "Belief":
+        """After the `new` runs too. It agrees with fitting all the runs afresh, within the
+        numerical error. A sample whose efficiency falls below `thin` is drawn again."""
+        runs = Runs.join([self.runs, new])
+        merged, new = self.model.merged(runs), self.model.merged(new)
+        strata = tuple(own.updated(merged, new, self.model.seed, thin) for own in self.strata)
+        return replace(self, runs=runs, strata=strata)
+
+    def light(self) -> "Belief":
+        """With no more draws than an update keeps, as for sending to other processes."""
+        entries = tuple(replace(entry, trained=entry.trained.light()) for entry in self.entries)
+        return replace(self, strata=tuple(own.light() for own in self.strata), entries=entries)
+
     def likeliest_stratum(self, index: int) -> Stratum:
         """Of the hypothesis at this position."""
         members = self.members[index]
@@ -234,32 +314,3 @@ class Belief:
 def _given(log_both: Array, log_first: Array) -> Array:
     """A conditional log probability. What was impossible already stays so."""
     return log_both - np.where(log_first > -np.inf, log_first, np.inf)
-
-
-THIN = 0.3
-"""The share of the draws that must still count."""
-UPDATING_DRAWS = 4096
-
-
-def updated(belief: Belief, new: Runs, thin: float = THIN) -> Belief:
-    """The belief after the `new` runs too. It agrees with weighing all the runs afresh, within the
-    numerical error. A sample whose efficiency falls below `thin` is drawn again."""
-    runs = Runs.join([belief.runs, new])
-    merged, new = belief.model.merged(runs), belief.model.merged(new)
-    strata = tuple(
-        _updated(stratum, merged, new, belief.model.seed, thin) for stratum in belief.strata
-    )
-    return replace(belief, runs=runs, strata=strata)
-
-
-def _updated(stratum: Stratum, runs: Runs, new: Runs, seed: int, thin: float) -> Stratum:
-    sample = stratum.at_most(UPDATING_DRAWS)
-    predictive = stratum.hypothesis.predictive.given(stratum.posterior.runs)
-    terms = predictive.log_likelihood(sample.draws, new, (len(sample),))
-    with np.errstate(invalid="ignore"):
-        after = replace(sample, log_weights=ruled_out(sample.log_weights + terms))
-    posterior = stratum.posterior.given(runs)
-    if not stratum.proposal or after.efficiency >= thin or stratum.log_evidence == -np.inf:
-        return Stratum(posterior, stratum.proposal, after)
-    key = (seed, "refresh", runs.total)
-    return Stratum(posterior, *refreshed(posterior, stratum.proposal, after, UPDATING_DRAWS, key))

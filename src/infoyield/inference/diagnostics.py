@@ -6,8 +6,6 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.fitting import MOST_MISSED
-from infoyield.inference.mixtures import StudentMixture
-from infoyield.inference.relabelling import Group
 from infoyield.inference.summaries import coarse_grids
 from infoyield.inference.undefined import refuted_note, undefined_notes
 from infoyield.model.priors.prior import MOST_STRATA
@@ -129,7 +127,7 @@ def at_edges(stratum: Stratum) -> list[tuple[str, str]]:
         if name in prior.coordinates:
             scores = sample.points[prior.coordinates.index(name)]
             ends = (scores < special.ndtri(EDGE), scores > special.ndtri(1 - EDGE))
-        elif not stratum.proposal and not parameter.law and prior.listed[name] > 4:
+        elif not stratum.is_sampled and not parameter.law and prior.listed[name] > 4:
             ends = (values == values.min(), values == values.max())
         else:
             continue
@@ -151,13 +149,9 @@ def _is_pressed(stratum: Stratum, name: str, side: str) -> bool:
     return bool(mean < 2 * np.sqrt(sample.weights @ (inward - mean) ** 2))
 
 
-def _symmetries(stratum: Stratum) -> Group | None:
-    return stratum.proposal.symmetries if isinstance(stratum.proposal, StudentMixture) else None
-
-
 def _exchangeable(stratum: Stratum) -> list[str]:
     """Parameters that can swap places with no change in the fit."""
-    if not (group := _symmetries(stratum)):
+    if not (group := stratum.symmetries):
         return []
     names = np.array(stratum.hypothesis.prior.coordinates)
     orbits = dict.fromkeys(tuple(names[np.unique(own)]) for own in group.sources.T)
@@ -176,7 +170,7 @@ def _inseparable(stratum: Stratum) -> list[str]:
     if len(names) < 2:
         return []
     weights, points = sample.weights, sample.points
-    if symmetries := _symmetries(stratum):  # copies of one peak would pass for a ridge
+    if symmetries := stratum.symmetries:  # copies of one peak would pass for a ridge
         points = symmetries.relabelled(points, points[:, weights.argmax()])
     offsets = points - (points @ weights)[:, None]
     vague = np.sqrt(offsets**2 @ weights) > 0.15

@@ -1,14 +1,19 @@
-"""Fit a proposal to a posterior, and take the evidence and the draws from it by importance.
+"""The evidence of a posterior, and weighted draws from it, by importance sampling:
 
-1. Temper particles from the prior, on the rows or, if they are many, on a share of them. In many
-   dimensions, start from Laplace's approximation instead, if all climbs reach one mode.
-2. Climb from particles met on the way, and scan lines, to find the modes that tempering lost.
-3. Add the other rows in blocks that grow fourfold, following the modes as they narrow.
-4. Draw from the fitted mixture, refitting it while too few draws count.
-5. If there are several modes, or few draws count, temper again, independently and thoroughly.
-   While such a run finds mass that the draws do not reach, add it and go back to 4.
+    Z = ∫ p(θ) p(y | θ) dθ ≈ mean of p(θ) p(y | θ) / q(θ), over draws θ from q.
 
-Only the last importance sample gives numbers. What it still missed is part of its error.
+All else here only shapes q, a mixture of Student t densities:
+
+1. Sequential Monte Carlo from the prior, on the rows or, if they are many, on a share of them. In
+   many dimensions, Laplace's approximation instead, if all climbs reach one mode.
+2. A search for the modes that the particles lost.
+3. Data tempering (Chopin 2002): the other rows enter in blocks that grow fourfold, and the modes
+   are followed as they narrow.
+4. Adaptive importance sampling, while too few draws count.
+5. A check, if there are several modes or few draws count: independent runs of SMC. While one finds
+   mass that the draws do not reach, that is added to q, and step 4 is repeated.
+
+What the last check still found is part of the error.
 """
 
 from collections.abc import Callable
@@ -17,17 +22,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, effective_size, log_sum, power_of_two
-from infoyield.inference import importance_sampling
 from infoyield.inference.densities import ImportanceDensity, PriorDensity
 from infoyield.inference.importance_sampling import (
     COMPONENTS,
     DRAWS,
     PARTICLES,
     RELIABLE,
+    adapt_to_pilot,
     affordable,
+    pruned,
+    refitted,
+    sample_adaptively,
 )
 from infoyield.inference.mixtures import FEW, StudentMixture, around_prior
-from infoyield.inference.modes import Modes, searched
+from infoyield.inference.modes import Modes, search_modes
 from infoyield.inference.posterior import Posterior, Sample
 from infoyield.inference.smc import SMCRun, run_smc, supported
 from infoyield.streams import Key, stream
@@ -36,6 +44,8 @@ FIRST_ROWS = 256
 CLIMBS = 48
 DOUBTFUL = 0.3
 """An efficiency below which a sample is checked by independent runs."""
+ENOUGH = 1000
+"""Effective draws that make a sample reliable, however many it took."""
 TOLERATED, MOST_MISSED = 0.004, 0.05
 """Shares of the mass that a sample may miss: without further work, and while still reliable."""
 UNKNOWN = float(np.expm1(1))
@@ -47,111 +57,100 @@ RIVAL_MODE = 10.0
 MOST_RUNS = 5
 RUN_WORK = 2.0**21
 """Rows times particles in one move of an independent run, at most."""
-ENOUGH = 1000
-"""Effective draws that make a sample reliable, however many it took."""
-
-
-def fit_posterior(
-    posterior: Posterior, seed: int, rough: bool = False
-) -> tuple[ImportanceDensity, Sample]:
-    """A proposal that follows the posterior, and a weighted sample from it. The sample has no
-    weight at all if no values that allow the data were found. A `rough` fit takes a quarter of
-    the particles and draws."""
-    final = first_fit(posterior, seed, rough).checked(1.0)
-    assert final.proposal, "listed values are summed, not fitted"
-    return final.proposal, final.sample
 
 
 @dataclass(frozen=True)
-class FirstFit:
-    """A fit before any `check` by independent runs. Those are dear, so their number depends on the
-    probability that the posterior turns out to have among its rivals."""
+class PosteriorFit:
+    """A `sample`, and the `density` that it was drawn from; none if it lists every value.
 
-    proposal: ImportanceDensity | None
+    It may still await its `check`. That is dear, so how much of it is done depends on the
+    probability that the posterior turns out to have among its rivals.
+    """
+
+    density: ImportanceDensity | None
     sample: Sample
-    check: Callable[[float], "FirstFit"] | None = None
+    check: Callable[[float], "PosteriorFit"] | None = None
     is_multimodal: bool = False
 
-    def checked(self, probability: float) -> "FirstFit":
+    def checked(self, probability: float = 1.0) -> "PosteriorFit":
         if not self.check or probability < FAR_BEHIND:
-            return self
+            return PosteriorFit(self.density, self.sample)
         doubtful = self.sample.efficiency < DOUBTFUL and probability > CONTENDING
         if self.is_multimodal or doubtful or not is_reliable(self.sample, probability):
             return self.check(probability)
-        return self
+        return PosteriorFit(self.density, self.sample)
 
 
-def first_fit(posterior: Posterior, seed: int, rough: bool = False) -> FirstFit:
+def fit_posterior(posterior: Posterior, seed: int, rough: bool = False) -> PosteriorFit:
+    """Steps 1 to 4. The sample has no weight at all if no values that allow the data were found.
+    A `rough` fit takes a quarter of the particles and draws."""
+    if not posterior.dimensions:
+        return PosteriorFit(None, posterior.enumerate())
+    if not len(posterior.runs):
+        return _from_prior(posterior, DRAWS, seed)
     effort = 1 / 4 if rough else 1
     particles = PARTICLES // (4 if rough or posterior.hypothesis.predictive.is_slow else 1)
-    if not len(posterior.runs):
-        return FirstFit(PriorDensity(), posterior.sample(PriorDensity(), DRAWS, (seed, "prior")))
     first, *later = _stages(posterior, seed)
-    laplace, draws = _laplace(first, seed), int(DRAWS * effort)
-    if (start := laplace or _tempered(first, particles, seed)) is None:
-        return FirstFit(
-            PriorDensity(), posterior.sample(PriorDensity(), PARTICLES, (seed, "prior"))
-        )
-    modes = searched(first, start[1], (seed, "modes"), effort)
-    mixture = importance_sampling.adapted(first, start[0], modes.mixture(), draws, (seed, "adapt"))
-    several = modes.best > start[1].best + 1 or modes.are_several(first, within=RIVAL_MODE)
+    laplace, draws = _laplace_start(first, seed), int(DRAWS * effort)
+    if (start := laplace or _smc_start(first, particles, seed)) is None:
+        return _from_prior(posterior, PARTICLES, seed)
+    mixture, known = start
+    modes = search_modes(first, known, (seed, "modes"), effort)
+    mixture = adapt_to_pilot(first, mixture, modes.mixture(), draws, (seed, "adapt"))
+    several = modes.best > known.best + 1 or modes.are_several(first, within=RIVAL_MODE)
     origin: ImportanceDensity | None = None if laplace and not several else PriorDensity()
     if later and several:
-        found = _Fit.of(first, mixture, modes, draws // 4, (seed, "first")).checked(origin, seed)
+        found = _Sampler.of(first, mixture, modes, draws // 4, (seed, "first"))
+        found = found.checked(origin, seed, 1.0)
         mixture, modes = found.mixture, found.modes
     for index, stage in enumerate(later):
-        origin = mixture.guarded()
+        origin = mixture.defensive()
         modes = modes.followed(stage) if len(modes.peaks) else Modes.above(stage, mixture.means)
         if several and modes.are_contested():
-            modes = searched(stage, modes, (seed, "modes", index), effort)
-        mixture = importance_sampling.adapted(
-            stage, mixture, modes.mixture(), draws, (seed, "adapt", index)
-        )
-    found = _Fit.of(posterior, mixture, modes, draws, (seed, "final"))
-    if not found.sample.efficiency:
-        return found.result()
+            modes = search_modes(stage, modes, (seed, "modes", index), effort)
+        mixture = adapt_to_pilot(stage, mixture, modes.mixture(), draws, (seed, "adapt", index))
+    last = _Sampler.of(posterior, mixture, modes, draws, (seed, "final"))
+    if not last.sample.efficiency:
+        return last.fit()
     return replace(
-        found.result(),
-        check=lambda probability: found.checked(origin, seed, probability).result(),
+        last.fit(),
+        check=lambda probability: last.checked(origin, seed, probability).fit(),
         is_multimodal=several and not later,
     )
+
+
+def refreshed(posterior: Posterior, thin: PosteriorFit, size: int, key: Key) -> PosteriorFit:
+    """A fit of `size` draws, in place of one whose reweighted sample has run `thin`.
+
+    A mode that was too light to hold draws may have come back, so lines are scanned for such. If
+    two refits fail, it fits from the start.
+    """
+    sample, mixture = thin.sample, around_prior(posterior.dimensions)
+    if isinstance(thin.density, StudentMixture):  # without the wide copies that make it defensive
+        mixture = thin.density[: len(thin.density.weights) // 2]
+    if effective_size(sample.weights) >= 30:
+        best = sample.points[:, sample.weights.argmax()]
+        modes = Modes.none(len(best), mixture.symmetries)
+        modes = search_modes(posterior, modes, (*key, "modes"), 1 / 32, best)
+        for attempt, wanted in enumerate((0.45, DOUBTFUL)):
+            mixture = refitted(mixture, sample, COMPONENTS // 2)
+            mixture = _Sampler(posterior, mixture, modes, sample, size).with_lost_modes()
+            sample = posterior.sample(mixture.defensive(), size, (*key, attempt))
+            if sample.efficiency >= wanted:
+                return PosteriorFit(mixture.defensive(), sample)
+    return fit_posterior(posterior, int(key[0]), rough=True).checked()
 
 
 def is_reliable(sample: Sample, probability: float) -> bool:
     """The less probable a posterior, the fewer effective draws it needs. But a search for modes
     that ran out does not even show that it is improbable."""
-    wanted = (
-        ENOUGH * np.clip(np.sqrt(probability / CONTENDING), 0.1, 1) * (probability >= FAR_BEHIND)
-    )
-    return bool(
-        sample.efficiency >= min(RELIABLE, wanted / len(sample)) and sample.missed < MOST_MISSED
-    )
+    share = np.clip(np.sqrt(probability / CONTENDING), 0.1, 1) * (probability >= FAR_BEHIND)
+    enough = sample.efficiency >= min(RELIABLE, share * ENOUGH / len(sample))
+    return bool(enough and sample.missed < MOST_MISSED)
 
 
-def refreshed(
-    posterior: Posterior, proposal: ImportanceDensity, thin: Sample, size: int, key: Key
-) -> tuple[ImportanceDensity, Sample]:
-    """A new proposal and sample, fitted to the `thin` sample, in which too few draws still count.
-
-    A mode that was too light to hold draws may have come back, so lines are scanned for such. If
-    two refits fail, fit from the start.
-    """
-    mixture = (
-        proposal if isinstance(proposal, StudentMixture) else around_prior(posterior.dimensions)
-    )
-    if isinstance(proposal, StudentMixture):  # leave out the wide copies that `guarded` added
-        mixture = mixture[: len(mixture.weights) // 2]
-    if effective_size(thin.weights) >= 30:
-        best = thin.points[:, thin.weights.argmax()]
-        modes = Modes.none(len(best), mixture.symmetries)
-        modes = searched(posterior, modes, (*key, "modes"), 1 / 32, best)
-        for attempt, wanted in enumerate((0.45, DOUBTFUL)):
-            mixture = importance_sampling.refitted(mixture, thin, COMPONENTS // 2)
-            mixture = _Fit(posterior, mixture, modes, thin, size).with_lost_modes()
-            thin = posterior.sample(mixture.guarded(), size, (*key, attempt))
-            if thin.efficiency >= wanted:
-                return mixture.guarded(), thin
-    return fit_posterior(posterior, int(key[0]), rough=True)
+def _from_prior(posterior: Posterior, size: int, seed: int) -> PosteriorFit:
+    return PosteriorFit(PriorDensity(), posterior.sample(PriorDensity(), size, (seed, "prior")))
 
 
 def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
@@ -162,16 +161,15 @@ def _stages(posterior: Posterior, seed: int) -> list[Posterior]:
     stages, rows = [posterior], max(FIRST_ROWS, 12 * posterior.dimensions)
     while len(ends) > 1 and (
         predictive.work(stages[0].runs) > rows * (2 if len(stages) == 1 else 1)
-        or np.isfinite(stages[0].sample(PriorDensity(), 512, (seed, "prior")).log_weights).sum()
-        < 16
+        or np.isfinite(_from_prior(stages[0], 512, seed).sample.log_weights).sum() < 16
     ):
         ends = ends[: (len(ends) + 3) // 4]
         stages.insert(0, posterior.given(shuffled[: ends[-1]].merged()))
     return stages
 
 
-def _laplace(posterior: Posterior, seed: int) -> tuple[StudentMixture, Modes] | None:
-    """In many dimensions, where tempering is slow: the one mode that all climbs reach, if any."""
+def _laplace_start(posterior: Posterior, seed: int) -> tuple[StudentMixture, Modes] | None:
+    """In many dimensions, where SMC is slow: the one mode that all climbs reach, if any."""
     if (size := posterior.dimensions) <= FEW:
         return None
     starts = stream(seed, "starts").standard_normal((4, size)) * [[0], [1], [1], [1]]
@@ -180,10 +178,8 @@ def _laplace(posterior: Posterior, seed: int) -> tuple[StudentMixture, Modes] | 
     return (mixture, modes) if mixture and not modes.are_several(posterior) else None
 
 
-def _tempered(
-    posterior: Posterior, particles: int, seed: int
-) -> tuple[StudentMixture, Modes] | None:
-    size = affordable(posterior, particles, 512)
+def _smc_start(posterior: Posterior, most: int, seed: int) -> tuple[StudentMixture, Modes] | None:
+    size = affordable(posterior, most, 512)
     if (run := run_smc(posterior, PriorDensity(), size, (seed, "temper"))) is None:
         return None
     mixture = run.mixture.split_to(supported(COMPONENTS, size, posterior.dimensions))
@@ -198,8 +194,8 @@ def _starts(points: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class _Fit:
-    """A `sample` from the guarded `mixture`, of as many `draws` as could be afforded."""
+class _Sampler:
+    """A `sample` from the defensive form of `mixture`, of as many `draws` as could be afforded."""
 
     posterior: Posterior
     mixture: StudentMixture
@@ -210,44 +206,42 @@ class _Fit:
     @staticmethod
     def of(
         posterior: Posterior, mixture: StudentMixture, modes: Modes, draws: int, key: Key
-    ) -> "_Fit":
-        mixture, sample = importance_sampling.sampled(posterior, mixture, draws, key)
-        return _Fit(posterior, mixture, modes, sample, draws)
+    ) -> "_Sampler":
+        mixture, sample = sample_adaptively(posterior, mixture, draws, key)
+        return _Sampler(posterior, mixture, modes, sample, draws)
 
-    def result(self) -> FirstFit:
+    def fit(self) -> PosteriorFit:
         missed = max(self.sample.missed, 0 if self.modes.complete else UNKNOWN)
-        return FirstFit(self.mixture.guarded(), replace(self.sample, missed=missed))
+        return PosteriorFit(self.mixture.defensive(), replace(self.sample, missed=missed))
 
     def checked(
-        self, origin: ImportanceDensity | None, seed: int, probability: float = 1.0
-    ) -> "_Fit":
-        """The fit once an independent run finds nothing new. Runs start from the `origin`, or else
-        from the fit itself."""
-        fit, posterior = self, self.posterior
+        self, origin: ImportanceDensity | None, seed: int, probability: float
+    ) -> "_Sampler":
+        """Step 5. Runs start from the `origin`, or else from the mixture itself."""
+        now, posterior = self, self.posterior
         tolerated = TOLERATED * np.clip(CONTENDING / probability, 1, 10)
         for index in range(MOST_RUNS):
             most = max((PARTICLES << (index + 1) // 2) * self.draws // DRAWS, 256)
             run = run_smc(
                 posterior,
-                origin or fit.mixture.guarded(),
+                origin or now.mixture.defensive(),
                 power_of_two(RUN_WORK / posterior.cost, 256, most),
                 (seed, "check", index),
                 thorough=True,
-                symmetries=fit.modes.symmetries,
+                symmetries=now.modes.symmetries,
             )
             if run is None:
                 continue
-            astray = fit._unreached(run.points)
+            astray = now._unreached(run.points)
             starts = np.vstack([_starts(run.trail), _starts(run.points[:, astray])])
-            fit = replace(fit, modes=fit.modes.climbed(posterior, starts))
-            missed = max(fit._share(run.log_evidence) * astray.mean(), fit._lost()[1])
-            fit = replace(fit, sample=replace(fit.sample, missed=float(missed)))
-            if (
-                missed < tolerated and is_reliable(fit.sample, probability)
-            ) or index == MOST_RUNS - 1:
+            now = replace(now, modes=now.modes.climbed(posterior, starts))
+            missed = max(now._share(run.log_evidence) * astray.mean(), now._lost()[1])
+            now = replace(now, sample=replace(now.sample, missed=float(missed)))
+            is_done = missed < tolerated and is_reliable(now.sample, probability)
+            if is_done or index == MOST_RUNS - 1:
                 break
-            fit = fit._widened(run, (seed, "widened", index))
-        return fit
+            now = now._widened(run, (seed, "widened", index))
+        return now
 
     def with_lost_modes(self) -> StudentMixture:
         """The mixture, with the modes that it does not reach in proportion to their mass."""
@@ -255,26 +249,26 @@ class _Fit:
         if lost is None:
             return self.mixture
         shares = [1 / (1 + mass), mass / (1 + mass)]
-        return importance_sampling.pruned(StudentMixture.blend(shares, [self.mixture, lost]))
+        return pruned(StudentMixture.blend(shares, [self.mixture, lost]))
 
-    def _widened(self, run: SMCRun, key: Key) -> "_Fit":
+    def _widened(self, run: SMCRun, key: Key) -> "_Sampler":
         """With the lost modes and the run's own mixture, and with more draws if few count."""
         own = 1 / (1 + self._share(run.log_evidence) / (2 + 2 * self._lost()[1]))
         mixture = StudentMixture.blend([own, 1 - own], [self.with_lost_modes(), run.mixture])
-        mixture = importance_sampling.pruned(replace(mixture, symmetries=self.modes.symmetries))
+        mixture = pruned(replace(mixture, symmetries=self.modes.symmetries))
         draws = self.draws * (2 if self.sample.efficiency < RELIABLE else 1)
-        return _Fit.of(self.posterior, mixture, self.modes, draws, key)
+        return _Sampler.of(self.posterior, mixture, self.modes, draws, key)
 
     def _unreached(self, points: Array) -> Array:
         """Where one draw would hold a hundredth of the sample's weight."""
-        proposal, sample = self.mixture.guarded(), self.sample
-        log_weights = self.posterior.log_density(points) - proposal.log_density(points)
+        density, sample = self.mixture.defensive(), self.sample
+        log_weights = self.posterior.log_density(points) - density.log_density(points)
         return log_weights - sample.log_evidence > np.log(len(sample) / 100)
 
     def _lost(self) -> tuple[StudentMixture | None, float]:
         """The modes that the sample does not reach, and their mass as a share of its own."""
         peaks = self.modes.peaks
-        if not len(peaks) or not len(lost := peaks[self._unreached(peaks.tops.T)]):
+        if not len(peaks) or not len(lost := peaks[self._unreached(peaks.means.T)]):
             return None, 0.0
         mass = self._share(log_sum(lost.log_masses) + np.log(len(self.modes.symmetries)))
         return replace(self.modes, peaks=lost).mixture(), mass

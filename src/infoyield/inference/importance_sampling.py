@@ -32,7 +32,7 @@ def affordable(posterior: Posterior, most: int, least: int) -> int:
     return power_of_two(WORK / (rows + 1), least, most)
 
 
-def adapted(
+def adapt_to_pilot(
     posterior: Posterior,
     mixture: StudentMixture,
     modes: StudentMixture | None,
@@ -45,12 +45,12 @@ def adapted(
         covered = np.exp(mixture.log_density(modes.means.T) - modes.log_density(modes.means.T))
         share = float(np.clip(modes.weights[covered < 0.3].sum(), 0.1, 0.8))
         mixture = pruned(StudentMixture.blend([1 - share, share], [mixture, modes]))
-    pilot = posterior.sample(mixture.guarded(), size, key)
+    pilot = posterior.sample(mixture.defensive(), size, key)
     if many and pilot.efficiency < GOOD and len(mixture.symmetries or ()) < 2:
         nested = nested_laplace(posterior, mixture.means[mixture.weights.argmax()])
-        if nested and _merit(posterior.sample(nested.guarded(), size, key)) > _merit(pilot):
+        if nested and _merit(posterior.sample(nested.defensive(), size, key)) > _merit(pilot):
             mixture = pruned(StudentMixture.blend([0.05, 0.95], [mixture, nested]))
-            pilot = posterior.sample(mixture.guarded(), size, key)
+            pilot = posterior.sample(mixture.defensive(), size, key)
     crowded = len(mixture.weights) > supported(
         max(size // 64, 3 * COMPONENTS), size, posterior.dimensions
     )
@@ -61,13 +61,13 @@ def adapted(
     return _tempered(posterior, mixture, key)
 
 
-def sampled(
+def sample_adaptively(
     posterior: Posterior, mixture: StudentMixture, draws: int, key: Key
 ) -> tuple[StudentMixture, Sample]:
     """A mixture, and a sample from its guarded form, redrawn from a better one until it is good."""
     size, tries = affordable(posterior, draws, 1024), list[tuple[StudentMixture, Sample]]()
     for attempt in range(6):
-        sample = posterior.sample(mixture.guarded(), size, (*key, attempt))
+        sample = posterior.sample(mixture.defensive(), size, (*key, attempt))
         tries.append((mixture, sample))
         if sample.efficiency >= GOOD or sample.log_evidence == -np.inf:
             return mixture, sample
@@ -123,5 +123,5 @@ def _most(mixture: StudentMixture) -> int:
 
 
 def _tempered(posterior: Posterior, mixture: StudentMixture, key: Key) -> StudentMixture:
-    run = run_smc(posterior, mixture.guarded(), affordable(posterior, PARTICLES, 256), key)
+    run = run_smc(posterior, mixture.defensive(), affordable(posterior, PARTICLES, 256), key)
     return run.mixture[np.sort(np.argsort(-run.mixture.weights)[:TEMPERED])] if run else mixture

@@ -55,10 +55,10 @@ class StudentMixture:
         """In many dimensions a posterior lies in a thin shell, which heavy tails would miss."""
         return max(FREEDOM, self.means.shape[1] - 3)
 
-    def guarded(self) -> "StudentMixture":
+    def defensive(self) -> "StudentMixture":
         """With some weight moved to wide copies, and to light components, in case of a misfit."""
         spread = np.sqrt(self.weights) / np.sqrt(self.weights).sum()
-        wider = 1 + min(1, FEW / self.means.shape[1])
+        wider = 1 + FEW / max(self.means.shape[1], FEW)
         return StudentMixture.blend(
             [0.85, 0.15], [self, StudentMixture(spread, self.means, wider * self.roots)]
         )

@@ -1,9 +1,13 @@
-"""From a model and its runs to a belief."""
+"""From a model and its runs to a belief, by fitting every stratum of every hypothesis.
+
+A hypothesis that enters late is judged by a partial Bayes factor, Z(all runs) / Z(first runs), so
+those present at each point of entry are fitted to the runs before it as well.
+"""
 
 from dataclasses import replace
 
 from infoyield.inference.belief import Belief, Entry, Stratum
-from infoyield.inference.fitting import FirstFit, first_fit
+from infoyield.inference.fitting import PosteriorFit, fit_posterior
 from infoyield.inference.late_entry import Split, splits
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import refuse_if_never_defined
@@ -34,11 +38,10 @@ def _fitted(model: Model, runs: Runs, rough: bool = False) -> Belief:
     merged = model.merged(runs)
     posteriors = [p for hypothesis in model.hypotheses for p in _posteriors(hypothesis, merged)]
 
-    def belief(fits: list[FirstFit]) -> Belief:
-        pairs = zip(posteriors, fits, strict=True)
-        return Belief(model, runs, tuple(Stratum(p, fit.proposal, fit.sample) for p, fit in pairs))
+    def belief(fits: list[PosteriorFit]) -> Belief:
+        return Belief(model, runs, tuple(map(Stratum.of, posteriors, fits)))
 
-    fits = [_first_fit(p, model.seed, rough) for p in steps("Weighing hypotheses", posteriors)]
+    fits = [_fit(p, model.seed, rough) for p in steps("Weighing hypotheses", posteriors)]
     pairs = list(zip(fits, belief(fits).stakes, strict=True))
     # Twice the probability leaves room for what the checks themselves change.
     return belief([fit.checked(2 * stake) for fit, stake in steps("Checking hypotheses", pairs)])
@@ -52,8 +55,6 @@ def _posteriors(hypothesis: Hypothesis, runs: Runs) -> list[Posterior]:
     return [Posterior(hypothesis, positions, runs) for positions in combinations.T]
 
 
-def _first_fit(posterior: Posterior, seed: int, rough: bool) -> FirstFit:
+def _fit(posterior: Posterior, seed: int, rough: bool) -> PosteriorFit:
     refuse_unsolved_prior(posterior)
-    if not posterior.dimensions:
-        return FirstFit(None, posterior.enumerate())
-    return first_fit(posterior, seed, rough)
+    return fit_posterior(posterior, seed, rough)

@@ -69,7 +69,7 @@ class Modes:
     def followed(self, posterior: Posterior) -> "Modes":
         """Where the heavier modes lie once more rows have narrowed them."""
         most = max(16, _affordable_climbs(posterior, WORK / 4))
-        starts = self.peaks.tops[np.sort(self._heavy()[:most])]
+        starts = self.peaks.means[np.sort(self._heavy()[:most])]
         group = self.symmetries
         if len(group) > 1 and not _are_symmetries(group[-16:], posterior, self.peaks).all():
             starts = group.images(starts.T).swapaxes(1, 2).reshape(-1, starts.shape[1])[:most]
@@ -89,7 +89,7 @@ class Modes:
         if not len(peaks := self.peaks[np.sort(self._heavy())]):
             return None
         return StudentMixture(
-            normalised(peaks.log_masses), peaks.tops, peaks.roots, self.symmetries
+            normalised(peaks.log_masses), peaks.means, peaks.roots, self.symmetries
         )
 
     @property
@@ -102,7 +102,7 @@ class Modes:
         others = self.peaks[self.peaks.heights > self.best - within][1:32]
         if len(self.symmetries) > 1 or not len(others):
             return len(self.symmetries) > 1
-        between = posterior.log_density((others.tops + self.peaks.tops[0]).T / 2)
+        between = posterior.log_density((others.means + self.peaks.means[0]).T / 2)
         return bool((between < others.heights - 1).any())
 
     def are_contested(self) -> bool:
@@ -119,7 +119,7 @@ class Modes:
         return order[(left > 1e-3) | (np.arange(len(order)) < 16)]
 
 
-def searched(
+def search_modes(
     posterior: Posterior, modes: Modes, key: Key, effort: float = 1.0, start: Array | None = None
 ) -> Modes:
     """With the modes that line scans lead to, for a share `effort` of the usual work. The first
@@ -131,7 +131,7 @@ def searched(
     # the mode, one has the amplitude's true sign.
     if start is None:
         start = _near(modes.peaks[:1], rng)[0]
-        around = np.array([start, 2 * modes.peaks.tops[0] - start][:size])
+        around = np.array([start, 2 * modes.peaks.means[0] - start][:size])
     else:
         around = start[None]
     axes, bases = np.tile(np.arange(size), len(around)), np.repeat(around, size, axis=0)
@@ -188,7 +188,7 @@ def _chains(
 
 def _near(peaks: LaplaceModes, rng: np.random.Generator) -> Array:
     """A point on the slope of each peak, [peak, coordinate]."""
-    return peaks.tops + (peaks.roots @ rng.choice([-0.7, 0.7], (*peaks.tops.shape, 1)))[..., 0]
+    return peaks.means + (peaks.roots @ rng.choice([-0.7, 0.7], (*peaks.means.shape, 1)))[..., 0]
 
 
 def _from_maxima(
@@ -233,7 +233,7 @@ def _distinct(peaks: LaplaceModes, group: Group) -> LaplaceModes:
     left, kept = np.arange(len(peaks)), list[int]()
     while len(left) and len(kept) < MOST_MODES:
         kept.append(top := left[0])
-        offsets = group.relabelled(peaks.tops[left].T, peaks.tops[top]).T - peaks.tops[top]
+        offsets = group.relabelled(peaks.means[left].T, peaks.means[top]).T - peaks.means[top]
         left = left[1:][((offsets[1:] @ peaks.axes[top] / peaks.widths[top]) ** 2).sum(axis=1) > 4]
     return peaks[np.array(kept, dtype=np.intp)]
 
@@ -245,7 +245,7 @@ COPY_HEIGHT = 0.1
 def _with_symmetries(group: Group, posterior: Posterior, modes: LaplaceModes) -> Group:
     """The `group`, with any symmetries that carry one of the `modes` to another. These are
     distinct under the group, and in falling order of height."""
-    pairs, tops = np.flatnonzero(-np.diff(modes.heights) < COPY_HEIGHT)[:MOST_PAIRS], modes.tops
+    pairs, tops = np.flatnonzero(-np.diff(modes.heights) < COPY_HEIGHT)[:MOST_PAIRS], modes.means
     if not len(pairs):
         return group
     found = [_matching(tops[i], tops[i + 1], signed) for i in pairs for signed in (False, True)]
@@ -258,7 +258,7 @@ def _with_symmetries(group: Group, posterior: Posterior, modes: LaplaceModes) ->
 def _are_symmetries(guesses: Group, posterior: Posterior, modes: LaplaceModes) -> Array:
     """Which elements keep the density at a point of the prior, and at two near the first mode."""
     noise = stream(0, "symmetry").standard_normal((posterior.dimensions, 3))
-    points = np.hstack([noise[:, :1], modes.tops[0, :, None] + modes.roots[0] @ noise[:, 1:]])
+    points = np.hstack([noise[:, :1], modes.means[0, :, None] + modes.roots[0] @ noise[:, 1:]])
     moved = np.concatenate([points[None], guesses.images(points)])
     heights = np.maximum(posterior.log_density(moved.swapaxes(0, 1)), -1e300)
     return np.isclose(heights[1:], heights[0], rtol=1e-5, atol=1e-4).all(axis=1)

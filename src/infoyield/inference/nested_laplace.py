@@ -33,13 +33,13 @@ def nested_laplace(posterior: Posterior, centre: Array) -> StudentMixture | None
         held = np.flatnonzero(masses >= masses.max() - FALL)
         low, high = nodes[max(held[0] - 1, 0)], nodes[min(held[-1] + 1, len(nodes) - 1)]
         finer = np.linspace(low, high, NODES if len(held) > 3 else FIRST_NODES)
-        starts = np.array([np.interp(finer, nodes, column) for column in peaks.tops.T]).T
+        starts = np.array([np.interp(finer, nodes, column) for column in peaks.means.T]).T
         nodes, peaks = finer, _conditional(posterior, axis, finer, starts)
         if len(nodes) == NODES:
             break
     if not np.isfinite(peaks.log_masses).any():
         return None
-    means = np.insert(peaks.tops, axis, nodes, axis=1)
+    means = np.insert(peaks.means, axis, nodes, axis=1)
     along = 0.7 * np.gradient(means, axis=0)[..., None]
     roots = np.concatenate([along, np.insert(peaks.roots, axis, 0, axis=1)], axis=2)
     weights = normalised(peaks.log_masses)

@@ -1,4 +1,8 @@
-"""The belief that the same runs would give under other priors."""
+"""The belief that the same runs would give under other priors, by importance reweighting.
+
+Each draw's weight is multiplied by new prior / old prior. Where the draws would not cover the new
+posterior, it is fitted afresh.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -52,8 +56,8 @@ def _changed(stratum: Stratum, hypothesis: Hypothesis, seed: int) -> Stratum:
     if (ratio := _log_ratio(stratum, hypothesis.prior)) is not None:
         reweighted = replace(sample, log_weights=ruled_out(sample.log_weights + ratio))
         if reweighted.efficiency > 0.3 * sample.efficiency:
-            return Stratum(posterior, stratum.proposal, reweighted)
-    return Stratum(posterior, *fit_posterior(posterior, seed, rough=True))
+            return stratum.with_sample(reweighted, posterior)
+    return Stratum.of(posterior, fit_posterior(posterior, seed, rough=True).checked())
 
 
 def _log_ratio(stratum: Stratum, new: Prior) -> Array | None:

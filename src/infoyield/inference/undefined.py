@@ -76,7 +76,7 @@ def _prior_sample(belief: Belief, index: int) -> tuple[Draws, Array, float]:
         prior = stratum.posterior.given(belief.runs[:0])
         key = (belief.model.seed, "prior")
         samples.append(
-            prior.sample(PriorDensity(), DRAWS, key) if stratum.proposal else prior.enumerate()
+            prior.sample(PriorDensity(), DRAWS, key) if stratum.is_sampled else prior.enumerate()
         )
     draws = {n: np.concatenate([s.draws[n] for s in samples], axis=-1) for n in samples[0].draws}
     lost = 1 - sum(np.exp(sample.log_evidence) for sample in samples)

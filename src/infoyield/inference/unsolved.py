@@ -102,9 +102,9 @@ def _refuse_many_nuisances(hypothesis: Hypothesis) -> None:
 
 
 def _check_fit(stratum: Stratum) -> None:
-    """A proposal spills over the edges of its posterior, and so shows what stops it."""
+    """A sample spills over the edges of its posterior, and so shows what stops it."""
     sample, runs = stratum.at_most(DRAWS), stratum.posterior.runs
-    if stratum.proposal and (sample.log_weights == -np.inf).any() and len(runs):
+    if stratum.is_sampled and (sample.log_weights == -np.inf).any() and len(runs):
         evenly = np.ones(len(sample))
         _check(stratum.hypothesis, sample.draws, evenly, runs, "the values near those that fit")
 

@@ -27,7 +27,7 @@ FIRST_WIDTH = 0.03
 class LaplaceModes:
     """`axes` is [climb, coordinate, axis], orthonormal; `widths` are the sds along them."""
 
-    tops: Array
+    means: Array
     heights: Array
     axes: Array
     widths: Array
@@ -37,12 +37,12 @@ class LaplaceModes:
 
     def __getitem__(self, which: slice | Array) -> "LaplaceModes":
         return LaplaceModes(
-            self.tops[which], self.heights[which], self.axes[which], self.widths[which]
+            self.means[which], self.heights[which], self.axes[which], self.widths[which]
         )
 
     @staticmethod
     def join(parts: Sequence["LaplaceModes"]) -> "LaplaceModes":
-        columns = zip(*((p.tops, p.heights, p.axes, p.widths) for p in parts), strict=True)
+        columns = zip(*((p.means, p.heights, p.axes, p.widths) for p in parts), strict=True)
         return LaplaceModes(*(np.concatenate(column) for column in columns))
 
     @property
@@ -87,9 +87,9 @@ def _stencil(dimensions: int) -> Array:
 
 def _survey(heights: Heights, peaks: LaplaceModes, active: Array) -> tuple[Array, Array]:
     """Update heights and curvatures in place; return Newton's steps and the rise they promise."""
-    size = peaks.tops.shape[1]
+    size = peaks.means.shape[1]
     axes, widths = peaks.axes[active], peaks.widths[active]
-    points = peaks.tops[active, :, None] + (axes * widths[:, None]) @ _stencil(size)
+    points = peaks.means[active, :, None] + (axes * widths[:, None]) @ _stencil(size)
     values = heights(points.transpose(1, 0, 2), active)
     peaks.heights[active] = values[:, 0]
     rises = values[:, 1:] - values[:, :1]
@@ -113,9 +113,9 @@ def _advance(heights: Heights, peaks: LaplaceModes, active: Array, step: Array) 
     """Move to the best of several strides; return the climbs that rose."""
     if not len(active):
         return active
-    points = peaks.tops[active, :, None] + step[..., None] * STRIDES
+    points = peaks.means[active, :, None] + step[..., None] * STRIDES
     values = heights(points.transpose(1, 0, 2), active)
     best = np.where(np.isnan(values), -np.inf, values).argmax(axis=1)
     rose = np.flatnonzero(values[np.arange(len(active)), best] > peaks.heights[active])
-    peaks.tops[active[rose]] = points[rose, :, best[rose]]
+    peaks.means[active[rose]] = points[rose, :, best[rose]]
     return active[rose]

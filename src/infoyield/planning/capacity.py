@@ -152,7 +152,7 @@ def _discrete_capacity(identified: IdentifiedParameters) -> Estimate | None:
     strata, draws, weights, cells, values = map(np.concatenate, zip(*columns, strict=True))
     weights, draws = weights / weights.sum(), row_codes([strata, draws], len(draws))[1]
     codes = _codes(values, identified.resolution)
-    sampled = np.array([bool(stratum.proposal) for stratum in question.strata])
+    sampled = np.array([stratum.is_sampled for stratum in question.strata])
     kinds = row_codes([strata, codes], len(codes))[1]
     alike = np.bincount(kinds[row_codes([kinds, draws], len(codes))[0]])[kinds]
     if weights @ (sampled[strata] & (alike == 1)) > LEAST_ERROR:
@@ -170,7 +170,7 @@ def _listed(identified: IdentifiedParameters, index: int, size: int) -> Iterator
     cell of the goal and f of each possible draw."""
     question = identified.question
     stratum, predictive = question.strata[index], question.predictives[index]
-    sample = stratum.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+    sample = stratum.draw(size, question.key) if stratum.is_sampled else stratum.sample.likely()
     cells = _cells(question, index, sample.draws, len(sample))
     for state, log_chance in predictive.states(sample.draws, identified.plan) or ():
         draws = {**sample.draws, **{n: np.broadcast_to(v, len(sample)) for n, v in state.items()}}

@@ -223,7 +223,7 @@ class WhitenedPool:
         self.stratum, self._predictive = question.strata[index], question.predictives[index]
         self._run, self._experiment, stratum = run, experiment, self.stratum
         hidden = 0 if run is None else len(self._predictive.shared(experiment))
-        whole = not (stratum.proposal or hidden or len(stratum.sample) > 2 * size)
+        whole = not (stratum.is_sampled or hidden or len(stratum.sample) > 2 * size)
         self._sample = sample = (
             stratum.sample.likely() if whole else stratum.draw(size, question.key)
         )

@@ -156,7 +156,7 @@ def _readings(question: Question, runs: Runs, care: float) -> dict[int, Estimate
         some = runs[rows]
         yields = by_convolution(cloud, some, rough) or one_reading(cloud, some, bins)
         # Bins see a grid of precise predictions as a smooth density, and would overrate it.
-        gridded = any(len(s.sample) > 1 and not s.proposal for s in question.strata)
+        gridded = any(len(s.sample) > 1 and not s.is_sampled for s in question.strata)
         good = np.isfinite(yields.bits + yields.errors)
         good &= (yields.bits < 4) | (not (gridded and question.within))
         if cloud.versions == 1 and care >= 1:  # simulation sums over the same draws exactly
@@ -342,10 +342,10 @@ def _work(question: Question, runs: Runs) -> float:
 
 def _price(question: Question, work: float, rows: int, effort: SampleSizes) -> float:
     """A rough cost, in pairs of a data set and a draw."""
-    grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.proposal)
+    grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.is_sampled)
     pooled = (effort.pool + grids) * (1 + work) * (24 if question.quantities else 1)
     known = max(
         p.work(s.posterior.runs) for p, s in zip(question.predictives, question.strata, strict=True)
     )
     climbing = (effort.local + 60 * effort.climbs) * (30 + 2 * (rows + known))
-    return effort.data_sets * (pooled + climbing * sum(bool(s.proposal) for s in question.strata))
+    return effort.data_sets * (pooled + climbing * sum(s.is_sampled for s in question.strata))

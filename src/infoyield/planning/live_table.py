@@ -94,7 +94,7 @@ class LiveTable:
         self._parts, logs = [], []
         for index in np.flatnonzero(belief.weights):
             stratum = belief.strata[index]
-            sample = stratum.sample[:UPDATING_DRAWS] if stratum.proposal else stratum.sample
+            sample = stratum.at_most(UPDATING_DRAWS)
             span = slice(start, start := start + len(sample))
             owner = 0 if question.goal == "everything" else belief.owners[index]
             self._parts.append(_Part(owner, stratum.hypothesis.predictive, sample, span))

@@ -178,7 +178,9 @@ class Quantities:
         values = np.where(values == ABSENT, np.array([*self._stand_ins.values()])[:, None], values)
         needed = _needed(values, weights)
         self.formulas, values = tuple(formulas[index] for index in needed), values[needed]
-        exact = not any(s.proposal for s, w in zip(belief.strata, belief.weights, strict=True) if w)
+        exact = not any(
+            s.is_sampled for s, w in zip(belief.strata, belief.weights, strict=True) if w
+        )
         listed = sum(sum(h.prior.listed.values()) for h in belief.model.hypotheses)
         self._levels = [
             _levels(own, weights, max(listed, 128) if exact else np.inf) for own in values

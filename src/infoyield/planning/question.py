@@ -94,7 +94,7 @@ class Question:
         rivals = _entropy(np.bincount(self.owners, self.weights))
         if not self.within:
             return rivals
-        if any(stratum.proposal for stratum in self.strata):
+        if any(stratum.is_sampled for stratum in self.strata):
             return None
         pairs = zip(self.weights, self.strata, strict=True)
         whole = _entropy(np.hstack([weight * stratum.sample.weights for weight, stratum in pairs]))

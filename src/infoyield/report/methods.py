@@ -124,7 +124,7 @@ def _weighing(state: State) -> Iterator[str]:
     rivals = len(belief.model.hypotheses) > 1
     priors = [hypothesis.prior for hypothesis in belief.model.hypotheses]
     is_summed = any(size > 1 for prior in priors for size in prior.listed.values())
-    if any(stratum.proposal for stratum in belief.strata):
+    if any(stratum.is_sampled for stratum in belief.strata):
         found = "Posterior distributions" + " and marginal likelihoods" * rivals
         error = f" (numerical error of log marginal likelihoods at most {belief.errors.max():.2f})"
         yield (

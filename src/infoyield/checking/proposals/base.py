@@ -49,10 +49,7 @@ class Base:
         be summed over exactly."""
         stratum = belief.likeliest_stratum(index)
         sample, prior = stratum.sample, stratum.hypothesis.prior
-        heights = sample.log_weights
-        if stratum.proposal:
-            heights = heights + stratum.proposal.log_density(sample.points)
-        best = int(heights.argmax())
+        best = stratum.likeliest_draw()
         values, owners = pick(sample.draws, slice(best, best + 1)), np.array(prior.coordinates)
         scores = {name: sample.points[owners == name, best] for name in prior.coordinates}
         draft, positions = EditedHypothesis(belief.model, stratum.hypothesis), {}

@@ -34,7 +34,7 @@ class LaplaceFit:
 
     @property
     def top(self) -> Array:
-        return self.peaks.tops[0]
+        return self.peaks.means[0]
 
     @property
     def log_mass(self) -> float:
@@ -66,7 +66,7 @@ def fit_from(posterior: Posterior, starts: Array, steps: int = STEPS) -> Laplace
         return LaplaceFit(posterior, LaplaceModes(nothing, height, np.zeros((1, 0, 0)), nothing))
     found = find_modes(lambda points, _: posterior.log_density(points), starts, steps, 0.03)
     order = np.argsort(-found.heights)
-    parts = (found.tops, found.heights, found.axes, found.widths)
+    parts = (found.means, found.heights, found.axes, found.widths)
     return LaplaceFit(posterior, LaplaceModes(*(part[order] for part in parts)))
 
 

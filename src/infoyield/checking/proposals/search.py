@@ -14,14 +14,6 @@ import numpy as np
 
 from infoyield.arrays import Array, log, normalised
 from infoyield.checking.proposals.base import MOST_FACTORS, Base
-from infoyield.checking.proposals.cross_validation import (
-    Folds,
-    HeldOut,
-    cross_validate,
-    cross_validate_exactly,
-    log_score,
-    mixture_at_modes,
-)
 from infoyield.checking.proposals.curve_edits import curve_edits
 from infoyield.checking.proposals.draft import Edit
 from infoyield.checking.proposals.fitting import LaplaceFit, fit_from, fit_multistart
@@ -29,9 +21,12 @@ from infoyield.checking.proposals.noise_edits import label_edits, noise_edits
 from infoyield.checking.proposals.parameter_edits import MOST_NUMBERS, numbers_in, parameter_edits
 from infoyield.errors import InputError
 from infoyield.inference import Belief
-from infoyield.inference.belief import Stratum
-from infoyield.inference.fitting import fit_posterior
-from infoyield.inference.mixtures import StudentMixture
+from infoyield.inference.cross_validation import (
+    Folds,
+    HeldOut,
+    cross_validate_near,
+    log_score,
+)
 from infoyield.model.runs import Runs
 from infoyield.progress import steps
 from infoyield.streams import stream
@@ -105,7 +100,7 @@ def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> LaplaceFit:
 
 
 def _further(one: Screened) -> Screened:
-    return replace(one, summit=fit_from(one.summit.posterior, one.summit.peaks.tops[:2]))
+    return replace(one, summit=fit_from(one.summit.posterior, one.summit.peaks.means[:2]))
 
 
 def _in_order(found: list[Screened]) -> list[Screened]:
@@ -147,8 +142,6 @@ ALIKE = 0.3
 """Two fits are one if the log likelihoods of the runs differ by less, in root sum of squares."""
 HOPELESS = 3.0
 """An edit whose best fit falls so many nats short of the gain needed is not fitted in full."""
-THIN = 0.02
-"""The share of effective draws under which a quick fit gives way to a thorough one."""
 
 
 @dataclass(frozen=True)
@@ -194,7 +187,7 @@ def search_edits(
         score, error = (score - one.naming) / math.log(2), math.hypot(error, standing_error)
         if (gain := score - standing / math.log(2)) > least:
             sentence = one.edit.say(_medians(parts[int(weights.argmax())]))
-            is_reliable = all(part.efficiency >= THIN for part in parts)
+            is_reliable = all(part.is_reliable for part in parts)
             error /= math.log(2)
             candidates.append(RankedEdit(one.edit, sentence, gain, error, score, is_reliable))
     candidates.sort(key=lambda candidate: -candidate.score)
@@ -222,17 +215,10 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
     weights = _weights(belief)
     order = np.argsort(-weights, kind="stable")
     order = order[weights[order] > 1e-9]
-    sampled = np.cumsum([bool(belief.strata[index].proposal) for index in order])
+    sampled = np.cumsum([belief.strata[index].is_sampled for index in order])
     kept = order[sampled <= MOST_STRATA]
-    parts = [_stratum(belief.strata[index], folds, belief.model.seed) for index in kept]
+    parts = [belief.strata[index].cross_validated(folds, belief.model.seed) for index in kept]
     return log_score(parts, weights[kept])
-
-
-def _stratum(stratum: Stratum, folds: Folds, seed: int) -> HeldOut:
-    if stratum.proposal is None:
-        return cross_validate_exactly(stratum.posterior, stratum.sample, folds)
-    assert isinstance(stratum.proposal, StudentMixture)
-    return cross_validate(stratum.posterior, stratum.proposal, folds, seed)
 
 
 def _best_fit(one: Screened) -> float:
@@ -265,7 +251,7 @@ def _identity(one: Screened) -> tuple[str, ...]:
 
 def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
     """One part for each combination of listed values that holds some of the mass."""
-    posterior, tops = one.summit.posterior, one.summit.peaks.tops
+    posterior, tops = one.summit.posterior, one.summit.peaks.means
     summits = [
         one.summit
         if (positions == posterior.positions).all()
@@ -274,12 +260,7 @@ def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
     ]
     most, parts = max(summit.log_mass for summit in summits), []
     for summit in (summit for summit in summits if summit.log_mass > most - 12):
-        part = cross_validate(summit.posterior, mixture_at_modes(summit), folds, seed)
-        if part.efficiency < THIN and isinstance(
-            found := fit_posterior(summit.posterior, seed)[0], StudentMixture
-        ):
-            part = cross_validate(summit.posterior, found, folds, seed)
-        parts.append(part)
+        parts.append(cross_validate_near(summit.posterior, summit.peaks, folds, seed))
     return parts
 
 

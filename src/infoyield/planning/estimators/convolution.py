@@ -29,7 +29,7 @@ ERRORS = {FINE: 0.002, COARSE: 0.005}
 def by_convolution(cloud: ParticleSet, runs: Runs, rough: bool = False) -> Yields | None:
     """None unless every stratum is sampled, and the means lie close beside the noise."""
     question = cloud.question
-    if question.quantities or not all(stratum.proposal for stratum in question.strata):
+    if question.quantities or not all(stratum.is_sampled for stratum in question.strata):
         return None
     bits, errors = np.empty((2, len(runs)))
     for rows in blocks(len(runs), sum(map(len, cloud.parts)), 2 * BLOCK):

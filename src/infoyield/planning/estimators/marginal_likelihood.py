@@ -136,25 +136,25 @@ class _StudentMixtures:
     """A mixture over its own peaks for each data set. Arrays are [data set, peak, ...]."""
 
     def __init__(self, peaks: LaplaceModes, which: Array) -> None:
-        self.tops, self.axes, self.widths = (
-            peaks.tops[which],
+        self.means, self.axes, self.widths = (
+            peaks.means[which],
             peaks.axes[which],
             peaks.widths[which],
         )
-        self.same = self._distances(self.tops.transpose(2, 0, 1)) < 2
+        self.same = self._distances(self.means.transpose(2, 0, 1)) < 2
         masses = peaks.heights[which] + np.log(self.widths).sum(axis=2)
         self.shares = normalised(masses - np.log(self.same.sum(axis=1))) + 1e-9
         self.shares /= self.shares.sum(axis=1, keepdims=True)
 
     def _distances(self, points: Array) -> Array:
-        offsets = points.transpose(1, 2, 0)[:, None] - self.tops[:, :, None]
+        offsets = points.transpose(1, 2, 0)[:, None] - self.means[:, :, None]
         white = offsets @ (self.axes / self.widths[:, :, None])
         return np.einsum("jpnd,jpnd->jpn", white, white)
 
     def draw(self, shares: Array, offsets: Array) -> Array:
         chosen = (shares[..., None] > np.cumsum(self.shares, axis=1)[:, None, :-1]).sum(axis=2)
         roots = self.axes * self.widths[:, :, None]
-        each = self.tops[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
+        each = self.means[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
         return np.take_along_axis(each, chosen[:, None, None], axis=1)[:, 0].transpose(1, 0, 2)
 
     def log_density(self, points: Array) -> Array:
@@ -211,7 +211,7 @@ def evidences(
     where the further rows leave enough of them, or the stratum is `lost` already."""
     stratum, predictive = question.strata[index], question.predictives[index]
     pool = (
-        stratum.reaching.draw(size, question.key) if stratum.proposal else stratum.sample.likely()
+        stratum.reaching.draw(size, question.key) if stratum.is_sampled else stratum.sample.likely()
     )
     log_weights = log(pool.weights)
     pairs = predictive.against(pool.draws, log_weights, simulated.runs)
@@ -219,7 +219,7 @@ def evidences(
         pairs, log_weights, len(simulated), pool.key is None, question.within
     )
     own = simulated.spans[index]
-    if not stratum.proposal:
+    if not stratum.is_sampled:
         return Evidences(logs, fits, pool, pairs, np.zeros(0, dtype=int), None)
     source = simulated.sources[index]
     own_term = simulated.fits[own] + source.log_weights - stratum.log_evidence - np.log(len(pool))

@@ -55,7 +55,7 @@ class ParticleSet:
     @staticmethod
     def of(question: Question, size: float, whole: float) -> "ParticleSet":
         """About `size` draws. Grids are taken whole if they have at most `whole` points."""
-        grids = {i: s.sample.likely() for i, s in enumerate(question.strata) if not s.proposal}
+        grids = {i: s.sample.likely() for i, s in enumerate(question.strata) if not s.is_sampled}
         fit = sum(map(len, grids.values())) <= whole
         samples = [
             grids[index]

@@ -174,7 +174,7 @@ class BatchSearch:
         strata = self.question.strata
         if self._listed is None or self._listed.shape[1] * self.most_runs > 400:
             return False
-        if any(s.proposal for s in strata) or sum(len(s.sample) for s in strata) > 64:
+        if any(s.is_sampled for s in strata) or sum(len(s.sample) for s in strata) > 64:
             return False
         spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
         return (

@@ -31,7 +31,7 @@ STEP = 1e-4
 def continuous_strata(question: Question) -> list[int]:
     """Those that have continuous parameters, and weight enough to matter."""
     heavy = np.flatnonzero(question.weights > 0.01 * question.weights.max())
-    return [int(index) for index in heavy if question.strata[index].proposal]
+    return [int(index) for index in heavy if question.strata[index].is_sampled]
 
 
 class BayesianDOptimal:

@@ -44,7 +44,7 @@ class ParticleSurrogate:
     ) -> None:
         self._question, self._candidates = question, candidates
         self._outcomes = question.belief.model.measured(controls)
-        whole = sum(len(s.sample) if not s.proposal else np.inf for s in question.strata) <= POOL
+        whole = sum(len(s.sample) if not s.is_sampled else np.inf for s in question.strata) <= POOL
         self._pools = [
             stratum.sample.likely()
             if whole or len(stratum.sample) == 1

@@ -1,9 +1,9 @@
-"""How well a hypothesis predicts runs that it was not fitted to.
+"""K-fold cross-validation by importance sampling (Gelfand, Dey and Chang 1992):
 
-The runs are dealt into folds, and each fold is predicted from the others. That prediction is the
-evidence of all the runs over the evidence of the others, so one importance sample gives every
-fold. Where leaving a fold out moves the fit too far for that, the sample is drawn again, with a
-share from around that fold's own fit.
+    p(fold | other runs) = Z(all runs) / Z(other runs)
+
+One sample gives every fold. Where leaving a fold out moves the posterior too far for that, the
+sample is drawn again, with a share from Laplace's approximation without that fold.
 """
 
 from collections.abc import Sequence
@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array, effective_size, log, log_sum, normalised, power_of_two
-from infoyield.checking.proposals.fitting import LaplaceFit, fit_from
 from infoyield.inference.densities import PriorDensity
+from infoyield.inference.fitting import fit_posterior
 from infoyield.inference.mixtures import StudentMixture, around_prior
 from infoyield.inference.posterior import Posterior, Sample, ruled_out
+from infoyield.model.newton import LaplaceModes, find_modes
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, stream
@@ -23,8 +24,8 @@ from infoyield.streams import SETS, stream
 FOLDS = 8
 WORK = 1 << 19
 """Rows times draws in one sample, above which samples shrink to their least size."""
-ENOUGH = 0.08
-"""The share of effective draws under which a sample is drawn again."""
+ENOUGH, THIN = 0.08, 0.02
+"""Shares of effective draws: under which a sample is drawn again, and is not trusted."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class HeldOut:
     losses: Array
     efficiency: float
 
+    @property
+    def is_reliable(self) -> bool:
+        return self.efficiency >= THIN
+
 
 def cross_validate(
     posterior: Posterior, mixture: StudentMixture, folds: Folds, seed: int
@@ -73,11 +78,11 @@ def cross_validate(
         [],
     )
     for attempt in range(3):
-        proposal = StudentMixture.blend(
-            [0.95, 0.05], [mixture.guarded(), around_prior(posterior.dimensions)]
+        density = StudentMixture.blend(
+            [0.95, 0.05], [mixture.defensive(), around_prior(posterior.dimensions)]
         )
-        sample = posterior.sample(proposal, size, (seed, "held out", attempt))
-        ratio = PriorDensity().log_density(sample.points) - proposal.log_density(sample.points)
+        sample = posterior.sample(density, size, (seed, "held out", attempt))
+        ratio = PriorDensity().log_density(sample.points) - density.log_density(sample.points)
         log_mass = posterior.hypothesis.prior.draws(sample.points, posterior.positions)[1]
         without = ruled_out(ratio + log_mass + _without(posterior, sample.draws, size, folds))
         weights = normalised(np.vstack([without, sample.log_weights]))
@@ -89,9 +94,7 @@ def cross_validate(
         parts = [mixture.split_to(8).refitted(sample.points, pooled / pooled.sum(), 3)]
         for fold in np.flatnonzero(shares[:-1] < ENOUGH):
             starts = sample.points[:, np.argsort(-without[fold])[:2]].T
-            parts.append(
-                mixture_at_modes(fit_from(posterior.given(folds.outside[fold]), starts, 10))
-            )
+            parts.append(_at_modes(_modes(posterior.given(folds.outside[fold]), starts)))
         mixture = StudentMixture.blend(
             [n / (len(parts) + 5) for n in (6, *[1] * (len(parts) - 1))], parts
         )
@@ -110,11 +113,20 @@ def cross_validate_exactly(posterior: Posterior, sample: Sample, folds: Folds) -
     return HeldOut(sample, np.repeat(losses[:, None], 1 + SETS, axis=1), 1.0)
 
 
-def mixture_at_modes(summit: LaplaceFit) -> StudentMixture:
-    """The peaks that hold some of the mass."""
-    peaks = summit.peaks
-    kept = peaks.log_masses >= peaks.log_masses.max() - 8
-    return StudentMixture(normalised(peaks.log_masses[kept]), peaks.tops[kept], peaks.roots[kept])
+def cross_validate_near(
+    posterior: Posterior, modes: LaplaceModes, folds: Folds, seed: int
+) -> HeldOut:
+    """For a posterior that has not been fitted, but whose `modes` are known. It is fitted after
+    all if Laplace's approximation proves too poor."""
+    part = cross_validate(posterior, _at_modes(modes), folds, seed)
+    if part.is_reliable:
+        return part
+    density = fit_posterior(posterior, seed).checked().density
+    return (
+        cross_validate(posterior, density, folds, seed)
+        if isinstance(density, StudentMixture)
+        else part
+    )
 
 
 def log_score(parts: Sequence[HeldOut], weights: Array) -> tuple[float, float]:
@@ -126,6 +138,17 @@ def log_score(parts: Sequence[HeldOut], weights: Array) -> tuple[float, float]:
     scores = -log_sum(losses, axis=0).sum(axis=0)
     with np.errstate(invalid="ignore"):
         return float(scores[0]), float(scores[1:].std(ddof=1) / np.sqrt(SETS))
+
+
+def _modes(posterior: Posterior, starts: Array) -> LaplaceModes:
+    found = find_modes(lambda points, _: posterior.log_density(points), starts, 10, 0.03)
+    return found[np.argsort(-found.heights)]
+
+
+def _at_modes(modes: LaplaceModes) -> StudentMixture:
+    """Laplace's approximation at the modes that hold some of the mass."""
+    heavy = modes[modes.log_masses >= modes.log_masses.max() - 8]
+    return StudentMixture(normalised(heavy.log_masses), heavy.means, heavy.roots)
 
 
 def _without(posterior: Posterior, draws: Draws, size: int, folds: Folds) -> Array:

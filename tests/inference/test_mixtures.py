@@ -48,7 +48,7 @@ def test_a_swap_and_a_cycle_generate_every_order():
 @given(st.integers(0, 10**6), st.integers(2, 4), st.booleans())
 def test_draws_follow_the_stated_density(seed, size, symmetric):
     """Weighted by it, they integrate an uneven normal density to 1."""
-    mixture = random_mixture(seed, size, all_orders(size) if symmetric else None).guarded()
+    mixture = random_mixture(seed, size, all_orders(size) if symmetric else None).defensive()
     points = mixture.draw(normal_scores((seed,), size + SPARE, 1 << 15))
     target = stats.norm.logpdf(points.T, np.linspace(-0.3, 0.5, size), 0.6).sum(axis=1)
     weights = np.exp(target - mixture.log_density(points))

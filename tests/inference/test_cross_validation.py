@@ -4,14 +4,13 @@ from scipy import special, stats
 from studies import design, line, rows
 
 from infoyield import Study
-from infoyield.checking.proposals.cross_validation import (
-    Folds,
-    cross_validate,
-    cross_validate_exactly,
-    log_score,
-    mixture_at_modes,
-)
 from infoyield.checking.proposals.fitting import fit_from
+from infoyield.inference.cross_validation import (
+    Folds,
+    cross_validate_exactly,
+    cross_validate_near,
+    log_score,
+)
 
 
 def scored(study):
@@ -19,9 +18,7 @@ def scored(study):
     posterior = stratum.posterior
     folds = Folds.of(posterior.runs, 0)
     summit = fit_from(posterior, np.zeros((1, posterior.dimensions)))
-    return folds, *log_score(
-        [cross_validate(posterior, mixture_at_modes(summit), folds, 0)], np.ones(1)
-    )
+    return folds, *log_score([cross_validate_near(posterior, summit.peaks, folds, 0)], np.ones(1))
 
 
 def normal_score(folds, everything, covariance):

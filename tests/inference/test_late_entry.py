@@ -12,7 +12,7 @@ from scipy import special, stats
 from infoyield import InputError, Study
 from infoyield.inference import model_averaging
 from infoyield.inference.diagnostics import diagnose
-from infoyield.inference.fitting import first_fit
+from infoyield.inference.fitting import fit_posterior
 from infoyield.inference.late_entry import (
     counts_by_file,
     fingerprint,
@@ -114,8 +114,10 @@ def test_successive_entries_are_bayes_rule_toss_by_toss(tosses, early, late):
     ],
 )
 def test_with_no_later_runs_the_probabilities_are_as_stated(stated, expected, monkeypatch):
-    fits, fit = [], first_fit
-    monkeypatch.setattr(model_averaging, "first_fit", lambda *given: fits.append(1) or fit(*given))
+    fits, fit = [], fit_posterior
+    monkeypatch.setattr(
+        model_averaging, "fit_posterior", lambda *given: fits.append(1) or fit(*given)
+    )
     new, other = coin("uniform(0, 1)", 9, stated[0]), coin(0.1, {"data frame": 9}, stated[1])
     belief = believe([1] * 9, old=coin(0.5), new=new, other=other)
     assert belief.probabilities == pytest.approx(expected, abs=1e-14)
