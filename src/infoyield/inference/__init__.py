@@ -1,11 +1,14 @@
 """From a model and its runs to a `Belief`: a probability for each hypothesis, and parameter draws.
 
-Start with `belief`, then `weighing.weigh`, which builds one. For each stratum it calls `fitting`,
-which shapes a `proposal` to the `posterior` by `tempering` and a search for its `modes`, and draws
-from it by `importance`. The search uses `line_scans` and `symmetry`.
-`updating` takes in further runs, `entering` handles hypotheses that were added late, and
-`other_priors` asks what another prior would have given. `summaries`, `diagnostics` and `undefined`
-put a belief into numbers and notes.
+Start with `belief`, then `model_averaging`, which builds one from the fit of each `posterior`.
+`late_entry` says which runs judge a hypothesis that was added late.
+
+The sampler is private to this package. `fitting` directs it: `smc` and the search for `modes` (with
+`line_scans`) shape `mixtures`, helped by `nested_laplace` and `relabelling`, and
+`importance_sampling` draws from them.
+
+From a belief: `summaries` gives numbers, and `diagnostics`, `undefined` and `unsolved` give notes
+and refusals. `cross_validation` and `prior_sensitivity` ask what other runs or priors would give.
 """
 
 from infoyield.inference.belief import Belief, Stratum

@@ -1,4 +1,8 @@
-"""MERGED"""
+"""Importance densities: what one must offer, the prior as one, and Student's t for the others.
+
+Points are [coordinate, point], in the prior's standard normal scores. A multivariate t point is a
+normal one times sqrt(ν / χ²_ν), so it is a smooth function of quasi-random normal scores.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,11 +1,8 @@
-"""MERGED
+"""Which runs only train a hypothesis that enters late, and which judge it.
 
-Which runs only train a hypothesis that enters late, and which judge it.
-
-Short codes by which runs without ids are known again, after their table is added to or sorted.
-
-A run's code is the first 25 bits of the SHA-256 of its settings, groups and results, in base 32.
-Study files keep these codes, so they must never be computed otherwise.
+Runs are counted in the order of their ids. Without ids they are known again, after their table is
+added to or sorted, by a fingerprint: the first 25 bits of the SHA-256 of a run's settings, groups
+and results, in base 32. Study files keep these, so they must never be computed otherwise.
 """
 
 import base64

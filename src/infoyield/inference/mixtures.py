@@ -1,6 +1,10 @@
-"""Densities that are easy to draw from: the prior, and mixtures fitted to a posterior.
+"""Mixtures of multivariate Student t densities, fitted to weighted points by the EM algorithm.
 
-Points are [coordinate, point], in the prior's standard normal scores.
+    q(x) = Σ_k w_k t_ν(x; μ_k, L_k L_k')
+
+Points are [coordinate, point], in the prior's standard normal scores. The EM steps are those of
+normal components, so the t's tails reach beyond the points. A defensive mixture (Hesterberg 1995)
+adds wide copies, which bound the importance weights.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,17 +1,13 @@
-"""MERGED
-
-The modes of a posterior, by multistart Newton's method and cyclic line search.
+"""The modes of a posterior, by multistart Newton's method and cyclic line search.
 
 Newton's method finds only the mode above its start, and a rough likelihood has thousands. So lines
-through the best mode are scanned along every coordinate. If some have several maxima, independent
+past the best mode are scanned along every coordinate. If some have several maxima, independent
 chains start from the prior. Each scans those coordinates, climbs from the highest maxima, and moves
-to its best mode, until it gains nothing. The chains are doubled until several reach the same best
-height (the stopping rule of Boender and Rinnooy Kan 1987, in its simplest form).
+to its best mode, until it gains nothing. The chains are doubled until three reach the same height.
 
-Label switching: the reorderings and changes of sign that leave a posterior as it is.
-
-Two modes of the same height suggest a symmetry, by matching their coordinates. It is kept if it
-holds at other points too. A false one would cost efficiency, but bias nothing.
+Label switching gives every mode copies. Two modes of the same height suggest a symmetry, by the
+linear assignment of their coordinates, and it is kept if it holds at other points too. A false one
+would cost efficiency, but bias nothing.
 """
 
 from dataclasses import dataclass, replace

@@ -125,11 +125,11 @@ class Posterior:
             points
         )
 
-    def sample(self, proposal: ImportanceDensity, size: int, key: Key) -> Sample:
+    def sample(self, density: ImportanceDensity, size: int, key: Key) -> Sample:
         """An importance sample."""
-        points = proposal.draw(normal_scores(key, self.dimensions + SPARE, size))
+        points = density.draw(normal_scores(key, self.dimensions + SPARE, size))
         draws, terms = self.evaluate(points)
-        ratio = PriorDensity().log_density(points) - proposal.log_density(points)
+        ratio = PriorDensity().log_density(points) - density.log_density(points)
         return Sample(points, draws, ruled_out(terms) + ratio, key)
 
     def enumerate(self) -> Sample:

@@ -1,7 +1,9 @@
-"""Sequential Monte Carlo with adaptive tempering (Del Moral, Doucet and Jasra 2006).
+"""Sequential Monte Carlo (SMC) with adaptive tempering (Del Moral, Doucet and Jasra 2006).
 
-At a temperature t between 0 and 1 the particles follow start^(1 - t) * posterior^t. Each step
-raises t, resamples, refits a mixture to the particles and moves them by Metropolis steps. The
+At an inverse temperature β between 0 and 1, the particles follow start^(1 - β) · posterior^β. Each
+step raises β as far as the effective sample size allows, resamples systematically, refits a mixture
+to the particles and moves them by Metropolis-Hastings: independent draws from the mixture, then
+differential evolution (ter Braak 2006) and Crank-Nicolson steps where those are refused. The
 product of the steps' mean weights estimates the evidence.
 """
 
@@ -51,11 +53,11 @@ class _Particles:
         self.base, self.ratio = self.base[which], self.ratio[which]
 
     def move(
-        self, to: Array, correction: Array | float, heat: float, rng: np.random.Generator
+        self, to: Array, correction: Array | float, beta: float, rng: np.random.Generator
     ) -> float:
         """One Metropolis step; returns the share that moved."""
         base, ratio = self._heights(to)
-        gain = base - self.base + heat * (ratio - self.ratio) + correction
+        gain = base - self.base + beta * (ratio - self.ratio) + correction
         moved = -rng.standard_exponential(len(gain)) < gain
         self.points = np.where(moved, to, self.points)
         self.base = np.where(moved, base, self.base)
@@ -86,28 +88,30 @@ def run_smc(
     mixture = start if isinstance(start, StudentMixture) else around_prior(dimensions)
     mixture = replace(mixture, symmetries=symmetries or mixture.symmetries)
     components = supported(COMPONENTS * (3 if thorough else 1), size, dimensions)
-    heat, stride, nudge, evidence, trail = 0.0, 0.5, 0.5, 0.0, []
+    beta, stride, nudge, evidence, trail = 0.0, 0.5, 0.5, 0.0, []
     lingering = LAST_STEPS if thorough else 1
     for _ in range(MOST_STEPS):
         weights = np.full(size, 1 / size)
-        if heat < 1:
-            rise = _next_rise(particles.ratio, 1 - heat)
-            heat += rise
+        if beta < 1:
+            rise = _next_rise(particles.ratio, 1 - beta)
+            beta += rise
             evidence += float(log_sum(rise * particles.ratio)) - np.log(size)
             weights = normalised(rise * particles.ratio)
         mixture = mixture.split_to(components).refitted(particles.points, weights, 1)
         particles.keep(invert(weights, (np.arange(size) + rng.random()) / size))
         fresh = mixture.draw(rng.standard_normal((dimensions + SPARE, size)))
         correction = mixture.log_density(particles.points) - mixture.log_density(fresh)
-        if particles.move(fresh, correction, heat, rng) < 0.4 or (thorough and heat >= 1):
+        if particles.move(fresh, correction, beta, rng) < 0.4 or (thorough and beta >= 1):
             for _ in range(2 if thorough or dimensions > FEW else 0):
                 steps = np.minimum(nudge * np.exp(0.7 * rng.standard_normal(size)), 1)
-                moved = particles.move(*mixture.nudged(particles.points, steps, rng), heat, rng)
+                moved = particles.move(*mixture.nudged(particles.points, steps, rng), beta, rng)
                 nudge = min(nudge * np.exp(moved - 0.35), 1)
-            moved = particles.move(_walk(particles.points, stride, rng), 0.0, heat, rng)
+            moved = particles.move(
+                _differential_evolution(particles.points, stride, rng), 0.0, beta, rng
+            )
             stride *= np.exp(2 * (moved - 0.25))
         trail.append(particles.points[:, rng.integers(size, size=TRAIL)])
-        if not (lingering := lingering - (heat >= 1)):
+        if not (lingering := lingering - (beta >= 1)):
             break
     return SMCRun(particles.points, mixture, np.hstack(trail), evidence)
 
@@ -119,7 +123,7 @@ def supported(components: int, points: float, dimensions: int) -> int:
     return int(np.clip(points / (20 * dimensions), 1, components))
 
 
-def _walk(points: Array, stride: float, rng: np.random.Generator) -> Array:
+def _differential_evolution(points: Array, stride: float, rng: np.random.Generator) -> Array:
     """Steps along the difference of two other particles, which has the cloud's own shape."""
     size = points.shape[1]
     difference = points[:, rng.permutation(size)] - points[:, rng.permutation(size)]
@@ -127,7 +131,7 @@ def _walk(points: Array, stride: float, rng: np.random.Generator) -> Array:
 
 
 def _next_rise(ratio: Array, room: float) -> float:
-    """The largest rise in temperature, up to `room`, that keeps enough of the particles."""
+    """The largest rise in beta, up to `room`, that keeps enough of the particles."""
     ratio = ratio[np.isfinite(ratio)]
     ratio = np.maximum(ratio - ratio.max(), -1e290)
 

@@ -1,13 +1,8 @@
-"""MERGED
+"""Posteriors of single parameters and of named quantities, as a few numbers each.
 
-Posteriors of single parameters and of named quantities, as a few numbers each.
-
-Weighted quantiles, with their numerical errors by Woodruff's method.
-
-The share of the weight below a quantile varies between the independent sets of a sample. If its
-standard error is e, that of the quantile Q(p) is (Q(p + 2e) - Q(p - 2e)) / 4.
-
-Woodruff (1952), Journal of the American Statistical Association 47, 635-646.
+Quantiles are weighted, with Woodruff's (1952) error. The share of the weight below a quantile
+varies between the independent sets of a sample. If its standard error is e, that of the quantile
+Q(p) is (Q(p + 2e) - Q(p - 2e)) / 4.
 """
 
 from collections.abc import Mapping

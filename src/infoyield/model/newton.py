@@ -1,7 +1,10 @@
-"""Climb many log densities at once by Newton's method, and take the curvature at each top.
+"""The modes of many log densities at once, by Newton's method, with Laplace's approximation at each.
 
-Points are standard normal scores of a prior, so no peak is much wider than 1. Derivatives are
-finite differences along the current curvature's own axes, which suits peaks of any width.
+    step = |H|⁻¹ g, and log ∫ p ≈ log p(mode) + ½ log det(2π |H|⁻¹)
+
+|H| is the Hessian with its eigenvalues made positive, so a step also rises from a saddle. Points
+are standard normal scores of a prior, so no mode is much wider than 1. Derivatives are finite
+differences along the current curvature's own axes, which suits modes of any width.
 """
 
 from collections.abc import Callable, Sequence
@@ -47,7 +50,7 @@ class LaplaceModes:
 
     @property
     def roots(self) -> Array:
-        """Matrices that turn standard normal points into offsets from the tops."""
+        """Matrices that turn standard normal points into offsets from the means."""
         return self.axes * self.widths[:, None, :]
 
     @property
