@@ -17,7 +17,8 @@ from infoyield.inference import Belief, fit_belief
 from infoyield.model.claim import Reference
 from infoyield.model.design_space.factors import Design
 from infoyield.model.expressions import Function
-from infoyield.model.model import Goal, Model
+from infoyield.model.goals import Goal
+from infoyield.model.model import Model
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study
 from infoyield.spec.sources import Sources
@@ -86,7 +87,7 @@ class Study:
         self,
         *,
         top: int = 10,
-        goal: str | None = None,
+        goal: str | Goal | None = None,
         runs: int | None = None,
         budget: float | None = None,
         fix: Settings | None = None,
@@ -125,7 +126,7 @@ class Study:
             self._sources.patterns,
         )
 
-    def score(self, plans: Any, *, goal: str | None = None) -> "Scores":
+    def score(self, plans: Any, *, goal: str | Goal | None = None) -> "Scores":
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
         from infoyield.commands.score import score
 
@@ -138,7 +139,7 @@ class Study:
         settings: Settings | None = None,
         /,
         *,
-        goal: str | None = None,
+        goal: str | Goal | None = None,
         replicates: int = 10,
         **named: Setting,
     ) -> "Curve":
@@ -206,7 +207,7 @@ class Study:
         *,
         campaigns: int | None = None,
         max_runs: int | None = None,
-        goal: str | None = None,
+        goal: str | Goal | None = None,
         truth: str | None = None,
         true: Settings | None = None,
         jobs: int | None = None,
@@ -237,7 +238,7 @@ class Study:
     def report(
         self,
         *,
-        goal: str | None = None,
+        goal: str | Goal | None = None,
         runs: int | None = None,
         budget: float | None = None,
         wells: int | None = None,
@@ -253,7 +254,7 @@ class Study:
         return figure(self._reporter(**as_report), name)
 
     def _reporter(
-        self, goal: str | None = None, fix: Settings | None = None, **size: Any
+        self, goal: str | Goal | None = None, fix: Settings | None = None, **size: Any
     ) -> "Reporter":
         from infoyield.report.reporter import Reporter
 
@@ -284,8 +285,8 @@ class Study:
     def _state(self, *notes: str) -> State:
         return State(self.belief, self.data.pending, (*self.data.notes, *notes))
 
-    def _goal(self, text: str | None) -> Goal:
-        return self.model.goal if text is None else read_goal(text, self.model)
+    def _goal(self, goal: str | Goal | None) -> Goal:
+        return self.model.goal if goal is None else read_goal(goal, self.model)
 
     def _design(self, fix: Settings | None) -> Design:
         return read_fixed(fix or {}, self._layout, self.data)

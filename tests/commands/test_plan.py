@@ -3,6 +3,7 @@ import pytest
 from studies import line, rows
 
 from infoyield import InputError, Study
+from infoyield.model.goals import EVERYTHING
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving
 
@@ -66,7 +67,7 @@ def test_large_counts_are_not_taken_for_quick_tables():
             predict={"y": "poisson(rate*x)"},
         )
         return SuccessiveHalving(
-            Question.of(study.belief, "everything"), study.model.design, 1, ()
+            Question.of(study.belief, EVERYTHING), study.model.design, 1, ()
         ).is_quick
 
     assert is_quick(10)

@@ -7,6 +7,7 @@ import pytest
 from studies import bits_between, line, line_covariance, rows, score
 
 from infoyield import Study
+from infoyield.model.goals import EVERYTHING
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.laplace import by_laplace
 from infoyield.planning.estimators.marginal_likelihood import SampleSizes
@@ -21,7 +22,7 @@ BOUNDED = MILD | {"b": "uniform(0.1, 0.5)", "noise": "lognormal(-2, 0.2)"}
 
 
 def ask(study):
-    return Question.of(study.belief, "everything")
+    return Question.of(study.belief, EVERYTHING)
 
 
 @pytest.mark.parametrize("noise", [25, 1, 0.005])

@@ -6,6 +6,7 @@ from scipy import special, stats
 from studies import assert_close, bits_between, line, line_covariance, rows, score
 
 from infoyield import InputError, Study, expected_information
+from infoyield.model.goals import GOAL_WORDS
 from infoyield.model.runs import Runs
 from infoyield.planning.estimators.binning import one_reading
 from infoyield.planning.estimators.convolution import by_convolution
@@ -131,7 +132,7 @@ def test_the_convolution_agrees_with_the_bins(goal, family, rough, xs):
     laws = (f"{family}(exp(m/2)*x, 0.4)", f"{family}(abs(m)*x, 0.4)")
     study = rivals(*laws, parameters={"m": "normal(0, 1)"})
     runs = Runs(np.array([1, 1, 5]), {"x": np.array(xs)})
-    cloud = ParticleSet.of(Question.of(study.belief, goal), 16384, 0)
+    cloud = ParticleSet.of(Question.of(study.belief, GOAL_WORDS[goal]), 16384, 0)
     fast, general = by_convolution(cloud, runs, rough), one_reading(cloud, runs, 24)
     assert (np.abs(fast.bits - general.bits) < 2 * np.hypot(fast.errors, general.errors)).all()
     assert fast.errors.max() < (0.01 if rough else 0.005)

@@ -176,4 +176,4 @@ def test_precise_readings_that_leave_a_curved_ridge():
 )
 def test_a_quantity_that_the_others_fix_is_not_counted_again(goal, kept):
     study = line(goal=goal.split(", "))
-    assert len(Quantities(study.model.goal, study.belief).formulas) == kept
+    assert len(Quantities(study.model.goal.estimand.quantities, study.belief).functions) == kept

@@ -14,6 +14,9 @@ from infoyield.commands.rounds import PlannedRun, Round
 from infoyield.commands.score import PlanScore, Scores
 from infoyield.commands.status import HypothesisStatus, Status
 from infoyield.inference.summaries import Shares, Summary
+from infoyield.model.expressions import parse
+from infoyield.model.goals import HYPOTHESES, QuantityGoal
+from infoyield.spec import build_study
 
 OK = Fit("ok", "It fits.", 20, -1.0, surprises=(Surprise("a.csv", 4, "y", {"dose": 2}, 5.0),))
 FAR = Surprise("a.csv", 9, "y", {"dose": 8}, 40.0)
@@ -38,17 +41,33 @@ def experiment(bits, cost=1.0, tied=False, **settings):
     return Experiment(settings, 1, (), bits, 0.002, cost, bits / cost, tied, "exact")
 
 
+MODEL = build_study(
+    {
+        "factors": {"x": [1]},
+        "parameters": {"p": "uniform(0, 1)"},
+        "predict": {"y": "normal(p*x, 1)"},
+    },
+    {},
+).model
+WORDS = HYPOTHESES.words(MODEL)
+
+
+def words_for(quantity):
+    return QuantityGoal((parse(quantity),)).words(MODEL)
+
+
 def scores(*plans, tied=(), controls=None):
     rows = (
         PlanScore(name, 1, bits, 0.01, cost, bits / cost, controls or {}, None, name in tied, "")
         for name, bits, cost in plans
     )
-    return Scores("", "hypotheses", 0, tuple(rows), ())
+    return Scores("", "hypotheses", WORDS, 0, tuple(rows), ())
 
 
 PLAN = Plan(
     title="Which law?",
     goal="hypotheses",
+    goal_words=WORDS,
     experiments=(experiment(0.5, tied=True, dose=2.0), experiment(0.25, dose=4.0)),
     advice="continue",
     reason="Go on.",
@@ -96,7 +115,21 @@ def test_advice_to_stop_leads_and_nothing_is_urged(advice, chosen):
 
 def test_a_curve_draws_what_controls_add():
     bare = Growth((0.25, 0.5), (0, 0), (1, 2), 0.25, 0.6, 0)
-    both = Curve((0.5, 1.0), (0, 0), (2, 4), 0.5, None, 0, "", "Ki", {"S": 1}, ("blank",), bare, ())
+    both = Curve(
+        (0.5, 1.0),
+        (0, 0),
+        (2, 4),
+        0.5,
+        None,
+        0,
+        "",
+        "Ki",
+        words_for("Ki"),
+        {"S": 1},
+        ("blank",),
+        bare,
+        (),
+    )
     text = said(both)
     assert f"1 {'#' * 6}{'+' * 6} 0.500 0 2 0.250 1 2 {'#' * 12}{'+' * 12} 1.00" in text
     assert "its capacity has no limit" in text
@@ -172,7 +205,7 @@ def test_many_factors_fit_in_80_columns_with_no_figure_cut():
         (replace(PLAN, pending=3), "3 runs with no result yet"),
         (replace(status(a=hypothesis(1.0)), pending=1), "the results of 1 run."),
         (replace(PLAN, candidates=None), "that a search found"),
-        (replace(PLAN, goal="Vm / Km"), "0.500 bits about Vm / Km."),
+        (replace(PLAN, goal_words=words_for("Vm / Km")), "0.500 bits about Vm / Km."),
         (replace(PLAN, hypothesis_bits=0.2), "0.20 are about which hypothesis holds and 0.30"),
         (replace(PLAN, forecast=Forecast("settle", 1, 6, 6.0, True)), "about 6 runs should settle"),
         (replace(PLAN, forecast=Forecast("halve", 1, 9, 45.0, False)), "of 45, would probably not"),

@@ -34,7 +34,12 @@ def test_the_manuals_study(tmp_path):
     (tmp_path / "study.toml").write_text(ENZYME)
     file = read_study(tmp_path, {})
     study = file.model
-    assert (file.data, file.folder, study.goal, study.seed) == (None, tmp_path, "hypotheses", 0)
+    assert (file.data, file.folder, study.goal.text, study.seed) == (
+        None,
+        tmp_path,
+        "hypotheses",
+        0,
+    )
     assert [h.weight for h in study.hypotheses] == pytest.approx([1 / 3, 2 / 3])
     assert names(study.hypotheses[0]) == ["Vm", "Km", "Ki", "sigma"]
     runs = study.design.experiments()[[4]]
@@ -86,7 +91,7 @@ def test_named_experiments_inline_and_from_a_file(tmp_path):
     (tmp_path / "s.toml").write_text('experiments = "crosses.csv"\npredict.w = "bernoulli(share)"')
     for study in (model(CROSSES), read_study(tmp_path / "s.toml", {}).model):
         assert study.design.experiments().setting(1) == {"experiment": "Hy x Hy", "share": 0.25}
-        assert (study.hypotheses[0].name, study.goal) == ("model", "everything")
+        assert (study.hypotheses[0].name, study.goal.text) == ("model", "everything")
 
 
 def test_a_shared_entry_means_what_each_hypothesis_makes_of_it():

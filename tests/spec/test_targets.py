@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 
 from infoyield.errors import InputError
-from infoyield.model.model import goal_text
 from infoyield.model.runs import Runs
 from infoyield.spec import build_study, read_goal, read_study
 
@@ -34,7 +33,7 @@ def names(parameters):
 
 def test_the_manuals_plates():
     study = model(re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[2])
-    assert (study.groups, study.controls, goal_text(study.goal)) == (("plate",), ("blank",), "gain")
+    assert (study.groups, study.controls, study.goal.text) == (("plate",), ("blank",), "gain")
     assert (study.outcomes["signal"].low, study.outcomes["signal"].high) == (0, np.inf)
     assert [(quantity.text, sd) for quantity, sd in study.precision] == [("gain", 0.1)]
 
@@ -109,25 +108,25 @@ def test_relevance_brings_its_parameters_and_lets_into_every_hypothesis():
 )
 def test_a_goal_is_the_same_in_the_file_and_as_an_option(written, expected):
     for goal in (model(RIVALS, goal=written).goal, read_goal(written, model(RIVALS))):
-        assert (goal if isinstance(goal, str) else [one.text for one in goal]) == expected
+        assert ([one.text for one in goal.estimand.formulas] or goal.text) == expected
 
 
 def test_a_later_goal_may_use_lets_that_no_prediction_does():
     study = model(RIVALS)
-    (goal,) = read_goal("twice", study)
+    (goal,) = read_goal("twice", study).formulas
     assert study.hypotheses[0].evaluate(goal, {"Vm": np.array(6.0), "Km": np.array(4.0)}) == 3
 
 
 def test_a_goal_may_be_a_quantity_that_a_hypothesis_lacks():
     study = model(RIVALS, goal="Ki")
-    assert [h.lacks(study.goal[0]) for h in study.hypotheses] == [["Ki"], []]
+    assert [h.lacks(study.goal.formulas[0]) for h in study.hypotheses] == [["Ki"], []]
 
 
 def test_a_hypothesis_may_define_a_let_for_the_goal_alone():
     study = model(RIVALS + "hypotheses.plain.let.Ki = 0", goal=["Ki"], precision={"Vm/Km": 1})
-    assert study.hypotheses[0].evaluate(study.goal[0], {}) == 0
+    assert study.hypotheses[0].evaluate(study.goal.formulas[0], {}) == 0
     study = model(RIVALS + 'hypotheses.plain.let.k = 0\nhypotheses.blocked.let.k = "Ki"', goal="k")
-    assert study.hypotheses[1].evaluate(study.goal[0], {"Ki": np.array(2.0)}) == 2
+    assert study.hypotheses[1].evaluate(study.goal.formulas[0], {"Ki": np.array(2.0)}) == 2
 
 
 @pytest.mark.parametrize(

@@ -9,16 +9,15 @@ from infoyield.inference import Belief
 from infoyield.inference.summaries import coarse_grids
 from infoyield.measures.estimate import Estimate
 from infoyield.model.design_space.factors import Design
-from infoyield.model.expressions import Formula
-from infoyield.model.model import Goal, Model, goal_text
+from infoyield.model.goals import EVERYTHING, DrawFunction, Verdict
 from infoyield.planning import information
-from infoyield.planning.quantities import believed, spread_of
+from infoyield.planning.quantities import mode_of, sd_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving
 from infoyield.planning.separability import is_inseparable
 from infoyield.planning.utility import utility_per_row
 from infoyield.streams import stream
-from infoyield.words import first_few, listed, percent_at_least
+from infoyield.words import first_few, listed
 
 Advice = Literal["continue", "settled", "indistinguishable", "revise"]
 
@@ -31,15 +30,16 @@ UNTRIED = 0.2
 
 def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, str]:
     """The advice and its reason. `best` is the greatest yield found for any plan."""
-    if reason := settled(question):
+    judged = verdict(question)
+    if judged.is_met:
         if doubtful := _unreliable(question.belief):
             return "continue", (
                 f"The goal seems to be reached, but the calculation for {listed(doubtful)} is "
                 "unreliable, so it is not safe to stop. The notes say what to change."
             )
-        reason += _coarse(question)
+        reason = judged.reason + _coarse(question)
         return "settled", reason + _untried(question, design) + _other_goal(question, design)
-    hopeless = question.goal == "hypotheses" and best.value - 2 * best.error < NOTHING
+    hopeless = question.goal.estimand.is_hypothesis_alone and best.value - 2 * best.error < NOTHING
     if hopeless and _cannot_separate(question, design):
         belief = question.belief
         pairs = zip(belief.model.hypotheses, belief.probabilities, strict=True)
@@ -49,74 +49,30 @@ def advise(question: Question, design: Design, best: Estimate) -> tuple[Advice, 
             f"No allowed experiment can separate {listed(names)}, however often it is run. "
             "Allow other settings, or measure something on which they differ."
         )
-    if question.goal == "hypotheses":
-        return (
-            "continue",
-            f"No hypothesis has reached {100 * question.belief.model.settled:g}% yet.",
-        )
-    return "continue", "There is more to learn."
+    return "continue", judged.reason
 
 
-def shortfalls(question: Question) -> list[tuple[Formula, float, float]]:
-    """The quantities that have a target of precision, each with its sd and that target. The sd is
-    NaN once the hypotheses that lack the quantity are established."""
-    model = question.belief.model
-    return [
-        (formula, spread_of(formula, question.belief), target)
-        for formula, target in model.precision
-        if isinstance(question.goal, str) or formula.is_among(question.goal)
-    ]
+def verdict(question: Question) -> Verdict:
+    """The goal's own word on whether it is met."""
+    return question.goal.verdict(_View(question))
 
 
-def choices(goal: Goal, model: Model) -> list[Formula]:
-    """The goal's quantities that have no target of precision. Each is settled only when one of its
-    values is probable enough."""
-    precise = tuple(formula for formula, _ in model.precision)
-    return [] if isinstance(goal, str) else [f for f in goal if not f.is_among(precise)]
+class _View:
+    """A question's belief, as a `BeliefView`."""
 
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self.model, self.probabilities = question.belief.model, question.belief.probabilities
 
-def likeliest(formula: Formula, belief: Belief) -> tuple[float, float]:
-    """A quantity's most probable value, and its probability."""
-    values, weights = believed(formula, belief)
-    distinct, which = np.unique(values, return_inverse=True)
-    chances = np.bincount(which, weights)
-    return float(distinct[chances.argmax()]), float(chances.max())
+    @property
+    def open_bits(self) -> float | None:
+        return self._question.open_bits
 
+    def sd(self, quantity: DrawFunction) -> float:
+        return sd_of(quantity, self._question.belief)
 
-def settled(question: Question) -> str:
-    """Why the goal counts as settled; empty if it does not."""
-    belief, goal, model = question.belief, question.goal, question.belief.model
-    leader = belief.leader
-    established = belief.probabilities[leader] >= model.settled
-    if goal == "hypotheses":
-        if len(model.hypotheses) == 1:
-            return "The study has one hypothesis, so there is no choice to make."
-        if not established:
-            return ""
-        chance = percent_at_least(belief.probabilities[leader])
-        return (
-            f"{model.hypotheses[leader].name} has a probability of "
-            f"{'over ' * (chance == '99.9%')}{chance}, and {100 * model.settled:g}% settles it."
-        )
-    if question.open_bits is not None and question.open_bits < 1e-6:
-        return f"Nothing in the goal ({goal_text(goal)}) is uncertain any more."
-    found = shortfalls(question)
-    if any(sd > target for _, sd, target in found):
-        return ""
-    reasons = [
-        f"{f.text} is known to an sd of {sd:.3g}, within {target:g}"
-        if sd >= 0
-        else f"the hypotheses without {f.text} have reached {100 * model.settled:g}%"
-        for f, sd, target in found
-    ]
-    if isinstance(goal, str):
-        done = found and (established or goal == "parameters")
-        return f"The precision is reached: {'; '.join(reasons)}." if done else ""
-    for formula in choices(goal, model):
-        if likeliest(formula, belief)[1] < model.settled:
-            return ""
-        reasons.append(f"one value of {formula.text} has reached {100 * model.settled:g}%")
-    return f"The goal is reached: {'; '.join(reasons)}."
+    def mode_probability(self, quantity: DrawFunction) -> float:
+        return mode_of(quantity, self._question.belief)[1]
 
 
 def _unreliable(belief: Belief) -> list[str]:
@@ -137,7 +93,8 @@ def _coarse(question: Question) -> str:
 def _untried(question: Question, design: Design) -> str:
     """A sentence on settings at which a winner has never been tested, if there are such."""
     runs, gaps = question.belief.runs, []
-    if question.goal != "hypotheses" or len(question.belief.model.hypotheses) < 2 or not len(runs):
+    has_rivals = len(question.belief.model.hypotheses) > 1
+    if not (question.goal.estimand.is_hypothesis_alone and has_rivals and len(runs)):
         return ""
     for name, factor in design.factors.items():
         levels, seen = factor.values, runs.settings[name]
@@ -158,8 +115,10 @@ def _untried(question: Question, design: Design) -> str:
 
 def _other_goal(question: Question, design: Design) -> str:
     """A sentence on what is still to learn beyond a settled goal; empty if that is nothing."""
-    other = question.about("everything")
-    if question.goal == "everything" or (other.open_bits is not None and other.open_bits < NOTHING):
+    other = question.about(EVERYTHING)
+    if question.goal.estimand.is_whole_draw or (
+        other.open_bits is not None and other.open_bits < NOTHING
+    ):
         return ""
     search = SuccessiveHalving(other, design, 1, question.belief.model.controls)
     runs = search.runs(search.best(2))

@@ -15,16 +15,17 @@ from functools import cached_property
 import numpy as np
 
 from infoyield.arrays import Array, invert
-from infoyield.commands.advice import choices, likeliest, settled
+from infoyield.commands.advice import verdict
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.inference import Belief
 from infoyield.inference.belief import THIN, THIN_FOR_ODDS
 from infoyield.inference.summaries import Summary, parameters, quantity
 from infoyield.model.design_space.factors import Design, Factor
-from infoyield.model.model import Goal, Hypothesis
+from infoyield.model.goals import Goal
+from infoyield.model.model import Hypothesis
 from infoyield.model.priors.prior import Draws, Parameter, pick
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting, describe
-from infoyield.planning.quantities import evaluate
+from infoyield.planning.quantities import evaluate, mode_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, listed
 from infoyield.streams import Key, stream
@@ -50,14 +51,14 @@ class Truth:
         hypothesis = belief.model.hypotheses[self.hypothesis]
         missed = [
             not np.isclose(
-                likeliest(formula, belief)[0],
-                evaluate(formula, hypothesis, self.draws, (1,))[0],
+                mode_of(choice, belief)[0],
+                evaluate(choice, hypothesis, self.draws, (1,))[0],
                 1e-12,
                 1e-14,
             )
-            for formula in choices(goal, belief.model)
+            for choice in goal.criteria(belief.model).choices
         ]
-        if goal in ("hypotheses", "everything") and len(belief.model.hypotheses) > 1:
+        if goal.estimand.hypothesis and len(belief.model.hypotheses) > 1:
             missed.append(belief.probabilities.argmax() != self.hypothesis)
         return any(missed) if missed else None
 
@@ -67,7 +68,7 @@ class Truth:
         hypothesis = belief.model.hypotheses[self.hypothesis]
         found: Mapping[str, object]
         true: dict[str, Array]
-        if isinstance(goal, str):
+        if not goal.estimand.quantities:
             found, true = parameters(belief, self.hypothesis), {}
             for unknown in hypothesis.prior.parameters:
                 name, values = unknown.name, self.draws[unknown.name]
@@ -76,7 +77,7 @@ class Truth:
                 elif not unknown.is_fixed:
                     true[name] = values
         else:
-            has = [formula for formula in goal if not hypothesis.lacks(formula)]
+            has = [formula for formula in goal.estimand.formulas if not hypothesis.lacks(formula)]
             true = {f.text: hypothesis.evaluate(f, self.draws) for f in has}
             found = {f.text: quantity(belief, f) for f in has}
         return [
@@ -216,11 +217,11 @@ def _run(
     model = belief.model
     key = (model.seed, strategy, campaign)
     choose, rng = _chooser(start, strategy, key), stream(*key, "results")
-    thin = THIN_FOR_ODDS if start.goal == "hypotheses" else THIN
+    thin = THIN_FOR_ODDS if start.goal.estimand.is_hypothesis_alone else THIN
     count, cost, blank, done = 0, 0.0, 0, False
     while not belief.is_refuted:
         question = replace(Question.of(belief, start.goal), key=key)
-        if (done := bool(settled(question))) or count == start.max_runs:
+        if (done := verdict(question).is_met) or count == start.max_runs:
             break
         run = _placed(start.design.at(choose(question, count)), start.levels)
         outcomes = truth.outcomes(belief, run, rng)

@@ -22,11 +22,10 @@ from infoyield.display.wording import (
     information,
     information_error,
     named,
-    subject,
     with_controls,
 )
 from infoyield.errors import refuse
-from infoyield.model.model import Goal, goal_text
+from infoyield.model.goals import Goal, GoalWords
 from infoyield.model.runs import Runs, Setting
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question
@@ -52,6 +51,7 @@ class Curve(Growth, Result):
 
     title: str
     goal: str
+    goal_words: GoalWords = field(repr=False)
     settings: Mapping[str, Setting]
     controls: tuple[str, ...]
     without_controls: Growth | None = field(metadata=OMITTED_IF_NONE)
@@ -92,7 +92,8 @@ def curve(state: State, goal: Goal, run: Runs, replicates: int) -> Curve:
     return Curve(
         **vars(_growth(question, run, replicates, model.controls)),
         title=model.title,
-        goal=goal_text(goal),
+        goal=goal.text,
+        goal_words=goal.words(state.belief.model),
         settings=run.setting(0),
         controls=model.controls,
         without_controls=_growth(question, run, replicates, ()) if model.controls else None,
@@ -125,7 +126,8 @@ def _describe(curve: Curve) -> Iterator[Block]:
     controls = f", {with_controls(curve.controls)}," if curve.controls else ""
     yield Paragraph(
         f"At first, each replicate of {named(curve.settings)}{controls} gives"
-        f" {_rate(curve)} bits about {subject(curve.goal)}: that is its rate. {_capacity(curve)}",
+        f" {_rate(curve)} bits about {curve.goal_words.subject}: that is its rate."
+        f" {_capacity(curve)}",
         strong=True,
     )
     if bare := curve.without_controls:

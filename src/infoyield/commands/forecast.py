@@ -6,11 +6,12 @@ from typing import Literal
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.commands.advice import shortfalls
 from infoyield.model.design_space.factors import Design
+from infoyield.model.goals import DrawFunction, QuantityGoal
 from infoyield.model.runs import Runs
 from infoyield.planning import information
 from infoyield.planning.estimators.simulation import can_pair
+from infoyield.planning.quantities import sd_of
 from infoyield.planning.question import Question
 from infoyield.streams import stream
 
@@ -44,10 +45,14 @@ VARIED = 128
 def _aim(question: Question) -> tuple[Question, Literal["settle", "precision", "halve"], float]:
     """The question that decides when to stop, the kind of aim, and the bits that it needs."""
     model = question.belief.model
-    short = [(np.log2(sd / target), f) for f, sd, target in shortfalls(question) if sd > target]
-    if short and question.goal != "hypotheses":
+    short = [
+        (np.log2(sd / target), formula)
+        for formula, target in question.goal.criteria(model).precision
+        if (sd := sd_of(DrawFunction.of(formula), question.belief)) > target
+    ]
+    if short:
         bits, formula = max(short, key=lambda pair: pair[0])
-        return question.about((formula,)), "precision", float(bits)
+        return question.about(QuantityGoal((formula,))), "precision", float(bits)
     if (open_bits := question.open_bits) is None:
         return question, "halve", 1.0
     # A belief that is just settled still has the entropy of a coin that biased.

@@ -43,10 +43,10 @@ from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
-from infoyield.display.wording import brief, information, named, subject, with_controls
+from infoyield.display.wording import brief, information, named, with_controls
 from infoyield.inference.summaries import Quantities, quantities
 from infoyield.model.design_space.factors import Design
-from infoyield.model.model import Goal, goal_text
+from infoyield.model.goals import Goal, GoalWords
 from infoyield.model.runs import Setting
 from infoyield.planning.question import Question
 from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient_prefix
@@ -96,6 +96,7 @@ class Plan(Result):
 
     title: str
     goal: str
+    goal_words: GoalWords = field(repr=False)
     advice: Advice
     reason: str
     fit: Fit
@@ -142,7 +143,8 @@ def plan(
     every = listed(design)
     result = Plan(
         title=state.belief.model.title,
-        goal=goal_text(goal),
+        goal=goal.text,
+        goal_words=goal.words(state.belief.model),
         advice="revise",
         reason=state.fit.reason,
         fit=state.fit,
@@ -289,11 +291,6 @@ def with_sheet(
 
 SMALL_SHARE = 0.05
 MOST_QUANTITIES = 12
-DEPENDS_ON = {
-    "hypotheses": "the hypotheses disagree about its result",
-    "parameters": "its result depends on the unknown parameters",
-    "everything": "its result depends on what you do not yet know",
-}
 VERDICTS = {"settled": "You can stop. ", "indistinguishable": "More runs will not help. "}
 AIMS = {
     "settle": "settle the question",
@@ -337,7 +334,7 @@ def describe_advice(plan: Plan) -> Iterator[Block]:
     if plan.pending:
         yield beyond_pending(plan.pending)
     if plan.round and plan.round.runs:
-        yield from describe_round(plan.round, plan.goal, _left(plan), go_on)
+        yield from describe_round(plan.round, plan.goal_words.subject, _left(plan), go_on)
         if plan.forecast and (plan.forecast.aim != "halve" or plan.round.bits < plan.forecast.bits):
             yield from _describe_forecast(
                 plan.forecast
@@ -352,7 +349,7 @@ def describe_advice(plan: Plan) -> Iterator[Block]:
         yield from _single(plan, go_on)
     else:
         yield Paragraph(
-            f"No single experiment is expected to teach you more about {subject(plan.goal)}.",
+            f"No single experiment is expected to teach you more about {plan.goal_words.subject}.",
             strong=go_on,
         )
         if go_on:
@@ -386,7 +383,7 @@ def _single(plan: Plan, go_on: bool) -> Iterator[Block]:
     yield Paragraph(f"{lead} {_recipe(best)}.", strong=go_on)
     yield Paragraph(
         f"{'One run' if best.replicates == 1 else 'Together they'} should give"
-        f" {describe_worth(best, plan.goal, costed(plan.experiments))}."
+        f" {describe_worth(best, plan.goal_words.subject, costed(plan.experiments))}."
         f"{split(best, plan.hypothesis_bits)}{_left(plan)}{_ties(plan)}"
     )
     yield from _describe_forecast(plan.forecast)
@@ -441,7 +438,7 @@ def _describe_forecast(forecast: Forecast | None) -> Iterator[Block]:
 
 
 def _why(plan: Plan, where: str) -> Iterator[Block]:
-    because = DEPENDS_ON.get(plan.goal, f"its result depends on {plan.goal}")
+    because = plan.goal_words.because
     lead = f"A run is informative as far as {because}. {where}"
     yield from predicted(lead, plan.probabilities, plan.predictions)
 

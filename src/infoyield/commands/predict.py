@@ -21,6 +21,7 @@ from infoyield.inference.belief import Stratum
 from infoyield.inference.posterior import Sample
 from infoyield.inference.summaries import median_and_range, sets_of
 from infoyield.inference.undefined import gap
+from infoyield.model.goals import HYPOTHESES
 from infoyield.model.outcomes import Outcome
 from infoyield.model.runs import Runs, Setting
 from infoyield.planning.question import NEGLIGIBLE
@@ -74,7 +75,7 @@ WORK = 1 << 21
 
 def predict(state: State, run: Runs) -> Predictions:
     """What each hypothesis, and their mixture, expects of the run."""
-    belief, question = state.belief, state.question("hypotheses")
+    belief, question = state.belief, state.question(HYPOTHESES)
     for stratum in question.strata:
         found = gap(stratum.hypothesis, stratum.sample.draws, stratum.sample.weights, run)
         if found and found.share > 1 - 1e-9:

@@ -128,7 +128,7 @@ def _advice(state: State, writer: ProposalWriter, proposed: int) -> Iterator[str
     if proposed > 1 and writer.names_the_incumbent:
         yield "If you append more than one, keep the line [hypotheses.model] only once."
     is_stated = "goal" in writer.file.document
-    if proposed and is_stated and state.belief.model.goal not in ("hypotheses", "everything"):
+    if proposed and is_stated and not state.belief.model.goal.estimand.hypothesis:
         yield "Your goal is about parameters. To test a proposal, plan with --goal hypotheses."
 
 

@@ -48,14 +48,14 @@ class Round(Valued):
 MOST_FACTOR_COLUMNS = 7
 
 
-def describe_round(chosen: Round, goal: str, left: str, go_on: bool) -> Iterator[Block]:
+def describe_round(chosen: Round, subject: str, left: str, go_on: bool) -> Iterator[Block]:
     """`left` says how much is left to learn. Unless the advice is to `go_on`, it is an aside."""
     these = "this run" if len(chosen.runs) == 1 else f"these {len(chosen.runs):,} runs"
     controls = f", each {with_controls(chosen.controls)}" if chosen.controls else ""
     lead = "Next, do" if go_on else "If you go on all the same, do"
     yield Paragraph(f"{lead} {these}{controls}:", strong=go_on)
     yield _table(chosen)
-    given = describe_worth(chosen, goal, costed([chosen]), with_error=True)
+    given = describe_worth(chosen, subject, costed([chosen]), with_error=True)
     yield Paragraph(f"The round should give {given}.{left}")
     if chosen.enough is not None and chosen.enough_bits is not None:
         ask = "Delete the sheet and ask" if chosen.sheet else "Ask"

@@ -6,7 +6,7 @@ What the scientist's own plans are worth.
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,9 +25,9 @@ from infoyield.commands.yields import (
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.frames import Frame
 from infoyield.display.result import Result
-from infoyield.display.wording import information, subject
+from infoyield.display.wording import information
 from infoyield.measures.estimate import Estimate
-from infoyield.model.model import Goal, goal_text
+from infoyield.model.goals import HYPOTHESES, Goal, GoalWords
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.search import ties
@@ -66,6 +66,7 @@ class Scores(Result):
 
     title: str
     goal: str
+    goal_words: GoalWords = field(repr=False)
     pending: int
     plans: tuple[PlanScore, ...]
     notes: tuple[str, ...]
@@ -100,7 +101,7 @@ def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
         for control in model.controls
     }
     rivals = (
-        _each(question.about("hypotheses"), merged, model.controls) if _splits(question) else None
+        _each(question.about(HYPOTHESES), merged, model.controls) if _splits(question) else None
     )
     costs = model.plan_costs(merged, model.controls)
     tied = ties(np.array([e.value for e in found]), np.array([e.error for e in found]), costs)
@@ -122,7 +123,7 @@ def score(state: State, goal: Goal, plans: Mapping[str, Runs]) -> Scores:
         for i, name in enumerate(plans)
     )
     notes = state.notes_on(Runs.join(merged).merged())
-    return Scores(model.title, goal_text(goal), state.pending.total, scores, notes)
+    return Scores(model.title, goal.text, goal.words(model), state.pending.total, scores, notes)
 
 
 def _each(question: Question, plans: list[Runs], controls: Collection[str]) -> list[Estimate]:
@@ -138,7 +139,7 @@ def _each(question: Question, plans: list[Runs], controls: Collection[str]) -> l
 
 def _splits(question: Question) -> bool:
     """Whether a yield has a part about the hypotheses, and another about their parameters."""
-    return question.goal == "everything" and question.has_rivals
+    return question.goal.estimand.is_whole_draw and question.has_rivals
 
 
 def hypothesis_bits(
@@ -147,7 +148,7 @@ def hypothesis_bits(
     """The part of the `whole` yield that is about the hypothesis, where there is another part."""
     if not _splits(question):
         return None
-    return min(utility(question.about("hypotheses"), plan, controls).value, whole)
+    return min(utility(question.about(HYPOTHESES), plan, controls).value, whole)
 
 
 def _describe(scores: Scores) -> Iterator[Block]:
@@ -177,9 +178,10 @@ def _describe(scores: Scores) -> Iterator[Block]:
 def _verdict(scores: Scores) -> str:
     useful = [plan for plan in scores.plans if informative(plan)]
     if not useful:
-        return f"No plan here is expected to teach you anything more about {subject(scores.goal)}."
+        subject = scores.goal_words.subject
+        return f"No plan here is expected to teach you anything more about {subject}."
     best = max(useful, key=lambda plan: plan.bits_per_cost)
-    value = describe_worth(best, scores.goal, costed(scores.plans))
+    value = describe_worth(best, scores.goal_words.subject, costed(scores.plans))
     value += f".{split(best, best.hypothesis_bits)}"
     if len(scores.plans) == 1:
         return f"This plan should give {value}"

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.commands.advice import choices, likeliest, settled
+from infoyield.commands.advice import verdict
 from infoyield.commands.campaigns import STRATEGIES, CampaignSetup, Ending, draw_truths
 from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
@@ -23,9 +23,9 @@ from infoyield.display.result import Result
 from infoyield.display.wording import brief, settings
 from infoyield.errors import refuse
 from infoyield.model.design_space.factors import Design
-from infoyield.model.model import Goal, goal_text
+from infoyield.model.goals import Goal
 from infoyield.model.runs import Setting
-from infoyield.planning.quantities import ATOM
+from infoyield.planning.quantities import ATOM, Quantities, mode_of
 from infoyield.planning.question import Question
 from infoyield.words import count, listed
 
@@ -120,7 +120,7 @@ def simulate(
     endings = {name: [campaign[name] for campaign in played] for name in strategies}
     return Simulation(
         title=state.belief.model.title,
-        goal=goal_text(goal),
+        goal=goal.text,
         campaigns=campaigns,
         max_runs=max_runs,
         truth=truth,
@@ -146,23 +146,24 @@ def with_chance(plan: Plan, state: State, goal: Goal, design: Design) -> Plan:
 
 def _check_open(question: Question) -> None:
     belief, goal = question.belief, question.goal
-    if reason := settled(question):
+    if (judged := verdict(question)).is_met:
         raise refuse(
-            f"it is settled already, so there is nothing to simulate. {reason.rstrip('.')}",
+            f"it is settled already, so there is nothing to simulate. {judged.reason.rstrip('.')}",
             "Name another goal with --goal, or ask for more with 'settled' or 'precision'.",
             "goal",
         )
+    criteria = goal.criteria(belief.model)
     endless = [
-        formula.text
-        for formula in choices(goal, belief.model)
-        if question.about((formula,)).open_bits is None and likeliest(formula, belief)[1] < ATOM
+        choice.text
+        for choice in criteria.choices
+        if not Quantities((choice,), belief).cells and mode_of(choice, belief)[1] < ATOM
     ]
-    if isinstance(goal, str) and question.open_bits is None and not belief.model.precision:
+    if criteria.exhaustive and question.open_bits is None:
         endless = [next(s for s in question.strata if s.is_sampled).hypothesis.prior.coordinates[0]]
     if endless:
         example = ", ".join(f'"{name}" = 0.5' for name in endless)
         raise refuse(
-            f"{goal_text(goal)!r} can never be settled, since more runs always tell more about "
+            f"{goal.text!r} can never be settled, since more runs always tell more about "
             f"{listed(endless)}",
             f"Say what sd is small enough at the top of the study: precision = {{ {example} }}.",
             "goal",

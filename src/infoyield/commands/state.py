@@ -12,7 +12,7 @@ from infoyield.inference import Belief
 from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.undefined import gap
 from infoyield.inference.unsolved import unseen_notes
-from infoyield.model.model import Goal
+from infoyield.model.goals import Goal
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.words import portion

@@ -11,7 +11,6 @@ from infoyield.display.wording import (
     information_error,
     named,
     setting,
-    subject,
 )
 from infoyield.words import count
 
@@ -45,13 +44,13 @@ def costed(items: Sequence[Valued]) -> bool:
     return any(item.cost != item.run_count for item in items)
 
 
-def describe_worth(item: Valued, goal: str, with_cost: bool, with_error: bool = False) -> str:
+def describe_worth(item: Valued, subject: str, with_cost: bool, with_error: bool = False) -> str:
     """As in: 0.2 bits about which hypothesis holds, for a cost of 5."""
     bits = information(item.bits, relative_error(item))
     if with_error and item.error >= NEGLIGIBLE_BITS:
         bits += f" +/- {information_error(item.error)}"
     cost = f", for a cost of {brief(item.cost)}" if with_cost else ""
-    return f"{bits} bits about {subject(goal)}{cost}"
+    return f"{bits} bits about {subject}{cost}"
 
 
 def split(item: Valued, hypothesis_bits: float | None) -> str:

@@ -79,6 +79,7 @@ def _plain(value: Any) -> Any:
         return {
             field.name: _plain(item)
             for field in fields(value)
+            if field.repr  # the others only help to word the result
             if (item := getattr(value, field.name)) is not None or field.metadata != OMITTED_IF_NONE
         }
     if isinstance(value, Mapping):

@@ -7,11 +7,6 @@ from decimal import Decimal
 
 from infoyield.words import listed, percent
 
-_GOALS = {
-    "hypotheses": "which hypothesis holds",
-    "parameters": "the values of the parameters",
-    "everything": "all the unknowns",
-}
 NEGLIGIBLE_BITS = 1e-9
 MOST_LABELS = 6
 
@@ -28,11 +23,6 @@ def printable(text: str) -> str:
         else letter
         for letter in text
     )
-
-
-def subject(goal: str) -> str:
-    """What a goal's bits are about. Named quantities speak for themselves."""
-    return _GOALS.get(goal, goal)
 
 
 def number(value: float, digits: int = 3) -> str:

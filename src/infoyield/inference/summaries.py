@@ -14,7 +14,7 @@ from infoyield.arrays import Array
 from infoyield.inference.belief import Belief
 from infoyield.inference.posterior import Sample
 from infoyield.model.expressions import Formula, reach
-from infoyield.model.model import Goal
+from infoyield.model.goals import Goal
 from infoyield.streams import SETS
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Prior
 from infoyield.model.runs import Runs
 
-Goal = Literal["everything", "hypotheses", "parameters"] | tuple[Formula, ...]
-"""One of the three words, or quantities: formulas of parameters."""
+if TYPE_CHECKING:
+    from infoyield.model.goals import Goal
 
 After = int | Mapping[str, int]
 """The first so many runs: of all the data, or of each named file."""
@@ -25,10 +25,6 @@ After = int | Mapping[str, int]
 
 def runs_before(after: After) -> int:
     return after if isinstance(after, int) else sum(after.values())
-
-
-def goal_text(goal: Goal) -> str:
-    return goal if isinstance(goal, str) else ", ".join(quantity.text for quantity in goal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +95,7 @@ class Model:
     outcomes: Mapping[str, Outcome]
     hypotheses: tuple[Hypothesis, ...]
     cost: Cost
-    goal: Goal
+    goal: "Goal"
     seed: int
     groups: tuple[str, ...] = ()
     settled: float = 0.95
@@ -107,9 +103,9 @@ class Model:
     examined: tuple[str, ...] = ()
     quantities: tuple[Formula, ...] = ()
 
-    def named(self, goal: Goal) -> list[Formula]:
+    def named(self, goal: "Goal") -> list[Formula]:
         """The quantities of a goal, then the study's others, each once."""
-        aims = [*(() if isinstance(goal, str) else goal), *(one for one, _ in self.precision)]
+        aims = [*goal.estimand.formulas, *(one for one, _ in self.precision)]
         return list({one.text: one for one in (*aims, *self.quantities)}.values())
 
     @property

@@ -29,10 +29,10 @@ from infoyield.model.runs import Runs
 from infoyield.planning.coarea import (
     BANDWIDTHS,
     FLAT,
-    DrawFunction,
     LevelSets,
     Pushforward,
     ReferenceDraws,
+    StratumFunction,
     rank,
 )
 from infoyield.planning.estimators.simulation import simulate
@@ -270,7 +270,7 @@ def _continuous_capacity(identified: IdentifiedParameters, pushforward: Pushforw
     truths, question, resolution = pushforward.truths, identified.question, identified.resolution
     quantities = question.quantities
     assert quantities
-    formulas, width = quantities.formulas, pushforward.targets.values.shape[1]
+    functions, width = quantities.functions, pushforward.targets.values.shape[1]
 
     def named(index: int, draws: Draws, size: int) -> Array:
         return quantities.at(question.strata[index].hypothesis, draws, (size,)).T
@@ -278,11 +278,11 @@ def _continuous_capacity(identified: IdentifiedParameters, pushforward: Pushforw
     def together(index: int, draws: Draws, size: int) -> Array:
         return np.hstack([identified.of(index, draws, size), named(index, draws, size)])
 
-    def densities(function: DrawFunction, multiplicative: Array | bool) -> Pushforward:
+    def densities(function: StratumFunction, multiplicative: Array | bool) -> Pushforward:
         return Pushforward(truths, function, resolution, multiplicative)
 
     joint = densities(
-        together, (np.arange(width + len(formulas)) >= width) | identified.are_quantiles
+        together, (np.arange(width + len(functions)) >= width) | identified.are_quantiles
     )
     flat, fixed = FLAT * resolution, []
     for index in np.unique(truths.strata):

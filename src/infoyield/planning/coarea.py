@@ -42,7 +42,7 @@ FLAT = 100
 """A slope below so many times the resolution counts as 0."""
 
 STARTS = 64
-DrawFunction = Callable[[int, Draws, int], Array]
+StratumFunction = Callable[[int, Draws, int], Array]
 """Takes a stratum's index, some of its draws and their number; gives [draw, value]."""
 
 
@@ -301,7 +301,7 @@ class Pushforward:
     def __init__(
         self,
         truths: ReferenceDraws,
-        function: DrawFunction,
+        function: StratumFunction,
         resolution: float,
         multiplicative: Array | bool,
     ) -> None:

@@ -96,7 +96,7 @@ class LiveTable:
             stratum = belief.strata[index]
             sample = stratum.at_most(UPDATING_DRAWS)
             span = slice(start, start := start + len(sample))
-            owner = 0 if question.goal == "everything" else belief.owners[index]
+            owner = 0 if question.goal.estimand.is_whole_draw else belief.owners[index]
             self._parts.append(_Part(owner, stratum.hypothesis.predictive, sample, span))
             shares = sample.log_weights - log_sum(sample.log_weights)
             logs.append(shares + np.log(belief.weights[index]))

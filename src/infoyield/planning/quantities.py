@@ -14,7 +14,7 @@ from infoyield.arrays import Array, log_floor
 from infoyield.errors import refuse
 from infoyield.inference import Belief
 from infoyield.inference.summaries import summarise
-from infoyield.model.expressions import Formula
+from infoyield.model.goals import DrawFunction
 from infoyield.model.model import Hypothesis
 from infoyield.model.priors.prior import Draws
 from infoyield.streams import stream
@@ -29,29 +29,29 @@ ABSENT = -1e301
 
 
 def evaluate(
-    formula: Formula, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]
+    quantity: DrawFunction, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]
 ) -> Array:
     """A quantity as floats; a label gets a number of its own."""
-    if hypothesis.lacks(formula):
+    if (found := quantity.at(hypothesis, draws)) is None:
         return np.full(shape, ABSENT)
-    values = np.broadcast_to(hypothesis.evaluate(formula, draws), shape)
+    values = np.broadcast_to(found, shape)
     if values.dtype.kind != "U":
         return np.clip(values, -1e300, 1e300)
     labels, which = np.unique(values, return_inverse=True)
     return np.array([float(zlib.crc32(label.encode())) for label in labels])[which].reshape(shape)
 
 
-def believed(formula: Formula, belief: Belief) -> tuple[Array, Array]:
+def _believed(quantity: DrawFunction, belief: Belief) -> tuple[Array, Array]:
     """Values of a quantity over the whole belief, and their weights."""
     values, weights = [], []
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
         sample, hypothesis = stratum.sample, stratum.hypothesis
         kept = weight * sample.weights > 0
-        values.append(evaluate(formula, hypothesis, sample.draws, (len(sample),))[kept])
+        values.append(evaluate(quantity, hypothesis, sample.draws, (len(sample),))[kept])
         weights.append(weight * sample.weights[kept])
         if (share := sample.weights[kept] @ np.isnan(values[-1])) > 1e-4:
             raise refuse(
-                f"{formula.text!r} is undefined for {portion(share)} of the values that "
+                f"{quantity.text!r} is undefined for {portion(share)} of the values that "
                 f"{hypothesis.name} still allows",
                 "Name a quantity that always has a value, or narrow the priors.",
                 "goal",
@@ -88,12 +88,20 @@ def _levels(values: Array, weights: Array, most: float) -> Array:
     return np.unique(np.append(edges, levels[-1]))
 
 
-def spread_of(formula: Formula, belief: Belief) -> float:
+def sd_of(quantity: DrawFunction, belief: Belief) -> float:
     """A quantity's sd among the hypotheses that have it; NaN if the others are established."""
-    values, weights = believed(formula, belief)
+    values, weights = _believed(quantity, belief)
     if weights @ (values == ABSENT) >= belief.model.settled:
         return np.nan
     return summarise(values, weights * (values > ABSENT)).sd
+
+
+def mode_of(quantity: DrawFunction, belief: Belief) -> tuple[float, float]:
+    """A quantity's most probable value, and its probability."""
+    values, weights = _believed(quantity, belief)
+    distinct, which = np.unique(values, return_inverse=True)
+    chances = np.bincount(which, weights)
+    return float(distinct[chances.argmax()]), float(chances.max())
 
 
 def _stand_in(values: Array) -> float:
@@ -170,14 +178,14 @@ def _needed(values: Array, weights: Array) -> list[int]:
 class Quantities:
     """`cells` is how many there are, and 0 if some quantity is continuous."""
 
-    def __init__(self, formulas: tuple[Formula, ...], belief: Belief) -> None:
-        found = [believed(formula, belief) for formula in formulas]
+    def __init__(self, functions: tuple[DrawFunction, ...], belief: Belief) -> None:
+        found = [_believed(quantity, belief) for quantity in functions]
         self._weights = weights = found[0][1]
-        self._stand_ins = {f: _stand_in(own) for f, (own, _) in zip(formulas, found, strict=True)}
+        self._stand_ins = {f: _stand_in(own) for f, (own, _) in zip(functions, found, strict=True)}
         values = np.array([own for own, _ in found])
         values = np.where(values == ABSENT, np.array([*self._stand_ins.values()])[:, None], values)
         needed = _needed(values, weights)
-        self.formulas, values = tuple(formulas[index] for index in needed), values[needed]
+        self.functions, values = tuple(functions[index] for index in needed), values[needed]
         exact = not any(
             s.is_sampled for s, w in zip(belief.strata, belief.weights, strict=True) if w
         )
@@ -199,7 +207,7 @@ class Quantities:
 
     def at(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
         """[quantity, *shape]."""
-        found = {f: evaluate(f, hypothesis, draws, shape) for f in self.formulas}
+        found = {f: evaluate(f, hypothesis, draws, shape) for f in self.functions}
         return np.nan_to_num(
             [np.where(v == ABSENT, self._stand_ins[f], v) for f, v in found.items()]
         )

@@ -10,7 +10,7 @@ from infoyield.arrays import Array, log_floor, power_of_two
 from infoyield.errors import InputError, refuse
 from infoyield.inference import Belief, Stratum
 from infoyield.inference.undefined import gap
-from infoyield.model.model import Goal
+from infoyield.model.goals import Goal
 from infoyield.model.predictive import Predictive
 from infoyield.model.runs import Runs
 from infoyield.planning.quantities import Quantities
@@ -52,7 +52,7 @@ class Question:
         return Question(
             belief=belief,
             goal=goal,
-            quantities=None if isinstance(goal, str) else Quantities(goal, belief),
+            quantities=_quantities(goal, belief),
             strata=strata,
             predictives=[s.hypothesis.predictive.given(s.posterior.runs) for s in strata],
             weights=belief.weights[alive],
@@ -63,8 +63,7 @@ class Question:
         )
 
     def about(self, goal: Goal) -> "Question":
-        quantities = None if isinstance(goal, str) else Quantities(goal, self.belief)
-        return replace(self, goal=goal, quantities=quantities)
+        return replace(self, goal=goal, quantities=_quantities(goal, self.belief))
 
     def afresh(self, purpose: str) -> "Question":
         return replace(self, key=(*self.key, purpose))
@@ -75,12 +74,12 @@ class Question:
     @property
     def between(self) -> bool:
         """Whether information about the hypothesis, or the named quantities, counts."""
-        return self.goal != "parameters"
+        return self.goal.estimand.hypothesis or bool(self.quantities)
 
     @property
     def within(self) -> bool:
         """Whether information about all the parameters, given the hypothesis, counts."""
-        return self.goal in ("everything", "parameters")
+        return self.goal.estimand.parameters
 
     @property
     def has_rivals(self) -> bool:
@@ -119,6 +118,10 @@ class Question:
             "Correct the formula, or leave that experiment out, as with a rule under allow.",
             f"hypotheses.{stratum.hypothesis.name}",
         )
+
+
+def _quantities(goal: Goal, belief: Belief) -> Quantities | None:
+    return Quantities(asked, belief) if (asked := goal.estimand.quantities) else None
 
 
 def _entropy(weights: Array) -> float:

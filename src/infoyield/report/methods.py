@@ -21,11 +21,6 @@ class Definition:
 
 
 SOURCE = "Harper and Lee, 2012, arXiv:1210.4808"
-_GOALS = {
-    "hypotheses": "the identity of the true hypothesis",
-    "parameters": "the parameters, given the hypothesis",
-    "everything": "the hypothesis and its parameters together",
-}
 _ESTIMATORS = {
     "exact": "by exact summation over all possible results",
     "table over draws": "by summation over all possible results, for quasi-random draws of the"
@@ -164,9 +159,6 @@ def _planning(state: State, plan: Plan) -> Iterator[str]:
     if not plan.experiments:
         return
     best, model = plan.experiments[0], state.belief.model
-    about = _GOALS.get(plan.goal, plan.goal)
-    if len(model.hypotheses) == 1 and plan.goal in ("everything", "parameters"):
-        about = "the parameters"
     if plan.candidates == 1:
         scored = "The one possible experiment was scored by its"
     elif plan.candidates:
@@ -176,7 +168,7 @@ def _planning(state: State, plan: Plan) -> Iterator[str]:
     per_cost = any(one.cost != one.replicates for one in plan.experiments) and plan.candidates != 1
     yield (
         f"{scored} expected information yield{' per unit cost' * per_cost}, that is, the mutual"
-        f" information between the result and {about} ({SOURCE})."
+        f" information between the result and {plan.goal_words.formal} ({SOURCE})."
     )
     relevances = [one.relevance for one in model.hypotheses]
     if any([*relevances, *(outcome.relevance for outcome in model.outcomes.values())]):

@@ -18,7 +18,7 @@ from infoyield.commands.state import State
 from infoyield.commands.status import Status, status
 from infoyield.inference import Belief, fit_belief
 from infoyield.model.design_space.factors import Design
-from infoyield.model.model import Goal
+from infoyield.model.goals import Goal
 from infoyield.model.runs import Setting
 from infoyield.planning.question import Question
 from infoyield.report.document import Report

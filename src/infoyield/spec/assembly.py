@@ -11,7 +11,8 @@ from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.design_space.constraints import Constraint
 from infoyield.model.design_space.factors import Design
 from infoyield.model.expressions import NUMBER, Formula, Function, Type, checked
-from infoyield.model.model import Cost, Goal, Model
+from infoyield.model.goals import EVERYTHING, HYPOTHESES, Goal
+from infoyield.model.model import Cost, Model
 from infoyield.spec.definitions import Entry, Resolver, needed_by
 from infoyield.spec.document import MOST_MISTAKES, plain, read_document, validate
 from infoyield.spec.factors import read_design
@@ -101,7 +102,7 @@ def _assemble(
     _check_columns(keys, [*predicted, *excused], [*factors, *groupings, *faulty], mistakes)
     goal, precision, reported = _targets(keys, mistakes)
     mistakes.raise_any()  # what follows compares the hypotheses, and needs each to be sound
-    quantities = [*(() if isinstance(goal, str) else goal), *(one for one, _ in precision)]
+    quantities = [*goal.estimand.formulas, *(one for one, _ in precision)]
     hypotheses, outcomes = rivals.build([*quantities, *reported])
     mistakes.raise_any()
     assert cost
@@ -160,7 +161,7 @@ def _targets(
     keys: StudyKeys, mistakes: Mistakes
 ) -> tuple[Goal, list[tuple[Formula, float]], list[Formula]]:
     """The goal; each quantity with the precision that settles it; and those to report."""
-    goal: Goal = "hypotheses" if len(keys.hypotheses) > 1 else "everything"
+    goal: Goal = HYPOTHESES if len(keys.hypotheses) > 1 else EVERYTHING
     if keys.goal is not None:
         with mistakes.at("goal"):
             goal = parse_goal(keys.goal)

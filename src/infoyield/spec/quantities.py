@@ -3,25 +3,27 @@
 import ast
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError
-from typing import get_args
 
 from infoyield.errors import Mistakes, refuse, suggest
 from infoyield.model.design_space.factors import Factor
 from infoyield.model.expressions import Formula, Type, TypeChecker, in_order, parse, reach
 from infoyield.model.expressions.evaluation import OdeState
-from infoyield.model.model import Goal, Hypothesis, Model
+from infoyield.model.goals import GOAL_WORDS, Goal, QuantityGoal
+from infoyield.model.model import Hypothesis, Model
 from infoyield.model.priors.prior import Prior
 from infoyield.spec.priors import type_of
 from infoyield.spec.wording import first_keys, key, show
 
 MOST_QUANTITIES = 8
-GOAL_WORDS: tuple[Goal, ...] = get_args(get_args(Goal)[0])
 
 _PARAMETERS_ONLY = "Use parameters, and lets of them, only."
 
 
-def read_goal(text: str | Sequence[str], model: Model) -> Goal:
-    """One of the three words, or formulas: in a list, or with commas between them."""
+def read_goal(text: str | Sequence[str] | Goal, model: Model) -> Goal:
+    """One of the three words, or formulas: in a list, or with commas between them. A `Goal`
+    needs no reading."""
+    if isinstance(text, Goal):
+        return text
     mistakes = Mistakes()
     with mistakes.at("goal"):
         goal = checked_goal(parse_goal(text), model)
@@ -32,7 +34,7 @@ def read_goal(text: str | Sequence[str], model: Model) -> Goal:
 def parse_goal(text: str | Sequence[str]) -> Goal:
     if isinstance(text, str):
         if text.strip() in GOAL_WORDS:
-            return GOAL_WORDS[GOAL_WORDS.index(text.strip())]
+            return GOAL_WORDS[text.strip()]
         text = _split(text)
     if not isinstance(text, Sequence) or not all(isinstance(p, str) and p.strip() for p in text):
         raise refuse(f"{show(text)} has a blank, or something that is not text", _usage())
@@ -40,7 +42,7 @@ def parse_goal(text: str | Sequence[str]) -> Goal:
         raise refuse(
             f"it has {len(text):,} quantities, and may have 1 to {MOST_QUANTITIES}", _usage()
         )
-    return tuple(map(parse, dict.fromkeys(" ".join(part.split()) for part in text)))
+    return QuantityGoal(tuple(map(parse, dict.fromkeys(" ".join(part.split()) for part in text))))
 
 
 def parse_quantity(text: str) -> Formula:
@@ -49,10 +51,10 @@ def parse_quantity(text: str) -> Formula:
 
 def checked_goal(goal: Goal, model: Model, nuisances: Collection[str] = ()) -> Goal:
     """With a quantity for each label, where one depends on a factor of labels."""
-    if isinstance(goal, str):
+    if not goal.estimand.formulas:
         return goal
     mistakes, found = Mistakes(), []
-    for quantity in goal:
+    for quantity in goal.estimand.formulas:
         with mistakes.at():
             found += checked_quantity(quantity, model, nuisances, True, GOAL_WORDS)
     mistakes.raise_any()
@@ -62,7 +64,7 @@ def checked_goal(goal: Goal, model: Model, nuisances: Collection[str] = ()) -> G
             f"{MOST_QUANTITIES}",
             "Name the labels that matter most, as in EC50['aspirin'].",
         )
-    return tuple(found)
+    return QuantityGoal(tuple(found))
 
 
 def checked_quantity(
@@ -70,7 +72,7 @@ def checked_quantity(
     model: Model,
     nuisances: Collection[str] = (),
     may_be_text: bool = False,
-    words: Collection[Goal] = (),
+    words: Collection[str] = (),
 ) -> list[Formula]:
     """The quantity; or, if it depends on a factor of labels, one for each label. `words` may have
     been meant in its place."""
@@ -92,7 +94,7 @@ def checked_quantity(
 
 
 def _having(
-    quantity: Formula, model: Model, nuisances: Collection[str], words: Collection[Goal]
+    quantity: Formula, model: Model, nuisances: Collection[str], words: Collection[str]
 ) -> list[Hypothesis]:
     """The hypotheses that have every name in the quantity. There must be one."""
     known: dict[str, None] = {}
@@ -108,7 +110,7 @@ def _having(
         if name in nuisances and name not in known:
             mistakes.add(f"{_subject(name, quantity)} is a nuisance", _PARAMETERS_ONLY)
         elif name not in known:
-            remedy = suggest(name, [*map(str, words if name == quantity.text else ()), *known])
+            remedy = suggest(name, [*(words if name == quantity.text else ()), *known])
             if name in GOAL_WORDS:
                 remedy = f'A goal word stands alone, as in goal = "{name}".'
             elif name in labels:
@@ -214,4 +216,4 @@ def _split(text: str) -> list[str]:
 
 
 def _usage() -> str:
-    return f"Write {', '.join(map(str, GOAL_WORDS))}, or formulas of parameters such as Vm / Km."
+    return f"Write {', '.join(GOAL_WORDS)}, or formulas of parameters such as Vm / Km."

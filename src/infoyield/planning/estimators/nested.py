@@ -53,7 +53,7 @@ class _Weighed:
 
 def _remembered(question: Question, simulated: DataSets, effort: SampleSizes) -> _Weighed:
     """The pending runs are weighed once for all the plans that simulate them alike."""
-    key = (question.goal, question.key, effort, question.relevance.tobytes())
+    key = (question.goal.estimand, question.key, effort, question.relevance.tobytes())
     known: _Weighed | None = question.memory.get(key)
     if known is None or not np.array_equal(known.simulated.fits, simulated.fits):
         question.memory[key] = known = _weighed(question, simulated, effort, None)

@@ -53,7 +53,7 @@ class Pool:
     def of(question: Question, size: float) -> "Pool":
         """About `size` draws, which all plans share."""
         sizes = question.sizes(size, 128, 1 << 16)
-        if (key := ("pool", question.goal, question.key, *sizes)) not in question.memory:
+        if (key := ("pool", question.goal.estimand, question.key, *sizes)) not in question.memory:
             question.memory[key] = Pool._drawn(question, sizes)
         pool: Pool = question.memory[key]
         relevance = np.repeat(question.relevance, [len(sample) for sample in pool.samples])

@@ -21,6 +21,7 @@ from infoyield.arrays import Array, row_codes
 from infoyield.errors import refuse
 from infoyield.measures.estimate import Estimate
 from infoyield.model.design_space.factors import Design
+from infoyield.model.goals import HYPOTHESES, PARAMETERS
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.planning.rounds.d_optimal import BayesianDOptimal, continuous_strata
@@ -133,12 +134,12 @@ class BatchSearch:
 
     def _strategies(self) -> list[_Strategy]:
         question, controls = self.question, self.controls
-        rivals, fitted = question.about("hypotheses"), question
+        rivals, fitted = question.about(HYPOTHESES), question
         cells = _cells_of_strata(question)
         if cells is not None:
             rivals = replace(rivals, owners=cells)
         elif question.quantities and question.quantities.cells:
-            fitted = question.about("parameters")  # a step has no slope to follow
+            fitted = question.about(PARAMETERS)  # a step has no slope to follow
 
         def particles(runs: Runs, unit: int) -> Surrogate:
             return ParticleSurrogate(question, runs, controls, self._typical // unit, unit)
@@ -157,7 +158,7 @@ class BatchSearch:
                 lambda runs, _: ExactSurrogate(question, runs, controls), 400, steps=400
             )
             return [_Strategy(particles, 400), replace(exact, backward=False)]
-        between = question.goal == "hypotheses" or cells is not None
+        between = question.goal.estimand.is_hypothesis_alone or cells is not None
         if (between and len(question.strata) > MANY_STRATA) or not continuous_strata(question):
             return [_Strategy(particles)]
         by_particles = _Strategy(particles, backward=False)
@@ -165,7 +166,7 @@ class BatchSearch:
             return [by_particles, _Strategy(discrimination)]
         if fitted is not question:
             return [_Strategy(particles), _Strategy(d_optimal, 256, 10, 192)]
-        if question.goal == "everything" and question.has_rivals:
+        if question.goal.estimand.is_whole_draw and question.has_rivals:
             by_d_optimal = _Strategy(d_optimal, 256, 10, 192, rivals.open_bits or 0)
             return [by_d_optimal, _Strategy(both, passes=1), by_particles]
         return [_Strategy(d_optimal, 256, 10, 192, 0), by_particles]

@@ -16,7 +16,7 @@ from infoyield.arrays import Array
 from infoyield.commands.status import Status
 from infoyield.inference import Belief
 from infoyield.inference.summaries import summarise, weighted_values
-from infoyield.model.model import Goal
+from infoyield.model.goals import Goal
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.axes import Axis, Numbers, axis_for, numbers, places
 from infoyield.report.plots.data import likeliest

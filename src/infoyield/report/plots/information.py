@@ -18,7 +18,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.commands.plan import Experiment, Plan
 from infoyield.commands.yields import costed
-from infoyield.display.wording import NEGLIGIBLE_BITS, named, setting, subject, with_controls
+from infoyield.display.wording import NEGLIGIBLE_BITS, named, setting, with_controls
 from infoyield.model.design_space.factors import EXPERIMENT, Design
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, distinct
@@ -173,7 +173,9 @@ def plot_information(source: Source) -> Plot | str:
     if plan.candidates == 1:
         return "There is only one experiment to choose, so there is nothing to compare it with."
     if max(one.bits for one in plan.experiments) < TOO_LITTLE:
-        return f"No single experiment would teach you enough about {subject(plan.goal)} to plot."
+        return (
+            f"No single experiment would teach you enough about {plan.goal_words.subject} to plot."
+        )
     advised = plan.advice == "continue" and not plan.round
     star = ("recommended" if advised else "best single experiment", STAR)
     if (landscape := source.landscape) is None:
@@ -181,7 +183,7 @@ def plot_information(source: Source) -> Plot | str:
         if len(set(names)) < len(names):
             names = [named(one.settings) for one in plan.experiments]
         panel = Panel("The best experiments", partial(_bars, plan, names), drawing.height_of(names))
-        caption = f"What the best experiments should teach you about {subject(plan.goal)}."
+        caption = f"What the best experiments should teach you about {plan.goal_words.subject}."
         if any(one.error > 0.02 * plan.experiments[0].bits for one in plan.experiments):
             caption += " A thin line is the error of the calculation."
         return Plot(caption, [panel], [star])
@@ -190,7 +192,7 @@ def plot_information(source: Source) -> Plot | str:
     caption = (
         f"What {runs} of an experiment"
         f"{f', {with_controls(best.controls)},' if best.controls else ''} should teach you about"
-        f" {subject(plan.goal)}{', over and above the pending runs' * bool(plan.pending)}."
+        f" {plan.goal_words.subject}{', over and above the pending runs' * bool(plan.pending)}."
     )
     if field.values.max() > 1.01 * field.top:
         caption += " A figure above the star's is a near tie, or comes from a rougher calculation."

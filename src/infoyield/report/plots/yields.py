@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from infoyield.commands.plan import Experiment
-from infoyield.display.wording import named, subject
+from infoyield.display.wording import named
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
 from infoyield.planning.capacity import capacity
@@ -90,15 +90,14 @@ def plot_yields(source: Source) -> Plot | str:
     if not curves:
         return NO_PLAN
     highest = max(max(curve.bits) for curve in curves)
+    subject = plan.goal_words.subject
     if max((np.array(one.bits) - one.errors).max() for one in curves) < TOO_LITTLE:
         return (
-            f"What replicates of one experiment would teach you about {subject(plan.goal)} is too"
+            f"What replicates of one experiment would teach you about {subject} is too"
             " little to measure."
         )
     best = plan.experiments[0]
-    caption = (
-        f"What replicates of {named(best.settings)} should teach you about {subject(plan.goal)}"
-    )
+    caption = f"What replicates of {named(best.settings)} should teach you about {subject}"
     caption += ", over and above the pending runs." if plan.pending else "."
     key = [(fitted(_controls(c)), look(at)) for at, c in enumerate(curves) if curves[1:]]
     key.append(("best for its cost", STAR))
