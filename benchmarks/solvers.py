@@ -75,7 +75,7 @@ def hypothesis_of(race: Race):
 
 def own(race: Race, hypothesis, draws: dict) -> np.ndarray:
     runs = Runs(np.ones(len(race.times), dtype=int), {"time": np.array(race.times, dtype=float)})
-    scope = hypothesis.predictive.scope(draws, runs, 1)
+    scope = hypothesis.predictive.formulas.scope(draws, runs, 1)
     with np.errstate(all="ignore"):
         return np.array([scope[state] for state in tomllib.loads(race.study)["ode"]["rates"]])
 

@@ -7,6 +7,7 @@ import numpy as np
 from infoyield.model.expressions.laws import read_law
 from infoyield.model.formula_model import FormulaModel
 from infoyield.model.outcomes import Outcome
+from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Parameter
 from infoyield.model.random_effects import RandomEffect, with_random_effects
 from infoyield.model.runs import Runs
@@ -26,7 +27,8 @@ def predictive(predict, limits=None, **nuisances):
     laws = {n: law(t) for n, t in ({"y": predict} if isinstance(predict, str) else predict).items()}
     outcomes = {name: Outcome(name, laws[name].kind, **(limits or {})) for name in laws}
     base = FormulaModel(laws, {}, {}, outcomes)
-    return with_random_effects(base, [nuisance(name, *entry) for name, entry in nuisances.items()])
+    effects = [nuisance(name, *entry) for name, entry in nuisances.items()]
+    return Predictive(with_random_effects(base, effects), outcomes)
 
 
 def table(y=None, x=None, counts=None, sides=None, **groups):

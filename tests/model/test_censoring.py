@@ -105,4 +105,6 @@ def test_simulated_data_sets_keep_their_lumps():
     model, a = predictive("normal(a, 1)", {"low": 0}), np.array([0.5, -1])
     runs = replace(table([[0, 2]]), counts=np.array([2]))
     truth = [2 * stats.norm.logcdf(0, a), 2 * stats.norm.logpdf(2, a)]
-    assert model.against({"a": a}, np.zeros(2), runs)(slice(None)) == pytest.approx(np.array(truth))
+    assert model.pairwise_log_likelihood({"a": a}, np.zeros(2), runs)(slice(None)) == pytest.approx(
+        np.array(truth)
+    )

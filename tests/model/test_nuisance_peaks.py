@@ -135,7 +135,7 @@ def test_a_slanted_peak_in_two_nuisances_is_refused(mean):
     ],
 )
 def test_a_ridge_in_two_nuisances_is_not_refused(mean):
-    assert len(predictive(f"normal({mean}, 1)", **TWO).nuisances) == 2
+    assert len(predictive(f"normal({mean}, 1)", **TWO).effects) == 2
 
 
 def test_planning_does_not_take_a_line_with_a_peak_for_a_line():
@@ -143,7 +143,9 @@ def test_planning_does_not_take_a_line_with_a_peak_for_a_line():
     new = replace(table(x=[0]), outcomes={"y": np.array([[8.0]])})
     truth = model.log_likelihood({}, table([8.0]), ())
     assert truth > -8
-    assert model.against({}, np.zeros(1), new)(slice(None))[0, 0] == pytest.approx(truth)
+    assert model.pairwise_log_likelihood({}, np.zeros(1), new)(slice(None))[0, 0] == pytest.approx(
+        truth
+    )
 
 
 def test_too_many_peaks_are_refused():

@@ -240,7 +240,7 @@ def test_a_formula_is_tried_out_for_each_draw():
     ],
 )
 def test_only_a_plainly_monotone_formula_is_trusted(mean, expected):
-    assert trend(predictive(f"normal({mean}, 1)"), "u") is expected
+    assert trend(predictive(f"normal({mean}, 1)").formulas, "u") is expected
 
 
 def test_unequal_groups_each_get_the_effort_they_need():
@@ -336,7 +336,7 @@ def test_further_runs_are_conditioned_on_seen_levels_only():
         after.log_likelihood(across, new, (2, 3)),
         after.row_terms(across, new, (2, 3)),
     )
-    pairs = after.against(DRAWS, np.array([0, -1, -2.0]), new)(slice(None))
+    pairs = after.pairwise_log_likelihood(DRAWS, np.array([0, -1, -2.0]), new)(slice(None))
     for index in range(2):
         named = table(ys[:, index], new.settings["x"], new.counts, plate="anbn")
         truth = plates(Runs.join([DATA, named])) - plates(DATA)
@@ -366,7 +366,7 @@ def test_the_quick_ways_agree_with_the_adaptive_one(predict, prior, per):
     ys = model.simulate(draws, new, rng.standard_normal((model.noise(new), 66)))["y"]
     ys[3], draws["t"][5] = np.nan, -1
     new, log_weights = replace(new, outcomes={"y": ys}), rng.normal(size=66)
-    found = model.against(draws, log_weights, new)(np.array([4, 40]))
+    found = model.pairwise_log_likelihood(draws, log_weights, new)(np.array([4, 40]))
     across = {name: values[None] for name, values in draws.items()}
     truth = model.log_likelihood(across, replace(new, outcomes={"y": ys[:, [4, 40]]}), (2, 66))
     assert (found[:, 5] < -1e29).all()
@@ -386,7 +386,9 @@ def test_several_nuisances_against_many_draws(predict):
     outcomes = {"y": np.array([[0.5], [np.nan], [2]]), "z": np.array([[1.0], [2], [3]])}
     new = replace(table(x=[1, 0, 3], counts=[2, 1, 1], plate="anm", day="112"), outcomes=outcomes)
     truth = model.log_likelihood(draws, new, (1,))
-    assert model.against(draws, np.zeros(1), new)(slice(None))[0] == pytest.approx(truth)
+    assert model.pairwise_log_likelihood(draws, np.zeros(1), new)(slice(None))[0] == pytest.approx(
+        truth
+    )
 
 
 def test_data_and_further_runs_may_measure_different_outcomes():

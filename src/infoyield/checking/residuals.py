@@ -29,7 +29,6 @@ from infoyield.model.distributions import Distribution, Mixture, Normal
 from infoyield.model.distributions.base import Censored, log_reading
 from infoyield.model.distributions.continuous import StudentT
 from infoyield.model.random_effects import RUN
-from infoyield.model.random_effects.mixed_model import MixedModel
 from infoyield.model.runs import Runs
 from infoyield.streams import Key, stream
 from infoyield.words import natural_order
@@ -89,7 +88,7 @@ def thinned(counts: Array, cells: Array) -> Array:
 def _varies_by_run(belief: Belief) -> bool:
     """Whether each replicate has a value of some nuisance to itself, which no stratum can show."""
     predictives = (hypothesis.predictive for hypothesis in belief.model.hypotheses)
-    return any(n.per == RUN for p in predictives if isinstance(p, MixedModel) for n in p.nuisances)
+    return any(n.per == RUN for p in predictives for n in p.effects)
 
 
 def _strata(counts: Array) -> tuple[Array, Array, Array]:
@@ -170,7 +169,9 @@ def quantile_residuals(belief: Belief, rows: Rows, count: int, key: Key) -> Quan
         sample = stratum.sample[
             invert(stratum.sample.weights, (np.arange(size) + rng.random(size)) / size)
         ]
-        laws, own = stratum.hypothesis.predictive.in_hindsight(sample.draws, runs, int(size), rng)
+        laws, own = stratum.hypothesis.predictive.conditional_on_data(
+            sample.draws, runs, int(size), rng
+        )
         drawn.append(Drawn(stratum, sample, laws))
         hidden.append({f"the nuisance {h.name} (per {h.per})": h for h in own})
 

@@ -72,7 +72,7 @@ def cross_validate(
 ) -> HeldOut:
     """`mixture` roughly covers the posterior given all the runs."""
     predictive = posterior.hypothesis.predictive
-    least = 64 if predictive.shares_nuisances else 256  # each fold then costs a pass of its own
+    least = 64 if predictive.shares_effects else 256  # each fold then costs a pass of its own
     size, tries = (
         power_of_two(WORK / predictive.work(posterior.runs) / (256 / least), least, 2048),
         [],
@@ -154,7 +154,7 @@ def _at_modes(modes: LaplaceModes) -> StudentMixture:
 def _without(posterior: Posterior, draws: Draws, size: int, folds: Folds) -> Array:
     """The log likelihood of the runs outside each fold: [fold, draw]."""
     predictive = posterior.hypothesis.predictive
-    if predictive.shares_nuisances:
+    if predictive.shares_effects:
         return np.array([predictive.log_likelihood(draws, r, (size,)) for r in folds.outside])
     inside = ruled_out(
         np.array([predictive.log_likelihood(draws, r, (size,)) for r in folds.inside])

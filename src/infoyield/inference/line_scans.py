@@ -100,7 +100,7 @@ def _evaluated(
 ) -> tuple[Array, Array]:
     """The log likelihood, [segment, point], and a bound on it in each segment."""
     hypothesis, runs = posterior.hypothesis, posterior.runs
-    by_row = not (hypothesis.predictive.shares_nuisances or hypothesis.predictive.is_slow)
+    by_row = not (hypothesis.predictive.shares_effects or hypothesis.predictive.is_slow)
     heights, bounds = np.empty(scores.shape), np.full(len(scores), np.inf)
     for part in blocks(len(scores), POINTS * (len(runs) if by_row else 1), 4 * BLOCK):
         along = np.arange(bases.shape[1])[:, None] == axes[part]

@@ -13,10 +13,8 @@ from infoyield.errors import Mistakes
 from infoyield.inference.belief import Belief
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Sample
-from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis
 from infoyield.model.priors.prior import Draws, pick
-from infoyield.model.random_effects.mixed_model import MixedModel
 from infoyield.model.runs import Runs, describe
 from infoyield.streams import stream
 from infoyield.words import portion
@@ -39,30 +37,22 @@ def gap(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs) -> Gap
     undefined, case = np.zeros(len(weights), dtype=bool), ""
     for rows in blocks(len(runs), len(weights)):
         part = runs[rows]
-        for name, distribution in hypothesis.predictive.distributions(draws, part).items():
-            with np.errstate(all="ignore"):
-                wrong = ~distribution.valid() & (weights > 0) & np.ones((len(part), 1), dtype=bool)
+        for name, valid in hypothesis.predictive.is_defined(draws, part, len(weights)).items():
+            wrong = ~valid & (weights > 0) & np.ones((len(part), 1), dtype=bool)
             if name in part.outcomes:
                 wrong &= ~np.isnan(part.outcomes[name])[:, None]
             if wrong.any() and not case:
                 row = int((wrong @ weights).argmax())
                 which = int((wrong[row] * weights).argmax())
                 values = show(pick(draws, which))
-                cause = _failure(hypothesis, pick(draws, slice(which, which + 1)), part[[row]])
+                draw = pick(draws, slice(which, which + 1))
                 case = (
                     f"at {part.describe(row)}{f' ({part.source(row)})' if len(part.files) else ''}"
                     f"{f' with {values}' if values else ''}, "
-                    f"where {cause or f'{name} needs {distribution.requires}'}"
+                    f"where {hypothesis.predictive.why_undefined(draw, part[[row]], name)}"
                 )
             undefined |= wrong.any(axis=0)
     return Gap(float(weights[undefined].sum() / weights.sum()), case) if case else None
-
-
-def _failure(hypothesis: Hypothesis, draw: Draws, run: Runs) -> str:
-    predictive = hypothesis.predictive
-    return (
-        predictive.failure(draw, run) if isinstance(predictive, FormulaModel | MixedModel) else ""
-    )
 
 
 def show(draw: Draws) -> str:
@@ -100,9 +90,9 @@ def _nuisance_gaps(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: R
     predictive = hypothesis.predictive
     runs = runs[np.linspace(0, len(runs) - 1, min(len(runs), SIMULATED_ROWS)).astype(int)]
     draws = pick(draws, invert(weights, (np.arange(DRAWS) + 0.5) / DRAWS))
-    laws = predictive.distributions(draws, runs) if len(runs) else {}
-    if not laws or predictive.noise(runs) == len(runs) * len(laws):
+    if not (predictive.effects and len(runs)):
         return []
+    laws = predictive.distributions(draws, runs)
     scores = stream(0, "nuisances").standard_normal((predictive.noise(runs), DRAWS))
     simulated = predictive.simulate(draws, runs, scores)
     for name, values in runs.outcomes.items():

@@ -15,11 +15,10 @@ from infoyield.inference.belief import Belief, Stratum
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.undefined import show
-from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.ode import Equations, functions_in_rates, given_up, without_states
 from infoyield.model.priors.prior import Draws, pick
-from infoyield.model.random_effects.mixed_model import STEPPING, MixedModel
+from infoyield.model.random_effects.mixed_model import STEPPING
 from infoyield.model.random_effects.smoothness import of_arguments
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
@@ -47,8 +46,7 @@ def refuse_unsolved_prior(posterior: Posterior) -> None:
 def refuse_unsolved_belief(belief: Belief) -> None:
     """After the fits: data may lead to such values, and plans may reach further than the data."""
     for stratum, weight in zip(belief.strata, belief.weights, strict=True):
-        predictive = stratum.hypothesis.predictive
-        if isinstance(predictive, MixedModel) and predictive.may_peak:
+        if (mixed := stratum.hypothesis.predictive.random_effects) and mixed.may_peak:
             _ = stratum.quadrature_error  # which refuses peaks that are too many to find
         if (equations := _equations(stratum.hypothesis)) and weight > 0:
             _check_fit(stratum)
@@ -65,32 +63,33 @@ def unseen_notes(model: Model) -> tuple[str, ...]:
     notes = []
     for hypothesis in model.hypotheses:
         predictive, equations = hypothesis.predictive, _equations(hypothesis)
-        base = predictive.base if isinstance(predictive, MixedModel) else predictive
-        if equations and isinstance(base, FormulaModel):
+        if not (formulas := predictive.formulas):
+            continue
+        if equations:
             notes += [
                 f"Your function {name} can only be sampled, so a pulse inside it that is narrower "
                 f"than about {equations.end / 400:.2g} in {equations.along}, or that comes as a "
                 "state passes a value, may be missed. If it has one, write that in the rate itself."
-                for name in functions_in_rates(base.lets)
+                for name in functions_in_rates(formulas.lets)
             ]
-        if isinstance(predictive, MixedModel):
+        if predictive.effects:
             notes += [
                 f"Your function {name} can only be sampled, so a peak inside it that is narrower "
                 f"than about a fifth of the sd of {nuisance} may be missed. If it has one, write "
                 "that in the formula itself."
-                for nuisance in (n.name for n in predictive.nuisances if not n.is_listed)
-                for name in of_arguments(predictive.base, nuisance).hidden_functions
+                for nuisance in (n.name for n in predictive.effects if not n.is_listed)
+                for name in of_arguments(formulas, nuisance).hidden_functions
             ]
     return tuple(dict.fromkeys(notes))
 
 
 def _refuse_many_nuisances(hypothesis: Hypothesis) -> None:
     """Each continuous nuisance multiplies the solutions for a draw by about 50."""
-    predictive = hypothesis.predictive
-    if not isinstance(predictive, MixedModel) or predictive.solving == 1:
+    mixed = hypothesis.predictive.random_effects
+    if not mixed or mixed.solver_work == 1:
         return
-    names = [nuisance.name for nuisance in predictive.nuisances if not nuisance.is_listed]
-    most = 1 if predictive.solving == STEPPING else 2
+    names = [effect.name for effect in mixed.effects if not effect.is_listed]
+    most = 1 if mixed.solver_work == STEPPING else 2
     if len(names) > most:
         raise refuse(
             f"its differential equations would be solved for every combination of values of "
@@ -110,26 +109,24 @@ def _check_fit(stratum: Stratum) -> None:
 
 
 def _equations(hypothesis: Hypothesis) -> Equations | None:
-    predictive = hypothesis.predictive
-    base = predictive.base if isinstance(predictive, MixedModel) else predictive
-    return without_states(base.lets)[1] if isinstance(base, FormulaModel) else None
+    formulas = hypothesis.predictive.formulas
+    return without_states(formulas.lets)[1] if formulas else None
 
 
 def _check(hypothesis: Hypothesis, draws: Draws, weights: Array, runs: Runs, whose: str) -> None:
     """At a few of the runs, the latest among them."""
-    predictive, equations = hypothesis.predictive, _equations(hypothesis)
+    formulas, equations = hypothesis.predictive.formulas, _equations(hypothesis)
+    assert formulas
     assert equations
     order = np.argsort(-runs.settings[equations.along])
     runs = runs[order[np.linspace(0, len(runs) - 1, min(len(runs), ROWS)).astype(int)]]
     values = dict(draws)
-    if isinstance(predictive, MixedModel):
-        values |= predictive.from_priors(draws, runs, len(weights))
-        predictive = predictive.base
-    assert isinstance(predictive, FormulaModel)
+    if mixed := hypothesis.predictive.random_effects:
+        values |= mixed.from_priors(draws, runs, len(weights))
     asked = runs.settings[equations.along]
     for part in (EARLY, 1):
         earlier = {equations.along: np.minimum(asked, part * abs(asked.max()))}
-        scope = predictive.scope(values, replace(runs, settings={**runs.settings, **earlier}), 1)
+        scope = formulas.scope(values, replace(runs, settings={**runs.settings, **earlier}), 1)
         times = np.broadcast_to(given_up(scope), (len(runs), len(weights)))
         unsolved = ~np.isnan(times) & (weights > 0)
         if (lost := weights @ unsolved.any(axis=0)) > NEGLIGIBLE * weights.sum():

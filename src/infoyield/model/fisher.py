@@ -76,10 +76,11 @@ def _is_read(runs: Runs, name: str) -> Array | bool:
 
 def _regular(predictive: Predictive, runs: Runs) -> FormulaModel:
     remedy = "Do without Jeffreys' prior here."
-    if not isinstance(predictive, FormulaModel):
-        raise refuse("Fisher information is not built for a hypothesis with nuisances", remedy)
+    if predictive.effects or not (formulas := predictive.formulas):
+        kind = "with nuisances" if predictive.effects else "that is not written as formulas"
+        raise refuse(f"Fisher information is not built for a hypothesis {kind}", remedy)
     for name, outcome in predictive.outcomes.items():
-        for law in predictive.laws[name].walk():
+        for law in formulas.laws[name].walk():
             if law.family in ("uniform", "loguniform") and _can_move(law.arguments):
                 raise refuse(
                     f"{name} has no Fisher information, since the ends of its {law.family} move",
@@ -90,7 +91,7 @@ def _regular(predictive: Predictive, runs: Runs) -> FormulaModel:
                 f"{name} has censored readings, and its Fisher information needs their limits",
                 f"State them as limits under [outcomes.{name}].",
             )
-    return predictive
+    return formulas
 
 
 def _can_move(arguments: Sequence[ast.expr]) -> bool:

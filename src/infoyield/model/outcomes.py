@@ -1,11 +1,23 @@
-"""What a run measures."""
+"""What a run measures, and the least that a model of outcomes must do.
+
+A model simulates (`OutcomeModel`) and, if it can, gives a log likelihood (`Likelihood`). Anything
+more is one of the optional `capabilities`. A hypothesis holds its model inside a `Predictive`.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
-from infoyield.arrays import Array
-from infoyield.model.distributions import Distribution, Kind
+import numpy as np
+
+from infoyield.arrays import BLOCK, Array, blocks, times
+from infoyield.model.distributions import Kind
 from infoyield.model.expressions import Formula
+from infoyield.model.priors.prior import Draws
+from infoyield.model.runs import Runs, with_axes
+
+Shape = tuple[int, ...]
+"""That to which the draws, and the further axes of simulated outcomes, broadcast."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +44,41 @@ class Outcome:
         return self.low > -math.inf or self.high < math.inf
 
 
-Shape = tuple[int, ...]
+class OutcomeModel(Protocol):
+    """The distribution of outcomes y, given parameters theta and the settings x of some runs."""
+
+    def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
+        """One run of each row under each draw: [row, draw] for each outcome, NaN where undefined.
+
+        All its randomness comes from `scores`, standard normal and [outcome * row, draw], so that
+        plans can be compared on common random numbers. An outcome should rise with its own score.
+        """
 
 
-@dataclass(frozen=True)
-class DrawnEffect:
-    """A nuisance's `values`, [row, draw], beside its `prior`. They are NaN except in one row of
-    each level, and a listed value is its position."""
+@runtime_checkable
+class Likelihood(Protocol):
+    """Of runs that are independent, given the parameters."""
 
-    name: str
-    per: str
-    prior: Distribution
-    values: Array
+    def log_likelihood(self, draws: Draws, runs: Runs, axes: int) -> Array:
+        """log p(y | theta, x) in nats for one run of each row, whatever its `counts`.
+
+        The result is [row, *shape], for a shape of so many `axes`; `with_axes` makes a column
+        broadcast to it. A missing reading (NaN) adds 0, and an undefined draw gives NaN.
+        """
+
+
+def counted_terms(model: Likelihood, draws: Draws, runs: Runs, shape: Shape) -> Array:
+    """The log likelihood of each row, replicates counted: [row, *shape]."""
+    terms = model.log_likelihood(draws, runs, len(shape))
+    if (runs.counts != 1).any():
+        terms = times(with_axes(runs.counts, len(shape)), terms)
+    return np.broadcast_to(terms, (len(runs), *shape))
+
+
+def summed_terms(model: Likelihood, draws: Draws, runs: Runs, shape: Shape) -> Array:
+    """The log likelihood of all the rows together: [*shape]."""
+    total = np.zeros(shape)
+    with np.errstate(all="ignore"):
+        for rows in blocks(len(runs), total.size, 2 * BLOCK):
+            total += counted_terms(model, draws, runs[rows], shape).sum(axis=0)
+    return total

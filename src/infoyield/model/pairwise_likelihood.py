@@ -6,6 +6,7 @@ coefficient(draw), so the whole table is one matrix product. Other families go t
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,7 @@ from scipy import special
 from infoyield.arrays import BLOCK, Array, log, times
 from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.distributions.discrete import Bernoulli, Binomial, Poisson
+from infoyield.model.outcomes import Likelihood, summed_terms
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 
@@ -28,6 +30,18 @@ LARGEST_TERM = 1e14
 """Above this, the terms of a product would cancel with too much rounding."""
 LARGEST_SINGLE = 3e4
 """The same in single precision, which is twice as fast."""
+
+
+def of_independent_runs(
+    model: Likelihood,
+    distributions: Mapping[str, Distribution] | None,
+    draws: Draws,
+    log_weights: Array,
+    simulated: Runs,
+) -> PairwiseLikelihood:
+    """By a product where the `distributions`, [row, draw], allow. Outcomes are [row, data set]."""
+    product = by_product(distributions, log_weights, simulated) if distributions else None
+    return product or by_terms(partial(summed_terms, model), draws, log_weights, simulated)
 
 
 def by_terms(

@@ -1,83 +1,229 @@
-"""`Predictive`: what a hypothesis says about runs, for many parameter draws at once."""
+"""`Predictive`: any model of outcomes, completed with a default for each capability that it lacks.
 
-from typing import Protocol
+This is the one place that asks what a model can do. By default runs are independent, nothing is
+latent, and each reading takes one normal score. What has no default is refused by name. Shapes and
+units are those of the protocols in `outcomes` and `capabilities`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.errors import InputError, refuse
+from infoyield.model.capabilities import (
+    ClosedForm,
+    IntegratedLikelihood,
+    OwnNoise,
+    RandomEffects,
+    SharedEffects,
+    Symbolic,
+)
 from infoyield.model.distributions import Distribution
-from infoyield.model.outcomes import DrawnEffect, Shape
-from infoyield.model.pairwise_likelihood import PairwiseLikelihood
+from infoyield.model.formula_model import FormulaModel
+from infoyield.model.outcomes import (
+    Likelihood,
+    Outcome,
+    OutcomeModel,
+    Shape,
+    counted_terms,
+    summed_terms,
+)
+from infoyield.model.pairwise_likelihood import PairwiseLikelihood, of_independent_runs
 from infoyield.model.priors.prior import Draws, Parameter
+from infoyield.model.random_effects.effects import DrawnEffect, RandomEffect
 from infoyield.model.runs import Runs
 
 
-class Predictive(Protocol):
-    """Draws, and the further axes of simulated outcomes, broadcast to one `shape`."""
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """What a hypothesis says about runs, for many draws of its parameters at once."""
 
-    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
-        """The distribution of each outcome: [row, *shape], for a shape of so many `axes`."""
+    model: OutcomeModel
+    outcomes: Mapping[str, Outcome]
 
-    def in_hindsight(
-        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
-    ) -> tuple[dict[str, Distribution], list[DrawnEffect]]:
-        """The distributions of single runs that were seen, given `size` draws and, for each, the
-        nuisances drawn in the light of those runs; and those nuisances."""
+    def __post_init__(self) -> None:
+        if self._is_limited and not self._closed_form:
+            raise self._lacks("distributions", "a limit of detection")
 
-    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
-        """The log likelihood of each row alone, replicates counted; NaN where it is undefined."""
-
-    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
-        """Of all the rows together; NaN where it is undefined."""
-
-    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
-        """About how far integrals over nuisances put the log likelihood out, at typical draws."""
-
-    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> PairwiseLikelihood:
-        """The weighted log likelihood of each simulated data set under each draw."""
-
-    def noise(self, runs: Runs) -> int:
-        """The normal scores that `simulate` needs for one data set: those of the nuisances, and
-        then one for each outcome in each row, as [outcome, row]."""
+    # Simulation
 
     def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
-        """One run of each row for each draw: [row, draw]. NaN where a draw is undefined."""
+        """[row, draw] for each outcome, from `scores`, [`noise`, draw]."""
+        return self.model.simulate(draws, runs, scores)
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether `distributions` tells all: there is no nuisance and no limit of detection."""
+    def noise(self, runs: Runs) -> int:
+        """The normal scores that `simulate` needs for one data set."""
+        return self._own_noise.noise(runs) if self._own_noise else len(runs) * len(self.outcomes)
 
-    @property
-    def shares_nuisances(self) -> bool:
-        """Whether some nuisance is common to several runs."""
+    def is_defined(self, draws: Draws, runs: Runs, size: int) -> dict[str, Array]:
+        """Where each outcome has a distribution at all; it broadcasts to [row, `size` draws]."""
+        with np.errstate(all="ignore"):
+            if self._closed_form:
+                return {name: law.valid() for name, law in self.distributions(draws, runs).items()}
+            medians = self.simulate(draws, runs, np.zeros((self.noise(runs), size)))
+        return {name: ~np.isnan(values) for name, values in medians.items()}
 
-    @property
-    def is_normal(self) -> bool:
-        """Whether, given the shared nuisances, every outcome is normal or lognormal. Replicates
-        then matter only through the mean and the spread of their scores."""
+    def why_undefined(self, draw: Draws, run: Runs, outcome: str) -> str:
+        """In words, for one draw and run at which the outcome is not defined."""
+        if self._symbolic and (cause := self._symbolic.failure(draw, run)):
+            return cause
+        if self._closed_form:
+            return f"{outcome} needs {self.distributions(draw, run)[outcome].requires}"
+        return f"no {outcome} can be simulated"
 
-    @property
-    def is_slow(self) -> bool:
-        """Whether each draw needs differential equations solved, however few the rows."""
+    # Likelihood
 
-    def given(self, data: Runs) -> "Predictive":
-        """For further runs: the nuisances of levels that `data` has seen keep their posterior."""
+    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        """Of all the rows together, replicates counted: [*shape]."""
+        if self._integrated:
+            return self._integrated.joint_log_likelihood(draws, runs, shape)
+        return summed_terms(self._likelihood(runs), draws, runs, shape)
 
-    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
-        """The nuisances that vary by a column and, with `experiment`, by experiment."""
+    def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+        """The log likelihood of each row alone, replicates counted: [row, *shape]."""
+        if self._integrated:
+            return self._integrated.row_terms(draws, runs, shape)
+        return counted_terms(self._likelihood(runs), draws, runs, shape)
 
-    def pinned(self, experiment: bool) -> "Predictive":
-        """The same, taking the values of the `shared` nuisances from the draws."""
+    def pairwise_log_likelihood(
+        self, draws: Draws, log_weights: Array, simulated: Runs
+    ) -> PairwiseLikelihood:
+        if self._integrated:
+            return self._integrated.pairwise_log_likelihood(draws, log_weights, simulated)
+        laws = self.distributions(draws, simulated) if self._closed_form else None
+        return of_independent_runs(self._likelihood(simulated), laws, draws, log_weights, simulated)
 
-    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
-        """Values of the `shared` nuisances at the levels of one run, from a score for each."""
-
-    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
-        """Every combination of values of all the shared nuisances at one run, each with its log
-        probability for each draw. None unless they are all listed."""
+    def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
+        return self._integrated.quadrature_error(draws, weights, runs) if self._integrated else 0.0
 
     def work(self, runs: Runs) -> int:
         """The cost of `log_likelihood` for one draw, in rows."""
+        return self._integrated.work(runs) if self._integrated else len(runs)
+
+    # Distributions and formulas
+
+    @property
+    def has_distributions(self) -> bool:
+        return self._closed_form is not None
+
+    def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
+        if not self._closed_form:
+            raise self._lacks("distributions", "this calculation")
+        return self._closed_form.distributions(draws, runs, axes)
+
+    def conditional_on_data(
+        self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
+    ) -> tuple[dict[str, Distribution], list[DrawnEffect]]:
+        if self.random_effects:
+            return self.random_effects.conditional_on_data(draws, runs, size, rng)
+        return self.distributions(draws, runs), []
+
+    @property
+    def formulas(self) -> FormulaModel | None:
+        return self._symbolic.formulas if self._symbolic else None
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether `distributions` tells all: nothing is latent, and no reading has a limit."""
+        return self.has_distributions and not (self._integrated or self._is_limited)
+
+    @cached_property
+    def is_normal(self) -> bool:
+        """Whether, given the shared effects, every outcome is known to be normal or lognormal.
+        Replicates then matter only through the mean and the spread of their scores."""
+        are_shared = len(self.shared(True)) == len(self.effects)
+        return bool(self.formulas and self.formulas.is_normal and are_shared)
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether each draw needs differential equations solved, however few the rows."""
+        return bool(self.formulas and self.formulas.is_slow)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its numbers are known to be free of the error of a solver or of quadrature."""
+        return bool(self.formulas and not self.is_slow and not self._integrated)
+
+    # Random effects
+
+    @cached_property
+    def random_effects(self) -> RandomEffects | None:
+        return self.model if isinstance(self.model, RandomEffects) else None
+
+    @property
+    def effects(self) -> tuple[RandomEffect, ...]:
+        return self.random_effects.effects if self.random_effects else ()
+
+    @cached_property
+    def shares_effects(self) -> bool:
+        """Whether some random effect is common to several runs."""
+        return bool(self.shared(True))
+
+    def given(self, data: Runs) -> "Predictive":
+        return self._with(self._shared.given(data)) if self._shared else self
+
+    def shared(self, experiment: bool) -> tuple[Parameter, ...]:
+        return self._shared.shared(experiment) if self._shared else ()
+
+    def pinned(self, experiment: bool) -> "Predictive":
+        return self._with(self._shared.pinned(experiment)) if self._shared else self
+
+    def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
+        return self._shared.pin(draws, run, scores, experiment) if self._shared else {}
+
+    def states(self, draws: Draws, run: Runs) -> list[tuple[Draws, Array]] | None:
+        return self._shared.states(draws, run) if self._shared else [({}, np.zeros(()))]
 
     def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
-        """The rows with their independent blocks in random order, and where each block ends."""
+        if self._shared:
+            return self._shared.shuffled(runs, rng)
+        return runs[rng.permutation(len(runs))], np.arange(len(runs)) + 1
+
+    # The capabilities, each looked for once
+
+    @cached_property
+    def _independent(self) -> Likelihood | None:
+        return self.model if isinstance(self.model, Likelihood) else None
+
+    @cached_property
+    def _own_noise(self) -> OwnNoise | None:
+        return self.model if isinstance(self.model, OwnNoise) else None
+
+    @cached_property
+    def _closed_form(self) -> ClosedForm | None:
+        return self.model if isinstance(self.model, ClosedForm) else None
+
+    @cached_property
+    def _symbolic(self) -> Symbolic | None:
+        return self.model if isinstance(self.model, Symbolic) else None
+
+    @cached_property
+    def _integrated(self) -> IntegratedLikelihood | None:
+        return self.model if isinstance(self.model, IntegratedLikelihood) else None
+
+    @cached_property
+    def _shared(self) -> SharedEffects | None:
+        return self.model if isinstance(self.model, SharedEffects) else None
+
+    @property
+    def _is_limited(self) -> bool:
+        return any(outcome.is_limited for outcome in self.outcomes.values())
+
+    def _with(self, model: OutcomeModel) -> "Predictive":
+        return self if model is self.model else replace(self, model=model)
+
+    def _likelihood(self, runs: Runs) -> Likelihood:
+        if not self._independent:
+            raise self._lacks("likelihood", "weighing results or scoring plans")
+        if not self._closed_form and any(sides.any() for sides in runs.sides.values()):
+            raise self._lacks("distributions", "a censored reading")
+        return self._independent
+
+    def _lacks(self, capability: str, purpose: str) -> InputError:
+        return refuse(
+            f"the model {type(self.model).__name__} gives no {capability}, which {purpose} needs",
+            f"Give the model its {capability}, or write the hypothesis as formulas.",
+        )

@@ -23,7 +23,6 @@ import numpy as np
 
 from infoyield.arrays import Array, blocks, log_floor, log_sum, normalised, power_of_two, row_codes
 from infoyield.measures.estimate import Estimate
-from infoyield.model.formula_model import FormulaModel
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import (
@@ -70,7 +69,7 @@ class IdentifiedParameters:
         self.are_quantiles = all(p.is_plain for p in self._predictives) and all(
             outcomes[name].kind == "real" for name in question.outcomes
         )
-        self.are_slow = any(p.is_slow or not isinstance(p, FormulaModel) for p in self._predictives)
+        self.are_slow = not all(p.is_exact for p in self._predictives)
         self.resolution = 1e-5 if self.are_slow else 1e-9
         """The relative difference that rounding, quadrature or a solver could make."""
 

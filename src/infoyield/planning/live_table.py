@@ -114,7 +114,7 @@ class LiveTable:
             question.quantities
             or len(question.pending)
             or any(o.kind == "real" or o.is_limited or o.relevance for o in model.outcomes.values())
-            or any(h.relevance or h.predictive.shares_nuisances for h in model.hypotheses)
+            or any(h.relevance or h.predictive.shares_effects for h in model.hypotheses)
         ):
             return None
         lows, spans = value_ranges(question, experiments)

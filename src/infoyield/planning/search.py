@@ -270,5 +270,5 @@ class _ReplicateSearch:
         could make replicates pay."""
         question = self.question
         hidden = not question.within and any(len(s.sample) > 1 for s in question.strata)
-        hidden |= bool(question.quantities) or any(p.shares_nuisances for p in question.predictives)
+        hidden |= bool(question.quantities) or any(p.shares_effects for p in question.predictives)
         return hidden or bool(question.belief.model.cost.at(run)[0][0] > 0)

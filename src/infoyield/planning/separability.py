@@ -38,7 +38,7 @@ def is_inseparable(question: Question, design: Design, bits: float) -> bool:
     rng = stream(*question.key, "separable")
     every = design.listed() if design.size <= MOST_LISTED else design.spread(SAMPLED, rng)
     tried = design.spread(FIRST, rng)
-    shared = any(predictive.shares_nuisances for predictive in question.predictives)
+    shared = any(predictive.shares_effects for predictive in question.predictives)
     for _ in range(TRIES):
         plan = design.at(tried)
         # Only replicates show what runs have in common.

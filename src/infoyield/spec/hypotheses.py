@@ -18,6 +18,7 @@ from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, runs_before
 from infoyield.model.ode import with_states
 from infoyield.model.outcomes import Outcome
+from infoyield.model.predictive import Predictive
 from infoyield.model.priors.jeffreys import with_jeffreys
 from infoyield.model.priors.prior import MOST_GRID_POINTS, Prior
 from infoyield.model.random_effects import RUN, RandomEffect, with_random_effects
@@ -210,7 +211,7 @@ class Hypotheses:
                 key("hypotheses", name) if self._keys.hypotheses else "nuisance"
             ):
                 plain = FormulaModel(laws[name], prior.lets, prior.functions, outcomes)
-                predictive = with_random_effects(plain, nuisances)
+                predictive = Predictive(with_random_effects(plain, nuisances), outcomes)
                 with self._mistakes.at(
                     key("hypotheses", name) if self._keys.hypotheses else "parameters"
                 ):

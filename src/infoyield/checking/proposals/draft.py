@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import count
 
 from infoyield.checking.proposals.rewriting import condition, is_name, law_text, text
+from infoyield.errors import refuse
 from infoyield.model.expressions import (
     Formula,
     Law,
@@ -20,9 +21,9 @@ from infoyield.model.expressions import (
 from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.ode import with_states, without_states
+from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.model.random_effects import RandomEffect, with_random_effects
-from infoyield.model.random_effects.mixed_model import MixedModel
 
 Rewrite = Callable[[ast.expr], ast.expr | None]
 """Gives what should stand in a node's place, or None to look further inside it."""
@@ -40,13 +41,16 @@ class EditedHypothesis:
     def __init__(self, model: Model, original: Hypothesis) -> None:
         self.model, self.original = model, original
         predictive = original.predictive
-        plain = predictive.base if isinstance(predictive, MixedModel) else predictive
-        assert isinstance(plain, FormulaModel)
-        nuisances = predictive.nuisances if isinstance(predictive, MixedModel) else ()
-        self.laws = dict(plain.laws)
+        if not predictive.formulas:
+            raise refuse(
+                "it is not written as formulas, so no edit of it can be proposed",
+                "Write it as formulas, or add rivals by hand.",
+                f"hypotheses.{original.name}",
+            )
+        self.laws = dict(predictive.formulas.laws)
         self.lets, self.equations = without_states(original.prior.lets)
         self.parameters = {parameter.name: parameter for parameter in original.prior.parameters}
-        self.nuisances = {nuisance.name: nuisance for nuisance in nuisances}
+        self.nuisances = {nuisance.name: nuisance for nuisance in predictive.effects}
         self._before = {*self.laws.values(), *self.lets.values(), *self.parameters.values()}
         self._before |= set(self._equation_formulas)
         self._before_nuisances = set(self.nuisances)
@@ -126,7 +130,8 @@ class EditedHypothesis:
         parameters = tuple(p for name, p in self.parameters.items() if name in used)
         lets = with_states(self.lets, self.equations, self.laws.values(), functions)
         plain = FormulaModel(self.laws, lets, functions, self.model.outcomes)
-        predictive = with_random_effects(plain, [n for k, n in self.nuisances.items() if k in used])
+        effects = [effect for name, effect in self.nuisances.items() if name in used]
+        predictive = Predictive(with_random_effects(plain, effects), self.model.outcomes)
         prior = Prior(parameters, lets, functions)
         return Hypothesis(self.original.name, 1.0, prior, predictive)
 

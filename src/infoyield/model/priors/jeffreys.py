@@ -15,7 +15,6 @@ from infoyield.errors import refuse
 from infoyield.model.distributions.tabulated import Piecewise, Squeezed, squeeze
 from infoyield.model.expressions import Law, reach
 from infoyield.model.fisher import STEP, fisher
-from infoyield.model.formula_model import FormulaModel
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws, Parameter, Prior
 from infoyield.model.runs import Runs
@@ -72,7 +71,7 @@ def _some(experiments: Runs, most: int) -> Runs:
 
 
 def _is_quick(predictive: Predictive) -> bool:
-    laws = predictive.laws.values() if isinstance(predictive, FormulaModel) else ()
+    laws = predictive.formulas.laws.values() if predictive.formulas else ()
     return predictive.is_plain and all(law.family in QUICK_FAMILIES for law in laws)
 
 

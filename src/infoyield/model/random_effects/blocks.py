@@ -56,19 +56,19 @@ def elimination_order(
     while left := {n: codes for n, codes in left.items() if (codes != KNOWN).any()}:
         block = connected_components(left, size)
         counts = {n: _most_levels(block, codes) for n, codes in left.items()}
-        nuisance = min(
+        effect = min(
             left, key=lambda n: ((counts[n] > 1) * counts[n] * math.log(n.nodes), not n.is_listed)
         )
         chosen = np.full(size, KNOWN)
-        np.maximum.at(chosen, block, left[nuisance])
-        reached.append((left[nuisance] == chosen[block]) & (left[nuisance] != KNOWN))
-        left[nuisance] = np.where(reached[-1], KNOWN, left[nuisance])
-        layers.append(nuisance)
+        np.maximum.at(chosen, block, left[effect])
+        reached.append((left[effect] == chosen[block]) & (left[effect] != KNOWN))
+        left[effect] = np.where(reached[-1], KNOWN, left[effect])
+        layers.append(effect)
         blocks.append(block)
         if math.prod(max(2, n.nodes) for n in (*layers, *per_run)) > MOST_NODES:
             raise too_many([*levels, *per_run], crossed=len(layers) > len(set(layers)))
-    for nuisance in sorted(per_run, key=lambda n: not n.is_listed):
-        layers.append(nuisance)
+    for effect in sorted(per_run, key=lambda n: not n.is_listed):
+        layers.append(effect)
         blocks.append(np.arange(size))
         reached.append(np.ones(size, dtype=bool))
     order = np.lexsort([np.arange(size), *blocks[::-1]])
@@ -90,14 +90,14 @@ def _most_levels(block: Array, codes: Array) -> int:
     return int(np.bincount(block[rows[np.unique(codes[rows], return_index=True)[1]]]).max())
 
 
-def too_many(nuisances: Sequence[RandomEffect], crossed: bool) -> InputError:
+def too_many(effects: Sequence[RandomEffect], crossed: bool) -> InputError:
     if not crossed:
         return refuse(
-            f"{', '.join(n.name for n in nuisances)} are too many to sum out together",
+            f"{', '.join(n.name for n in effects)} are too many to sum out together",
             "Keep to four continuous nuisances, or make some of them parameters.",
             "nuisance",
         )
-    names = ", ".join(f"{n.name} (per {n.per})" for n in nuisances if n.per != RUN)
+    names = ", ".join(f"{n.name} (per {n.per})" for n in effects if n.per != RUN)
     return refuse(
         f"the groupings of {names} are crossed, with too many levels to sum out",
         "If one lies within another, as plates within days, give each plate a label of its own. "

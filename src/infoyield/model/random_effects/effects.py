@@ -90,16 +90,27 @@ Levels = Mapping[RandomEffect, Array]
 KNOWN = -1
 
 
-def levels_of(nuisance: RandomEffect, data: Runs, runs: Runs) -> Array:
+@dataclass(frozen=True)
+class DrawnEffect:
+    """An effect's `values`, [row, draw], beside its `prior`. They are NaN except in one row of
+    each level, and a listed value is its position."""
+
+    name: str
+    per: str
+    prior: Distribution
+    values: Array
+
+
+def levels_of(effect: RandomEffect, data: Runs, runs: Runs) -> Array:
     """The levels of the rows of `data`, then of `runs`. A new level differs between the two."""
     tables, size = [table for table in (data, runs) if len(table)] or [runs], len(data) + len(runs)
-    if nuisance.per == RUN:
+    if effect.per == RUN:
         return np.arange(size)
-    if nuisance.per == EXPERIMENT:
+    if effect.per == EXPERIMENT:
         names = [name for name in runs.settings if all(name in t.settings for t in tables)]
         return row_codes([np.concatenate([t.settings[n] for t in tables]) for n in names], size)[1]
     labels = np.concatenate(
-        [table.groups.get(nuisance.per, np.full(len(table), NEW_LEVEL)) for table in tables]
+        [table.groups.get(effect.per, np.full(len(table), NEW_LEVEL)) for table in tables]
     )
     codes = np.unique(labels, return_inverse=True)[1]
     return np.where((labels == NEW_LEVEL) & (np.arange(size) >= len(data)), size, codes)
@@ -132,12 +143,12 @@ class JoinedRuns:
 
     @staticmethod
     def of(data: Runs, runs: Runs, shared: Sequence[RandomEffect]) -> "JoinedRuns":
-        levels = {nuisance: levels_of(nuisance, data, runs) for nuisance in shared}
+        levels = {effect: levels_of(effect, data, runs) for effect in shared}
         rows = np.arange(len(data) + len(runs))
         return JoinedRuns(_stacked(data, runs), levels, rows < len(data), np.zeros_like(rows))
 
     def __getitem__(self, rows: Array) -> "JoinedRuns":
-        levels = {nuisance: codes[rows] for nuisance, codes in self.levels.items()}
+        levels = {effect: codes[rows] for effect, codes in self.levels.items()}
         return JoinedRuns(self.runs[rows], levels, self.old[rows], self.copies[rows])
 
     @property
@@ -147,9 +158,9 @@ class JoinedRuns:
     def knowing(self, known: Sequence[RandomEffect]) -> "JoinedRuns":
         """With the values of some nuisances known at the levels of the further runs."""
         levels = dict(self.levels)
-        for nuisance in known:
-            codes = levels[nuisance]
-            levels[nuisance] = np.where(np.isin(codes, codes[~self.old]), KNOWN, codes)
+        for effect in known:
+            codes = levels[effect]
+            levels[effect] = np.where(np.isin(codes, codes[~self.old]), KNOWN, codes)
         return replace(self, levels=levels)
 
     def related(self) -> "JoinedRuns":
@@ -174,9 +185,9 @@ class JoinedRuns:
         copies, rows = np.nonzero(wanted)
         chosen = self[np.where(rows == old, old + copies, rows)]
         levels = {}
-        for nuisance, codes in chosen.levels.items():
+        for effect, codes in chosen.levels.items():
             apart = np.unique(codes * len(new) + copies, return_inverse=True)[1]
-            levels[nuisance] = np.where(codes == KNOWN, KNOWN, apart)
+            levels[effect] = np.where(codes == KNOWN, KNOWN, apart)
         return replace(chosen, levels=levels, copies=copies)
 
     def earlier(self) -> "JoinedRuns":

@@ -24,7 +24,7 @@ class Elimination:
     """The `layers` that are left. `counted` says that replicates are counted further out.
     Every tolerance is multiplied by the `slack`."""
 
-    base: FormulaModel
+    formulas: FormulaModel
     layers: tuple[RandomEffect, ...]
     counted: bool = False
     slack: float = 1.0
@@ -35,8 +35,8 @@ class Elimination:
 
     def _log_blocks(self, cells: Cells) -> Array:
         if not self.layers:
-            terms = log_terms(self.base.laws_at(cells.values), cells.outcomes, cells.sides)
-        elif (layer := Layer(self, cells)).nuisance.is_listed:
+            terms = log_terms(self.formulas.laws_at(cells.values), cells.outcomes, cells.sides)
+        elif (layer := Layer(self, cells)).effect.is_listed:
             joint = layer.listed()
             terms = log_sum(np.fmax(joint, -np.inf), axis=1)
             if (undefined := np.isnan(joint)).any():
@@ -53,22 +53,22 @@ class Elimination:
 
     @property
     def inner(self) -> "Elimination":
-        return Elimination(self.base, self.layers[1:], self.per_run, self.slack)
+        return Elimination(self.formulas, self.layers[1:], self.per_run, self.slack)
 
     @property
     def is_rough(self) -> bool:
-        return is_rough(self.base, self.layers)
+        return is_rough(self.formulas, self.layers)
 
     @property
     def work(self) -> int:
         """About how many times each row is worked out."""
         if not self.layers:
             return 1
-        nuisance, law = self.layers[0], self.layers[0].prior.law
-        if law is None or nuisance.is_listed or not self.is_rough:
-            plain = nuisance.is_listed or (self.base.is_normal and law and law.family == "normal")
-            return nuisance.nodes * (1 if plain else 4) * self.inner.work
-        return 24 * nuisance.nodes * self.inner.work
+        effect, law = self.layers[0], self.layers[0].prior.law
+        if law is None or effect.is_listed or not self.is_rough:
+            plain = effect.is_listed or (self.formulas.is_normal and law and law.family == "normal")
+            return effect.nodes * (1 if plain else 4) * self.inner.work
+        return 24 * effect.nodes * self.inner.work
 
     def drawn(self, cells: Cells, scores: Mapping[str, Array]) -> Mapping[str, Array]:
         """The cells' values, with the shared nuisances drawn from their posterior. `scores` are
@@ -89,7 +89,7 @@ class Layer:
     cells: Cells
 
     @property
-    def nuisance(self) -> RandomEffect:
+    def effect(self) -> RandomEffect:
         return self.sums.layers[0]
 
     @property
@@ -100,13 +100,13 @@ class Layer:
     def scope(self) -> Scope:
         """For the prior: [block, node, *shape]."""
         anchors = self.cells.rows(np.flatnonzero(self.cells.marks[:, 0, ANCHOR])).widened(1)
-        return Scope(anchors.values, self.sums.base.lets, self.sums.base.functions)
+        return Scope(anchors.values, self.sums.formulas.lets, self.sums.formulas.functions)
 
     def __len__(self) -> int:
         return math.prod(self.cases)
 
     def __call__(self, scores: Array) -> Array:
-        values = self.nuisance.quantile(self.scope, self.by_block(scores))
+        values = self.effect.quantile(self.scope, self.by_block(scores))
         return self._at(values).swapaxes(0, 1).reshape(len(scores), -1)
 
     def only(self, cases: Array) -> "Layer":
@@ -118,7 +118,7 @@ class Layer:
         rough, turning = np.full(len(self), self.sums.is_rough), np.zeros(len(self), dtype=bool)
         if not self.sums.is_rough:
             scout = self._scout()
-            if needs_trying(self.sums.base, self.nuisance.name):
+            if needs_trying(self.sums.formulas, self.effect.name):
                 rough, turning = scout.roughness()
             pulses = scout.pulses()
             rough[pulses.cases] = rough[pulses.is_lost] = True
@@ -133,9 +133,9 @@ class Layer:
         found = self._scout().pulses()
         if self.slack < 1 and found.is_lost.any():
             raise refuse(
-                f"a prediction has too many narrow peaks in {self.nuisance.name} to find them all",
+                f"a prediction has too many narrow peaks in {self.effect.name} to find them all",
                 "Narrow its prior, or replace a rapid oscillation by its average.",
-                f"nuisance.{self.nuisance.name}",
+                f"nuisance.{self.effect.name}",
             )
         reach = np.where(found.widths < JUMP, found.widths, 0)
         return np.tile(found.cases, 2), np.r_[found.places - reach, found.places + reach]
@@ -145,7 +145,7 @@ class Layer:
         return self.sums.slack
 
     def _scout(self) -> ModeSearch:
-        return ModeSearch(self.sums.base, self.sums.layers, self.cells)
+        return ModeSearch(self.sums.formulas, self.sums.layers, self.cells)
 
     def by_block(self, flat: Array) -> Array:
         """From [node, case or 1] to [block, node, *shape]."""
@@ -154,24 +154,24 @@ class Layer:
 
     def _at(self, values: Array) -> Array:
         cells, marks = self.cells.widened(values.shape[1]), self.cells.marks
-        inner = cells.inward(self.nuisance.name, values, marks[:, 0, REACHED])
+        inner = cells.inward(self.effect.name, values, marks[:, 0, REACHED])
         starts = np.flatnonzero(marks[inner.starts, 0, START])
         return totals(self.sums.inner.log_blocks(inner), starts)
 
     def listed(self) -> Array:
         """The log of prior times likelihood for each listed value: [block, value, *shape]."""
-        levels = self.nuisance.prior.levels
+        levels = self.effect.prior.levels
         assert levels is not None
         positions = self.by_block(np.arange(len(levels))[:, None])
-        masses = self.nuisance.log_masses(self.scope, positions)
+        masses = self.effect.log_masses(self.scope, positions)
         return np.where(masses == -np.inf, -np.inf, masses + self._at(levels[positions]))
 
     def drawn(self) -> Array:
         """Posterior quantiles, [block, *shape], at the scores among the values under no name."""
         scores = np.broadcast_to(self.scope[""][:, 0], self.cases)
-        if (levels := self.nuisance.prior.levels) is None:
+        if (levels := self.effect.prior.levels) is None:
             found = posterior_scores(self, scores.ravel())
-            return self.nuisance.quantile(self.scope, found.reshape(self.cases)[:, None])[:, 0]
+            return self.effect.quantile(self.scope, found.reshape(self.cases)[:, None])[:, 0]
         running = normalised(np.fmax(self.listed(), -np.inf), axis=1).cumsum(axis=1)
         shares = special.ndtr(scores).clip(1e-300, 1 - 1e-12)
         return levels[(running[:, :-1] < shares[:, None]).sum(axis=1)]

@@ -33,8 +33,8 @@ class _Linearisation:
 
 
 def linear_gaussian_pairs(
-    base: FormulaModel,
-    nuisances: Sequence[RandomEffect],
+    formulas: FormulaModel,
+    effects: Sequence[RandomEffect],
     joined: JoinedRuns,
     draws: Draws,
     log_weights: Array,
@@ -44,27 +44,27 @@ def linear_gaussian_pairs(
     runs, size = joined.runs, len(log_weights)
     names = list({**simulated.outcomes, **runs.outcomes})
     if (
-        not base.is_normal
-        or any(nuisance.is_listed for nuisance in nuisances)
+        not formulas.is_normal
+        or any(effect.is_listed for effect in effects)
         or any(sides.any() for sides in runs.sides.values())
-        or len(names) * len(runs) * size * len(nuisances) > MOST_ELEMENTS
-        or not (lines := _lines(base, nuisances, draws, runs, names, size))
+        or len(names) * len(runs) * size * len(effects) > MOST_ELEMENTS
+        or not (lines := _lines(formulas, effects, draws, runs, names, size))
     ):
         return None
-    old = _readings(base, names, runs.outcomes, len(runs))
-    new = _readings(base, names, simulated.outcomes, len(simulated))
+    old = _readings(formulas, names, runs.outcomes, len(runs))
+    new = _readings(formulas, names, simulated.outcomes, len(simulated))
     there = np.concatenate([~np.isnan(old[:, joined.old, 0]), ~np.isnan(new).all(axis=2)], axis=1)
     usable = ~(there[..., None] & np.isnan(lines.means)).any(axis=(0, 1))
     log_weights, means, gains = np.where(usable, log_weights, -np.inf), lines.means.copy(), []
-    shared, blocks = [n for n in nuisances if n.per != RUN], joined.blocks
+    shared, blocks = [n for n in effects if n.per != RUN], joined.blocks
     for block in np.unique(blocks) if shared else ():
         outcome, row = np.nonzero(there & (blocks == block))
-        levels = [np.unique(joined.levels[nuisance][row]) for nuisance in shared]
+        levels = [np.unique(joined.levels[effect][row]) for effect in shared]
         if sum(map(len, levels)) * len(row) * size > MOST_ELEMENTS:
             return None
         columns = [
-            slopes[outcome, row] * (joined.levels[nuisance][row] == level)[:, None]
-            for nuisance, slopes, own in zip(shared, lines.slopes, levels, strict=True)
+            slopes[outcome, row] * (joined.levels[effect][row] == level)[:, None]
+            for effect, slopes, own in zip(shared, lines.slopes, levels, strict=True)
             for level in own
         ]
         if (seen := joined.old[row]).all():
@@ -86,7 +86,7 @@ def linear_gaussian_pairs(
         rights = np.concatenate([pulls, pulls @ (x[0] - mean)[..., None]], axis=2)
         gains += [(left, right.copy()) for right in rights.transpose(1, 2, 0)]
     laws: dict[str, Distribution] = {
-        name: (LogNormal if _logged(base, name) else Normal)(mean, np.sqrt(variance))
+        name: (LogNormal if _logged(formulas, name) else Normal)(mean, np.sqrt(variance))
         for name, mean, variance in zip(
             names, means[:, ~joined.old], lines.variances[:, ~joined.old], strict=True
         )
@@ -103,22 +103,22 @@ def linear_gaussian_pairs(
     return pairs
 
 
-def _logged(base: FormulaModel, name: str) -> bool:
-    return base.laws[name].family == "lognormal"
+def _logged(formulas: FormulaModel, name: str) -> bool:
+    return formulas.laws[name].family == "lognormal"
 
 
 def _readings(
-    base: FormulaModel, names: list[str], outcomes: Mapping[str, Array], rows: int
+    formulas: FormulaModel, names: list[str], outcomes: Mapping[str, Array], rows: int
 ) -> Array:
     """[outcome, row, data set], on the scale where they are normal."""
     columns = [with_axes(outcomes.get(name, np.full(rows, np.nan)), 1) for name in names]
-    columns = [log(x) if _logged(base, n) else x for n, x in zip(names, columns, strict=True)]
+    columns = [log(x) if _logged(formulas, n) else x for n, x in zip(names, columns, strict=True)]
     return np.stack(np.broadcast_arrays(*columns))
 
 
 def _lines(
-    base: FormulaModel,
-    nuisances: Sequence[RandomEffect],
+    formulas: FormulaModel,
+    effects: Sequence[RandomEffect],
     draws: Draws,
     runs: Runs,
     names: list[str],
@@ -126,26 +126,26 @@ def _lines(
 ) -> _Linearisation | None:
     """Means are NaN where undefined. A nuisance per run adds to the variance, so it may move only
     one outcome. None unless the lines are straight."""
-    scope = base.scope(draws, runs, 1)
+    scope = formulas.scope(draws, runs, 1)
 
     def at(scores: Array) -> Array:
-        values = {n.name: n.quantile(scope, z) for n, z in zip(nuisances, scores, strict=True)}
-        laws = base.distributions({**draws, **values}, runs)
+        values = {n.name: n.quantile(scope, z) for n, z in zip(effects, scores, strict=True)}
+        laws = formulas.distributions({**draws, **values}, runs)
         found = np.empty((2, len(names), len(runs), size))
         for index, name in enumerate(names):
             mean, sd = (getattr(laws[name], field.name) for field in fields(laws[name]))
             found[0, index], found[1, index] = np.where(laws[name].valid(), mean, np.nan), sd
         return found
 
-    means, sds = at(np.zeros(len(nuisances)))
-    slopes = np.array([at(unit)[0] - means for unit in np.eye(len(nuisances))])
+    means, sds = at(np.zeros(len(effects)))
+    slopes = np.array([at(unit)[0] - means for unit in np.eye(len(effects))])
     for turn in range(len(CHECKS)):
-        scores = np.roll(CHECKS, turn)[: len(nuisances)]
+        scores = np.roll(CHECKS, turn)[: len(effects)]
         moved, widths = at(scores)
         bend = np.abs(moved - means - np.tensordot(scores, slopes, 1))
         if not ((bend <= 1e-6 * sds) & (widths == sds) | np.isnan(means)).all():
             return None
-    per_run = np.array([nuisance.per == RUN for nuisance in nuisances])
+    per_run = np.array([effect.per == RUN for effect in effects])
     if ((np.abs(slopes[per_run]) > 0).sum(axis=1) > 1).any():
         return None
     return _Linearisation(means, sds**2 + (slopes[per_run] ** 2).sum(axis=0), slopes[~per_run])

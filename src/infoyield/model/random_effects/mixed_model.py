@@ -17,9 +17,8 @@ from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.distributions import Distribution
 from infoyield.model.formula_model import FormulaModel, inverse_transform
 from infoyield.model.ode import is_one_leap, without_states
-from infoyield.model.outcomes import DrawnEffect, Shape
+from infoyield.model.outcomes import OutcomeModel, Shape
 from infoyield.model.pairwise_likelihood import PairwiseLikelihood, by_terms
-from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws, Parameter, pick
 from infoyield.model.random_effects.blocks import (
     MOST_NODES,
@@ -28,7 +27,13 @@ from infoyield.model.random_effects.blocks import (
     too_many,
     totals,
 )
-from infoyield.model.random_effects.effects import RUN, JoinedRuns, RandomEffect, levels_of
+from infoyield.model.random_effects.effects import (
+    RUN,
+    DrawnEffect,
+    JoinedRuns,
+    RandomEffect,
+    levels_of,
+)
 from infoyield.model.random_effects.elimination import Elimination
 from infoyield.model.random_effects.linear_gaussian import linear_gaussian_pairs
 from infoyield.model.random_effects.multimodality import ModeSearch
@@ -48,68 +53,68 @@ OWN = "each run"
 NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
 
 
-def with_random_effects(predictive: FormulaModel, nuisances: Sequence[RandomEffect]) -> Predictive:
-    for nuisance in nuisances:
-        if nuisance.prior.shares:
+def with_random_effects(formulas: FormulaModel, effects: Sequence[RandomEffect]) -> OutcomeModel:
+    for effect in effects:
+        if effect.prior.shares:
             raise refuse(
                 "a dirichlet cannot be the prior of a nuisance",
                 "Build the shares from nuisances with beta priors.",
-                f"nuisance.{nuisance.name}",
+                f"nuisance.{effect.name}",
             )
-    if math.prod(max(2, nuisance.nodes) for nuisance in nuisances) > MOST_NODES:
-        raise too_many(nuisances, crossed=False)
-    if len(names := [nuisance.name for nuisance in nuisances if not nuisance.is_listed]) > 1:
-        refuse_slanted_peaks(predictive, names)
-    return MixedModel(predictive, tuple(nuisances)) if nuisances else predictive
+    if math.prod(max(2, effect.nodes) for effect in effects) > MOST_NODES:
+        raise too_many(effects, crossed=False)
+    if len(names := [effect.name for effect in effects if not effect.is_listed]) > 1:
+        refuse_slanted_peaks(formulas, names)
+    return MixedModel(formulas, tuple(effects)) if effects else formulas
 
 
 @dataclass(frozen=True, eq=False)
 class MixedModel:
     """The `known` nuisances take their values from the draws, at the levels of further runs."""
 
-    base: FormulaModel
-    nuisances: tuple[RandomEffect, ...]
+    formulas: FormulaModel
+    effects: tuple[RandomEffect, ...]
     known: tuple[RandomEffect, ...] = ()
     data: Runs = field(default=NO_RUNS)
     slack: float = 1.0
 
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         """With each nuisance at the median of its prior."""
-        return self.base.distributions(self._at_medians(draws, runs, axes), runs, axes)
+        return self.formulas.distributions(self._at_medians(draws, runs, axes), runs, axes)
 
     def failure(self, draw: Draws, run: Runs) -> str:
-        return self.base.failure(self._at_medians(draw, run, 1), run)
+        return self.formulas.failure(self._at_medians(draw, run, 1), run)
 
     def from_priors(self, draws: Draws, runs: Runs, size: int) -> dict[str, Array]:
         """A value of each nuisance for each of `size` draws, whatever the data: [row, draw]."""
-        scope, values = self.base.scope(draws, runs, 1), {}
+        scope, values = self.formulas.scope(draws, runs, 1), {}
         with np.errstate(all="ignore"):
-            for nuisance in self.nuisances:
-                scores = stream(0, "nuisance", nuisance.name).standard_normal(size)
-                values[nuisance.name] = nuisance.quantile(scope, np.tile(scores, (len(runs), 1)))
+            for effect in self.effects:
+                scores = stream(0, "nuisance", effect.name).standard_normal(size)
+                values[effect.name] = effect.quantile(scope, np.tile(scores, (len(runs), 1)))
         return values
 
-    def in_hindsight(
+    def conditional_on_data(
         self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
     ) -> tuple[dict[str, Distribution], list[DrawnEffect]]:
         """Each run is made a level of its own, so that its nuisances too have been seen."""
         own = replace(runs, groups={**runs.groups, OWN: np.arange(len(runs)).astype(str)})
-        nuisances = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.nuisances)
+        effects = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.effects)
         scores, leading = {}, []
-        for nuisance in nuisances:
-            levels = levels_of(nuisance, NO_RUNS, own)
+        for effect in effects:
+            levels = levels_of(effect, NO_RUNS, own)
             _, first, codes = np.unique(levels, return_index=True, return_inverse=True)
-            scores[nuisance] = rng.standard_normal((len(first), size))[codes]
+            scores[effect] = rng.standard_normal((len(first), size))[codes]
             leading.append(np.isin(np.arange(len(runs)), first)[:, None])
-        values = MixedModel(self.base, nuisances, data=own)._drawn(draws, own, scores)
-        scope = self.base.scope(draws, runs, 1)
+        values = MixedModel(self.formulas, effects, data=own)._drawn(draws, own, scores)
+        scope = self.formulas.scope(draws, runs, 1)
         hidden = [
             DrawnEffect(
                 n.name, n.per, n.law(scope), np.where(rows, n.positions(values[n.name]), np.nan)
             )
-            for n, rows in zip(self.nuisances, leading, strict=True)
+            for n, rows in zip(self.effects, leading, strict=True)
         ]
-        return self.base.distributions({**draws, **values}, runs), hidden
+        return self.formulas.distributions({**draws, **values}, runs), hidden
 
     def row_terms(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         full = {n: np.broadcast_to(c, (len(runs), *c.shape[1:])) for n, c in runs.outcomes.items()}
@@ -120,70 +125,60 @@ class MixedModel:
             terms[rows] = self._conditioned(draws, joined, shape, rows.stop - rows.start)
         return terms
 
-    def log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
+    def joint_log_likelihood(self, draws: Draws, runs: Runs, shape: Shape) -> Array:
         return np.asarray(self._conditioned(draws, self._joined(runs), shape, 1)[0])
 
     def quadrature_error(self, draws: Draws, weights: Array, runs: Runs) -> float:
-        if all(n.is_listed for n in self.nuisances) or not len(runs):
+        if all(n.is_listed for n in self.effects) or not len(runs):
             return 0.0
         weights = weights if weights.any() else np.ones(len(weights))
         chosen = np.unique(invert(weights, (np.arange(CHECKED) + 0.5) / CHECKED))
         usual, strict = (
-            own.log_likelihood(pick(draws, chosen), runs, chosen.shape)
+            own.joint_log_likelihood(pick(draws, chosen), runs, chosen.shape)
             for own in (self, replace(self, slack=STRICT))
         )
         with np.errstate(invalid="ignore"):
             return LEAST_ERROR + float(np.nan_to_num(np.abs(strict - usual), posinf=1).mean())
 
-    def against(self, draws: Draws, log_weights: Array, simulated: Runs) -> PairwiseLikelihood:
-        exact, (nuisance, *others) = partial(by_terms, self.log_likelihood), self.nuisances
+    def pairwise_log_likelihood(
+        self, draws: Draws, log_weights: Array, simulated: Runs
+    ) -> PairwiseLikelihood:
+        exact, (effect, *others) = partial(by_terms, self.joint_log_likelihood), self.effects
         quick = None
         if not self.known and simulated.counts.ndim == 1 and not self._pulses(draws, simulated):
             joined = self._joined(replace(simulated, outcomes={}))
             with np.errstate(all="ignore"):
                 quick = linear_gaussian_pairs(
-                    self.base, self.nuisances, joined, draws, log_weights, simulated
+                    self.formulas, self.effects, joined, draws, log_weights, simulated
                 )
-                if not (quick or others or nuisance.is_listed):
-                    grid = SharedGrid(self.base, nuisance, joined, simulated, draws, log_weights)
-                    quick = grid.pairs(None if self.solving == STEPPING else exact)
+                if not (quick or others or effect.is_listed):
+                    grid = SharedGrid(self.formulas, effect, joined, simulated, draws, log_weights)
+                    quick = grid.pairs(None if self.solver_work == STEPPING else exact)
         return quick or exact(draws, log_weights, simulated)
 
     def noise(self, runs: Runs) -> int:
-        levels = sum(len(np.unique(levels_of(n, NO_RUNS, runs))) for n in self.nuisances)
-        return levels + self.base.noise(runs)
+        levels = sum(len(np.unique(levels_of(n, NO_RUNS, runs))) for n in self.effects)
+        return levels + len(runs) * len(self.formulas.outcomes)
 
     def simulate(self, draws: Draws, runs: Runs, scores: Array) -> dict[str, Array]:
         by_row = {}
-        for nuisance in self.nuisances:
-            levels, codes = np.unique(levels_of(nuisance, NO_RUNS, runs), return_inverse=True)
-            by_row[nuisance], scores = scores[codes], scores[len(levels) :]
+        for effect in self.effects:
+            levels, codes = np.unique(levels_of(effect, NO_RUNS, runs), return_inverse=True)
+            by_row[effect], scores = scores[codes], scores[len(levels) :]
         values = self._drawn(draws, runs, by_row)
         return inverse_transform(
-            self.base.distributions({**draws, **values}, runs), len(runs), scores
+            self.formulas.distributions({**draws, **values}, runs), len(runs), scores
         )
 
-    @property
-    def is_plain(self) -> bool:
-        return False
-
-    @property
-    def shares_nuisances(self) -> bool:
-        return bool(self._shared(True))
-
-    @property
-    def is_normal(self) -> bool:
-        return self.base.is_normal and self._shared(True) == self.nuisances
-
-    def given(self, data: Runs) -> Predictive:
-        return replace(self, data=Runs.join([self.data, data])) if self.shares_nuisances else self
+    def given(self, data: Runs) -> OutcomeModel:
+        return replace(self, data=Runs.join([self.data, data])) if self._shared(True) else self
 
     def shared(self, experiment: bool) -> tuple[Parameter, ...]:
-        return tuple(nuisance.prior for nuisance in self._shared(experiment))
+        return tuple(effect.prior for effect in self._shared(experiment))
 
-    def pinned(self, experiment: bool) -> Predictive:
+    def pinned(self, experiment: bool) -> OutcomeModel:
         pinned = self._knowing(self._shared(experiment))
-        return pinned if pinned.nuisances else self.base
+        return pinned if pinned.effects else self.formulas
 
     def pin(self, draws: Draws, run: Runs, scores: Array, experiment: bool) -> Draws:
         if not (shared := self._shared(experiment)):
@@ -196,7 +191,7 @@ class MixedModel:
         levels = {n: n.prior.levels for n in shared if n.prior.levels is not None}
         if len(levels) < len(shared):
             return None
-        shape, scope = _shape(draws), self.base.scope(draws, run, 1)
+        shape, scope = _shape(draws), self.formulas.scope(draws, run, 1)
         seen = self._joined(run).knowing(shared).earlier()
         states, logs = list[Draws](), []
         for positions in grid_positions([n.nodes for n in shared]).T:
@@ -210,29 +205,25 @@ class MixedModel:
             posterior = np.fmax(logs - log_sum(np.array(logs), axis=0), -np.inf)
         return list(zip(states, posterior, strict=True))
 
-    @property
-    def is_slow(self) -> bool:
-        return self.base.is_slow
-
     def work(self, runs: Runs) -> int:
         joined = self._joined(runs)
         layers = elimination_order(joined.levels, self._per_run, len(joined.runs)).layers
-        return len(joined.runs) * Elimination(self.base, layers).work * self.solving
+        return len(joined.runs) * Elimination(self.formulas, layers).work * self.solver_work
 
     @property
     def may_peak(self) -> bool:
         """Whether a formula is not plainly too simple for a narrow peak in some nuisance."""
-        names = (nuisance.name for nuisance in self.nuisances if not nuisance.is_listed)
-        return any(trend(self.base, name) >= Trend.LEVELS_OFF for name in names)
+        names = (effect.name for effect in self.effects if not effect.is_listed)
+        return any(trend(self.formulas, name) >= Trend.LEVELS_OFF for name in names)
 
     @cached_property
-    def solving(self) -> int:
+    def solver_work(self) -> int:
         """How many times more work differential equations make of each value of a nuisance."""
-        lets, equations = without_states(self.base.lets)
+        lets, equations = without_states(self.formulas.lets)
         inputs = equations.inputs(lets) if equations else ()
-        if not any(nuisance.name in inputs for nuisance in self.nuisances):
+        if not any(effect.name in inputs for effect in self.effects):
             return 1
-        return LEAPING if is_one_leap(self.base.lets) else STEPPING
+        return LEAPING if is_one_leap(self.formulas.lets) else STEPPING
 
     def shuffled(self, runs: Runs, rng: np.random.Generator) -> tuple[Runs, Array]:
         places = rng.permutation(len(runs))[JoinedRuns.of(NO_RUNS, runs, self._shared(True)).blocks]
@@ -241,7 +232,7 @@ class MixedModel:
 
     @property
     def _per_run(self) -> tuple[RandomEffect, ...]:
-        return tuple(nuisance for nuisance in self.nuisances if nuisance.per == RUN)
+        return tuple(effect for effect in self.effects if effect.per == RUN)
 
     def _pulses(self, draws: Draws, runs: Runs) -> bool:
         """Whether some prediction has a narrow peak, which a few fixed values would miss."""
@@ -250,28 +241,30 @@ class MixedModel:
         rows = replace(self._joined(replace(runs, outcomes={})).runs, outcomes={}, sides={})
         cells = Cells.of(draws, rows, np.ones((len(rows), 1, 3), dtype=bool), _shape(draws))
         orders = (
-            (first, *(n for n in self.nuisances if n is not first))
-            for first in self.nuisances
+            (first, *(n for n in self.effects if n is not first))
+            for first in self.effects
             if not first.is_listed
         )
         with np.errstate(all="ignore"):
-            return any(len(ModeSearch(self.base, order, cells).pulses().cases) for order in orders)
+            return any(
+                len(ModeSearch(self.formulas, order, cells).pulses().cases) for order in orders
+            )
 
     def _shared(self, experiment: bool) -> tuple[RandomEffect, ...]:
         left_out = (RUN,) if experiment else (RUN, EXPERIMENT)
-        return tuple(nuisance for nuisance in self.nuisances if nuisance.per not in left_out)
+        return tuple(effect for effect in self.effects if effect.per not in left_out)
 
     def _knowing(self, known: tuple[RandomEffect, ...]) -> "MixedModel":
-        left = tuple(nuisance for nuisance in self.nuisances if nuisance not in known)
-        return replace(self, nuisances=left, known=self.known + known)
+        left = tuple(effect for effect in self.effects if effect not in known)
+        return replace(self, effects=left, known=self.known + known)
 
     def _at_medians(self, draws: Draws, runs: Runs, axes: int) -> Draws:
-        scope = self.base.scope(draws, runs, axes)
+        scope = self.formulas.scope(draws, runs, axes)
         with np.errstate(all="ignore"):
-            return {**draws, **{n.name: n.quantile(scope, np.zeros(())) for n in self.nuisances}}
+            return {**draws, **{n.name: n.quantile(scope, np.zeros(())) for n in self.effects}}
 
     def _joined(self, runs: Runs, apart: bool = False) -> JoinedRuns:
-        data = self.data if self.shares_nuisances else NO_RUNS
+        data = self.data if self._shared(True) else NO_RUNS
         joined = JoinedRuns.of(data, runs, self._shared(True) + self.known).knowing(self.known)
         return joined.row_by_row() if apart else joined.related()
 
@@ -294,7 +287,7 @@ class MixedModel:
         layout = elimination_order(joined.levels, self._per_run, len(joined.runs))
         cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
         sums, edges = (
-            Elimination(self.base, layout.layers, slack=self.slack),
+            Elimination(self.formulas, layout.layers, slack=self.slack),
             np.append(cells.starts, len(cells.marks)),
         )
         with np.errstate(all="ignore"):
@@ -308,7 +301,10 @@ class MixedModel:
         self, draws: Draws, runs: Runs, scores: Mapping[RandomEffect, Array]
     ) -> dict[str, Array]:
         """Values of nuisances, [row, draw], from their scores, which agree within each level."""
-        joined, scope = self._joined(replace(runs, outcomes={})), self.base.scope(draws, runs, 1)
+        joined, scope = (
+            self._joined(replace(runs, outcomes={})),
+            self.formulas.scope(draws, runs, 1),
+        )
         with np.errstate(all="ignore"):
             values = {n.name: n.quantile(scope, z) for n, z in scores.items()}
             if not joined.old.any():
@@ -317,16 +313,16 @@ class MixedModel:
             shape = np.broadcast_shapes(_shape(draws), next(iter(scores.values())).shape[1:])
             layout = elimination_order(joined.levels, self._per_run, size)
             every = {}  # levels that only the data has are drawn too, where groupings cross
-            for nuisance, codes in joined.levels.items():
+            for effect, codes in joined.levels.items():
                 levels, codes = np.unique(codes, return_inverse=True)
-                rng = stream(0, "nuisance", nuisance.name)
+                rng = stream(0, "nuisance", effect.name)
                 filled = rng.standard_normal((len(levels), *shape))[codes]
-                filled[old:] = scores.get(nuisance, filled[old:])
-                every[nuisance.name] = filled[layout.order]
+                filled[old:] = scores.get(effect, filled[old:])
+                every[effect.name] = filled[layout.order]
             cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
-            drawn = Elimination(self.base, layout.layers).drawn(cells, every)
+            drawn = Elimination(self.formulas, layout.layers).drawn(cells, every)
         new = np.argsort(layout.order)[old:]
-        shared = (nuisance.name for nuisance in scores if nuisance.per != RUN)
+        shared = (effect.name for effect in scores if effect.per != RUN)
         return values | {name: np.broadcast_to(drawn[name], (size, *shape))[new] for name in shared}
 
 

@@ -62,7 +62,7 @@ MOST_HALVINGS = 30
 class ModeSearch:
     """For the first of the `layers`. Its cases are flat positions in [block, *shape]."""
 
-    base: FormulaModel
+    formulas: FormulaModel
     layers: tuple[RandomEffect, ...]
     cells: Cells
 
@@ -87,14 +87,14 @@ class ModeSearch:
         blocks = np.repeat(np.arange(len(self.cells.starts)), self.cells.lengths)
         cases = (blocks[:, None] * size + np.arange(size)).ravel()
         found = [Features.none(len(cases))]
-        if trend(self.base, first.name) >= Trend.LEVELS_OFF:
+        if trend(self.formulas, first.name) >= Trend.LEVELS_OFF:
             graph = self._graph if all(n.is_listed for n in inner) else with_turns(self._graph)
-            bells = of_likelihood(self.base, first.name, tuple(self.cells.outcomes))
+            bells = of_likelihood(self.formulas, first.name, tuple(self.cells.outcomes))
             results = graph.sources.keys() & self._graph.results
             for index, choice in enumerate(self._choices()):
                 found.append(own := self._narrow(graph, self._suspects(index, choice), choice))
                 needs_bells = self._turning(
-                    index, results if has_background(self.base, self.layers) else ()
+                    index, results if has_background(self.formulas, self.layers) else ()
                 )
                 needs_bells[own.cases[own.widths > JUMP]] = True
                 found.append(self._narrow(bells, needs_bells, choice, SLIGHT_OF_BELL))
@@ -108,7 +108,7 @@ class ModeSearch:
         given = graph.evaluate_constants(scope) | {name: scope[name].swapaxes(0, 1)[:, :, None]}
         is_steep = steepness(graph, given, np.ptp(MIDDLE)) > STEEP_IN_MIDDLE
         found = (is_steep[:, 0] if is_steep.ndim else is_steep) | has_cliffs(graph)
-        if (plainness := trend(self.base, name)) >= Trend.UNKNOWN:
+        if (plainness := trend(self.formulas, name)) >= Trend.UNKNOWN:
             for operation, node in graph.operations.items():
                 for tip in set(sharpened(graph, operation)) - {name}:
                     values = self._tried[index][tip]
@@ -121,7 +121,7 @@ class ModeSearch:
     def _turning(self, index: int, operations: Iterable[str]) -> Array:
         """For each row and draw, whether any of them both rises and falls, under one choice."""
         found = np.zeros((len(self.cells.marks), *self.cells.shape), dtype=bool)
-        if trend(self.base, self.layers[0].name) >= Trend.UNKNOWN:
+        if trend(self.formulas, self.layers[0].name) >= Trend.UNKNOWN:
             for name in operations:
                 found |= _turns(self._tried[index][name])
         return found.ravel()
@@ -132,7 +132,7 @@ class ModeSearch:
         """Its cases are rows and draws. Those that are alike are searched once."""
         if not len(asked := np.flatnonzero(is_asked)):
             return Features.none(len(is_asked))
-        nuisance, rows = self.layers[0], self.cells.row_by_row().only(asked)
+        effect, rows = self.layers[0], self.cells.row_by_row().only(asked)
         scope = self._scope(rows, EDGES[None, :, None], choice)
         scope.values |= {reading(name): values[:, None] for name, values in rows.outcomes.items()}
         constants = {
@@ -140,15 +140,17 @@ class ModeSearch:
             for name, a in graph.evaluate_constants(scope).items()
         }
         tables = [
-            np.broadcast_to(scope[nuisance.name], (1, len(EDGES), len(asked))),
+            np.broadcast_to(scope[effect.name], (1, len(EDGES), len(asked))),
             *constants.values(),
         ]
         columns = [column for a in tables if a.ndim for column in a.reshape(-1, len(asked))]
         first, kinds = row_codes(columns, len(asked))
 
         def path(cases: Array, scores: Array) -> dict[str, Array]:
-            given = Scope(rows.only(first[cases]).values, self.base.lets, self.base.functions)
-            return {nuisance.name: nuisance.quantile(given, scores)}
+            given = Scope(
+                rows.only(first[cases]).values, self.formulas.lets, self.formulas.functions
+            )
+            return {effect.name: effect.quantile(given, scores)}
 
         pieces = np.tile(np.array([EDGES[:-1], EDGES[1:]])[..., None], len(first))
         found = subdivide(
@@ -160,7 +162,7 @@ class ModeSearch:
 
     @cached_property
     def _graph(self) -> Graph:
-        return of_arguments(self.base, self.layers[0].name)
+        return of_arguments(self.formulas, self.layers[0].name)
 
     @cached_property
     def _tried(self) -> list[dict[str, Array]]:
@@ -173,7 +175,8 @@ class ModeSearch:
         """Cases, each with a score at which some narrow law meets one of its readings."""
         cases, scores = [np.zeros(0, dtype=int)], [np.zeros(0)]
         if not (
-            needs_trying(self.base, self.layers[0].name) or has_background(self.base, self.layers)
+            needs_trying(self.formulas, self.layers[0].name)
+            or has_background(self.formulas, self.layers)
         ):
             return cases[0], scores[0]
         rows, size = self.cells.row_by_row(), int(np.prod(self.cells.shape))
@@ -220,7 +223,7 @@ class ModeSearch:
         scope, found = self._scope(rows, scores, choice), []
         shape = (len(rows.marks), scores.shape[1], *rows.shape)
         for name, readings in rows.outcomes.items():
-            if (law := self.base.laws[name]).kind in ("real", "count"):
+            if (law := self.formulas.laws[name]).kind in ("real", "count"):
                 for part in _parts(law.distribution(scope, ())):
                     offsets = part.cdf(readings[:, None]) - 0.5
                     sides = np.sign(offsets) * (np.abs(offsets) > CORE)
@@ -238,11 +241,11 @@ class ModeSearch:
 
     def _scope(self, cells: Cells, scores: Array, choice: Mapping[str, Array]) -> Scope:
         """[row, score, *shape], with the continuous nuisances further in at their medians."""
-        given = Scope(cells.widened(1).values, self.base.lets, self.base.functions)
+        given = Scope(cells.widened(1).values, self.formulas.lets, self.formulas.functions)
         first, *inner = self.layers
         values = {n.name: n.quantile(given, np.zeros(())) for n in inner if not n.is_listed}
         values |= {**given.values, **choice, first.name: first.quantile(given, scores)}
-        return Scope(values, self.base.lets, self.base.functions)
+        return Scope(values, self.formulas.lets, self.formulas.functions)
 
 
 def _turns(values: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 
 from infoyield.arrays import Array, blocks, log_sum, normalised
 from infoyield.model.formula_model import FormulaModel
-from infoyield.model.pairwise_likelihood import PairwiseLikelihood
+from infoyield.model.pairwise_likelihood import PairwiseLikelihood, of_independent_runs
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.random_effects.blocks import Cells, elimination_order
 from infoyield.model.random_effects.clenshaw_curtis import log_integrand
@@ -34,8 +34,8 @@ MOST_ELEMENTS = 1 << 23
 class SharedGrid:
     """`joined` has the related data, and then the rows of `simulated` without their outcomes."""
 
-    base: FormulaModel
-    nuisance: RandomEffect
+    formulas: FormulaModel
+    effect: RandomEffect
     joined: JoinedRuns
     simulated: Runs
     draws: Draws
@@ -44,12 +44,12 @@ class SharedGrid:
     @cached_property
     def _blocks(self) -> tuple[Layer, list[Array]]:
         """The likelihood of the data in each block, and each block's simulated rows."""
-        joined, per_run = self.joined, [self.nuisance] * (self.nuisance.per == RUN)
+        joined, per_run = self.joined, [self.effect] * (self.effect.per == RUN)
         layout = elimination_order(joined.levels, per_run, len(joined.runs))
         shape = self.log_weights.shape
         cells = Cells.of(self.draws, joined.runs[layout.order], layout.marks, shape)
         rows = np.split(layout.order - joined.old.sum(), cells.starts[1:])
-        return Layer(Elimination(self.base, layout.layers), cells), [r[r >= 0] for r in rows]
+        return Layer(Elimination(self.formulas, layout.layers), cells), [r[r >= 0] for r in rows]
 
     def _nodes(self, steps: Array) -> tuple[Array, Array]:
         """Values so many widths from the peak that the data leave, and their log density:
@@ -60,14 +60,14 @@ class SharedGrid:
             centres, widths = laplace_fits(layer)
             likelihoods = layer(scores := centres + widths * scores)
         shape = (layer.cases[0], len(steps), layer.cases[1])
-        values = self.nuisance.quantile(layer.scope, layer.by_block(scores))
+        values = self.effect.quantile(layer.scope, layer.by_block(scores))
         logs = layer.by_block(log_integrand(likelihoods, scores))
         return np.broadcast_to(values, shape), np.broadcast_to(logs, shape)
 
     def _alone(self, rows: Array) -> tuple[Runs, float]:
         """A block's rows, and how many independent times they occur."""
         runs = self.simulated[rows]
-        if self.nuisance.per != RUN:
+        if self.effect.per != RUN:
             return runs, 1.0
         return replace(runs, counts=np.ones(1)), float(runs.counts[0])
 
@@ -104,8 +104,10 @@ class SharedGrid:
         logs = np.fmax(logs - log_sum(logs, axis=1)[:, None], -np.inf)
         for rows, nodes, weights in zip(self._blocks[1], values, logs, strict=True):
             runs, times = self._alone(rows)
-            nodal = {**draws, self.nuisance.name: nodes.ravel()}
-            parts.append((self.base.against(nodal, weights.ravel(), runs), times))
+            nodal = {**draws, self.effect.name: nodes.ravel()}
+            laws = self.formulas.distributions(nodal, runs)
+            part = of_independent_runs(self.formulas, laws, nodal, weights.ravel(), runs)
+            parts.append((part, times))
         sets = np.arange(next(iter(self.simulated.outcomes.values())).shape[1])
 
         def pairs(which: slice | Array) -> Array:

@@ -37,31 +37,31 @@ class Trend(IntEnum):
     FLAT, STRAIGHT, ONE_WAY, LEVELS_OFF, UNKNOWN, TURNS = range(6)
 
 
-def is_rough(base: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
+def is_rough(formulas: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
     """For the first of the layers, which is continuous, whatever the values of the parameters."""
-    nuisance, *inner = layers
-    prior = nuisance.prior.law
+    effect, *inner = layers
+    prior = effect.prior.law
     assert prior is not None
     if prior.kind != "real" or prior.family in ROUGH_PRIORS:
         return True
-    if trend(base, nuisance.name) is Trend.TURNS or has_background(base, layers):
+    if trend(formulas, effect.name) is Trend.TURNS or has_background(formulas, layers):
         return True
-    laws = (law for law in base.laws.values() if law.kind == "real")
+    laws = (law for law in formulas.laws.values() if law.kind == "real")
     return not inner and any(  # an inner integral smooths the outcomes' own shape
         law.family in ROUGH_FAMILIES for law in laws
     )
 
 
-def needs_trying(base: FormulaModel, name: str) -> bool:
+def needs_trying(formulas: FormulaModel, name: str) -> bool:
     """Whether roughness depends on the values. Only a precise reading makes a spike of a step."""
-    is_precise = any(law.kind == "real" for law in base.laws.values())
-    return trend(base, name) >= (Trend.LEVELS_OFF if is_precise else Trend.UNKNOWN)
+    is_precise = any(law.kind == "real" for law in formulas.laws.values())
+    return trend(formulas, name) >= (Trend.LEVELS_OFF if is_precise else Trend.UNKNOWN)
 
 
-def has_background(base: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
+def has_background(formulas: FormulaModel, layers: Sequence[RandomEffect]) -> bool:
     """Whether a reading may have several explanations, so that a wide one can hide a narrow one."""
-    is_listed = any(nuisance.is_listed for nuisance in layers)
-    laws = (law for law in base.laws.values() if law.kind in ("real", "count"))
+    is_listed = any(effect.is_listed for effect in layers)
+    laws = (law for law in formulas.laws.values() if law.kind in ("real", "count"))
     return any(is_listed or _is_mixed(law) for law in laws)
 
 
@@ -76,19 +76,19 @@ def _is_mixed(law: Law) -> bool:
 
 
 @lru_cache(maxsize=256)
-def trend(base: FormulaModel, name: str) -> Trend:
+def trend(formulas: FormulaModel, name: str) -> Trend:
     """The least plain of the trends of the outcomes' arguments."""
-    lets, equations = without_states(base.lets)
+    lets, equations = without_states(formulas.lets)
     if equations:
         rates = [formula.tree for formula in equations.formulas]
-        if _least_plain(rates, lets, base, name) is Trend.TURNS:
+        if _least_plain(rates, lets, formulas, name) is Trend.TURNS:
             return Trend.TURNS
-    trees = [tree for law in base.laws.values() for tree in law.trees]
-    return _least_plain(trees, base.lets, base, name)
+    trees = [tree for law in formulas.laws.values() for tree in law.trees]
+    return _least_plain(trees, formulas.lets, formulas, name)
 
 
 def _least_plain(
-    trees: list[ast.expr], lets: Mapping[str, Formula], base: FormulaModel, name: str
+    trees: list[ast.expr], lets: Mapping[str, Formula], formulas: FormulaModel, name: str
 ) -> Trend:
     trends = {name: Trend.STRAIGHT}
 
@@ -98,7 +98,7 @@ def _least_plain(
         parts = [of(part) for part in ast.iter_child_nodes(node) if not isinstance(part, SIGNS)]
         if not any(parts):
             return Trend.FLAT
-        return Trend.TURNS if _may_turn(node, base) else max(*parts, _own_trend(node, parts))
+        return Trend.TURNS if _may_turn(node, formulas) else max(*parts, _own_trend(node, parts))
 
     for let in in_order([word for tree in trees for word in Formula("", tree).names], lets):
         trends[let] = of(lets[let].tree)
@@ -128,11 +128,11 @@ def _own_trend(node: ast.AST, parts: list[Trend]) -> Trend:
     return Trend.UNKNOWN
 
 
-def _may_turn(node: ast.AST, base: FormulaModel) -> bool:
+def _may_turn(node: ast.AST, formulas: FormulaModel) -> bool:
     """Whether it may turn back or jump so sharply that trying it out would not show it."""
     match node:
         case ast.Call(ast.Name(function)):
-            return function in TURNING or function in base.functions
+            return function in TURNING or function in formulas.functions
         case ast.BinOp(_, ast.Pow(), ast.Constant(float() | int() as power)):
             return power % 2 == 0
         case ast.BinOp(left, ast.Mult(), right):
@@ -164,20 +164,20 @@ def reading(outcome: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def of_arguments(base: FormulaModel, *names: str) -> Graph:
-    return Graph(_arguments(base), base.lets, base.functions, names)
+def of_arguments(formulas: FormulaModel, *names: str) -> Graph:
+    return Graph(_arguments(formulas), formulas.lets, formulas.functions, names)
 
 
 @lru_cache(maxsize=256)
-def of_likelihood(base: FormulaModel, name: str, outcomes: tuple[str, ...]) -> Graph:
+def of_likelihood(formulas: FormulaModel, name: str, outcomes: tuple[str, ...]) -> Graph:
     """The arguments, and a bell for each law that peaks wherever the law meets its reading."""
     bells = (
         _bell(part, outcome)
         for outcome in outcomes
-        for part in base.laws[outcome].walk()
+        for part in formulas.laws[outcome].walk()
         if part.family in DISTANCES
     )
-    return Graph([*_arguments(base), *bells], base.lets, base.functions, [name])
+    return Graph([*_arguments(formulas), *bells], formulas.lets, formulas.functions, [name])
 
 
 def with_turns(graph: Graph) -> Graph:
@@ -195,10 +195,10 @@ def has_cliffs(graph: Graph) -> bool:
     return is_tested or (is_bent and len(nodes) > 1)
 
 
-def refuse_slanted_peaks(base: FormulaModel, names: Sequence[str]) -> None:
+def refuse_slanted_peaks(formulas: FormulaModel, names: Sequence[str]) -> None:
     """Nuisances are searched one at a time. That finds a ridge, and a peak that lies along their
     axes, but not one where ridges cross at a slant."""
-    graph = of_arguments(base, *names)
+    graph = of_arguments(formulas, *names)
     folded = {part.id for part in _folded(graph)}
     ridges: dict[str, set[str]] = {}
     for name, node in graph.operations.items():
@@ -217,8 +217,8 @@ def refuse_slanted_peaks(base: FormulaModel, names: Sequence[str]) -> None:
             )
 
 
-def _arguments(base: FormulaModel) -> list[ast.expr]:
-    return [tree for law in base.laws.values() for tree in law.trees]
+def _arguments(formulas: FormulaModel) -> list[ast.expr]:
+    return [tree for law in formulas.laws.values() for tree in law.trees]
 
 
 def _bell(law: Law, outcome: str) -> ast.expr:

@@ -214,7 +214,7 @@ def evidences(
         stratum.reaching.draw(size, question.key) if stratum.is_sampled else stratum.sample.likely()
     )
     log_weights = log(pool.weights)
-    pairs = predictive.against(pool.draws, log_weights, simulated.runs)
+    pairs = predictive.pairwise_log_likelihood(pool.draws, log_weights, simulated.runs)
     logs, fits, tops = _pooled(
         pairs, log_weights, len(simulated), pool.key is None, question.within
     )

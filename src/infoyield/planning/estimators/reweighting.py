@@ -200,7 +200,10 @@ def by_simulation(
 
 def _likelihoods(question: Question, pool: Pool, data: Runs) -> list[PairwiseLikelihood]:
     triples = zip(question.predictives, pool.samples, question.weights, strict=True)
-    return [p.against(s.draws, log(weight * s.weights), data) for p, s, weight in triples]
+    return [
+        p.pairwise_log_likelihood(s.draws, log(weight * s.weights), data)
+        for p, s, weight in triples
+    ]
 
 
 def _weights(likelihoods: list[PairwiseLikelihood], which: Array) -> Array:

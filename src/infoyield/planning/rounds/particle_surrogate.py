@@ -51,7 +51,7 @@ class ParticleSurrogate:
             else stratum.draw(size, question.key)
             for stratum, size in zip(question.strata, question.sizes(POOL, 16, POOL), strict=True)
         ]
-        if any(predictive.shares_nuisances for predictive in question.predictives):
+        if any(predictive.shares_effects for predictive in question.predictives):
             self._pools = self._drawn(POOL, "pool")
         weights = self._weights(self._pools)
         room = MEMORY / len(candidates) / len(weights) / (1 + question.within)
@@ -135,7 +135,7 @@ class ParticleSurrogate:
         if known.any():
             found = np.hstack(
                 [
-                    p.against(
+                    p.pairwise_log_likelihood(
                         self._with_nuisances(i, pool, run, question.key), np.zeros(len(pool)), data
                     )(slice(None))
                     for i, (p, pool) in enumerate(zip(predictives, self._pools, strict=True))
