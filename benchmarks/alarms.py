@@ -116,9 +116,9 @@ UNCHECKED = f"""
 import gc, os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as main() does, before NumPy is loaded
 gc.set_threshold(100_000)
-from infoyield.commands.state import State
+from infoyield.commands.state import Analysis
 from infoyield.checking.results import Fit
-State.checked = Fit("no_data", "Not checked."), None
+Analysis.checked = Fit("no_data", "Not checked."), None
 {CHECKED}
 """
 

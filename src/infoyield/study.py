@@ -1,31 +1,28 @@
 """`Study`: the one door to the product, with a method for each command.
 
-Each method imports its command's code, so that no command waits for the others to load.
+A study holds one immutable `Snapshot` of its files, so threads may share it. A method takes that
+snapshot once and works from it to the end, even if `record` swaps in another meanwhile. Each
+imports its command's code, so that no command waits for the others to load.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from infoyield.commands import options
-from infoyield.commands.state import State
-from infoyield.errors import refuse
-from infoyield.inference import Belief, fit_belief
+from infoyield.commands.options import check_count
+from infoyield.commands.snapshot import JOURNAL, Snapshot
+from infoyield.inference import Belief
 from infoyield.model.claim import Reference
-from infoyield.model.design_space.factors import Design
 from infoyield.model.expressions import Function
 from infoyield.model.goals import Goal
 from infoyield.model.model import Model
-from infoyield.model.runs import Runs, Setting
-from infoyield.spec import StudyFile, build_study, read_claim, read_goal, read_study
-from infoyield.spec.sources import Sources
-from infoyield.tables.disk.boundary import check_stays_inside, real
-from infoyield.tables.layout import Layout
+from infoyield.model.runs import Setting
+from infoyield.spec import build_study, read_claim, read_study
+from infoyield.tables.disk.boundary import check_stays_inside
 from infoyield.tables.runs.data import Data
-from infoyield.tables.runs.typed import read_fixed, read_run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +40,8 @@ if TYPE_CHECKING:
     from infoyield.report.reporter import Reporter
 
 Settings = Mapping[str, Setting]
-JOURNAL = Path("journal.csv")
+_SWAPPING = Lock()
+"""Held while a study replaces its snapshot, so that none is replaced by an older one."""
 
 
 class Study:
@@ -55,33 +53,25 @@ class Study:
 
     def __init__(self, *, functions: Mapping[str, Function] | None = None, **keys: Any) -> None:
         data = keys.pop("data", [])
-        self._open(build_study(keys, functions or {}), data)
+        self._snapshot = Snapshot.open(build_study(keys, functions or {}), data)
 
-    def _open(self, file: StudyFile, data: Any, *journals: Path) -> None:
-        self.model: Model = file.model
-        self._file, self._folder = file, file.folder
-        self._layout = Layout(
-            self.model.design,
-            self.model.outcomes,
-            file.columns,
-            self.model.groups,
-            self.model.examined,
-        )
-        self._sources, self._journals = Sources(file, self._layout, data), journals
-        self.data: Data = self._read()
+    @property
+    def model(self) -> Model:
+        return self._snapshot.model
 
-    def _read(self, *journals: Path) -> Data:
-        return self._sources.read(*self._journals, *journals)
+    @property
+    def data(self) -> Data:
+        return self._snapshot.data
 
-    @cached_property
+    @property
     def belief(self) -> Belief:
-        return fit_belief(self.model, self.data.runs)
+        return self._snapshot.state.belief
 
     def status(self, *, sensitivity: bool = False) -> "Status":
         """What to believe, whether any hypothesis fits and, if asked, what the priors decide."""
         from infoyield.commands.status import status
 
-        return status(self._state(), sensitivity)
+        return status(self._snapshot.state, sensitivity)
 
     def plan(
         self,
@@ -101,38 +91,30 @@ class Study:
         write that round in, and `wells` (96 or 384) gives each run a place on a plate. `chance`
         adds to the forecast the chance of settling at all, from simulated campaigns.
         """
-        from infoyield.commands.plan import plan, with_sheet
+        from infoyield.commands.plan import check_options, plan, with_sheet
         from infoyield.tables.runs.sheets import check_sheet
 
-        options.check_plan(top, runs, budget, sheet, wells)
+        check_options(top, runs, budget, sheet, wells)
+        now = self._snapshot
         if sheet is not None:
-            check_stays_inside(Path(sheet), self._sources.home)
+            check_stays_inside(Path(sheet), now.sources.home)
             check_sheet(Path(sheet), runs or 1, wells)
-        aim, design, state = self._goal(goal), self._design(fix), self._state()
+        aim, design, state = now.goal(goal), now.design(fix), now.state
         chosen = plan(state, aim, design, top=top, runs=runs, budget=budget)
         if chance:
             from infoyield.commands.simulate import with_chance
 
             chosen = with_chance(chosen, state, aim, design)
-        if sheet is None:
-            return chosen
-        return with_sheet(
-            chosen,
-            Path(sheet),
-            wells,
-            self._file,
-            replace(self._layout, design=design),
-            self.data,
-            self._sources.patterns,
-        )
+        return chosen if sheet is None else with_sheet(chosen, now, design, Path(sheet), wells)
 
     def score(self, plans: Any, *, goal: str | Goal | None = None) -> "Scores":
         """What your own plans are worth. `plans` is a table's path, a data frame or rows."""
         from infoyield.commands.score import score
 
-        aim = self._goal(goal)
-        runs, notes = self._sources.plans(plans, self.data)
-        return score(self._state(*notes), aim, runs)
+        now = self._snapshot
+        aim = now.goal(goal)
+        runs, notes = now.sources.plans(plans, now.data)
+        return score(now.state.with_notes(notes), aim, runs)
 
     def curve(
         self,
@@ -146,15 +128,16 @@ class Study:
         """How one experiment's yield grows with replicates, with and without its controls."""
         from infoyield.commands.curve import curve
 
-        options.check_count("replicates", replicates)
-        aim, (state, run) = self._goal(goal), self._at({**(settings or {}), **named})
+        check_count("replicates", replicates)
+        now = self._snapshot
+        aim, (state, run) = now.goal(goal), now.at({**(settings or {}), **named})
         return curve(state, aim, run, replicates)
 
     def predict(self, settings: Settings | None = None, /, **named: Setting) -> "Predictions":
         """What each hypothesis, and their mixture, expects one run at these settings to show."""
         from infoyield.commands.predict import predict
 
-        return predict(*self._at({**(settings or {}), **named}))
+        return predict(*self._snapshot.at({**(settings or {}), **named}))
 
     def test(
         self, claim: str, hypothesis: str | None = None, reference: Reference = "flat"
@@ -163,14 +146,15 @@ class Study:
         from infoyield.commands.claim import judge
 
         read = read_claim(claim, self.model, hypothesis)
-        return judge(self._state(), read, reference)
+        return judge(self._snapshot.state, read, reference)
 
     def propose(self, *, top: int = 3) -> "Proposals":
         """Up to `top` new hypotheses that explain the results better, as text to append."""
         from infoyield.commands.propose import propose
 
-        options.check_count("top", top)
-        return propose(self._state(), self._file, top)
+        check_count("top", top)
+        now = self._snapshot
+        return propose(now.state, now.file, top)
 
     def live(self, journal: str | PathLike[str] | None = JOURNAL) -> "Live":
         """Run trial by trial, with `ask` and `tell`, going on from any runs in the `journal`.
@@ -180,26 +164,29 @@ class Study:
         from infoyield.commands.live import Live
         from infoyield.tables.runs.journal import Journal
 
+        now = self._snapshot
         if journal is None:
-            return Live(self.model, self._layout, self._read, None)
-        path = self._folder / journal
-        if path == self._folder / JOURNAL:
-            self._own_journal(named=journal is not JOURNAL)
-        kept = Journal(path, self._layout, self.data.ids, self._sources.home)
-        return Live(self.model, self._layout, lambda: self._read(path), kept)
+            return Live(now.model, now.layout, now.read, None)
+        path = now.file.folder / journal
+        if path == now.file.folder / JOURNAL:
+            with _SWAPPING:
+                now = self._snapshot = self._snapshot.with_own_journal(named=journal is not JOURNAL)
+        kept = Journal(path, now.layout, now.data.ids, now.sources.home)
+        return Live(now.model, now.layout, lambda: now.read(path), kept)
 
     def record(self, values: Mapping[str, object] | None = None, /, **named: object) -> str:
         """Append one run's settings and outcomes to journal.csv, and return the run's id."""
         from infoyield.tables.runs.journal import Journal
         from infoyield.tables.runs.typed import RunValidator
 
-        path, teller = self._own_journal(), RunValidator(self._layout)
-        journal = Journal(path, self._layout, self.data.ids, self._sources.home)
-        cells = teller.cells({**(values or {}), **named}, None)
-        teller.runs([cells], self._read(path).runs)  # refuses what could not be read back
-        run = journal.append(cells)
-        self.data = self._read()
-        vars(self).pop("belief", None)
+        with _SWAPPING:
+            now = self._snapshot = self._snapshot.with_own_journal()
+            journal = Journal(now.journals[0], now.layout, now.data.ids, now.sources.home)
+            validator = RunValidator(now.layout)
+            cells = validator.cells({**(values or {}), **named}, None)
+            validator.runs([cells], now.read().runs)  # refuses what could not be read back
+            run = journal.append(cells)
+            self._snapshot = now.refreshed()
         return run
 
     def simulate(
@@ -218,15 +205,16 @@ class Study:
         Truths are drawn from the current beliefs, but for a hypothesis named as the `truth` and
         the parameters in `true`. It uses `jobs` cores, or the Dask cluster at `scheduler`.
         """
-        from infoyield.commands.simulate import CAMPAIGNS, RUNS, simulate
+        from infoyield.commands.simulate import CAMPAIGNS, RUNS, check_campaigns, simulate
 
         campaigns = CAMPAIGNS if campaigns is None else campaigns
         max_runs = RUNS if max_runs is None else max_runs
-        options.check_campaigns(campaigns, max_runs, jobs, scheduler)
+        check_campaigns(campaigns, max_runs, jobs, scheduler)
+        now = self._snapshot
         return simulate(
-            self._state(),
-            self._goal(goal),
-            self.model.design,
+            now.state,
+            now.goal(goal),
+            now.model.design,
             campaigns=campaigns,
             max_runs=max_runs,
             jobs=jobs,
@@ -256,40 +244,11 @@ class Study:
     def _reporter(
         self, goal: str | Goal | None = None, fix: Settings | None = None, **size: Any
     ) -> "Reporter":
-        from infoyield.report.reporter import Reporter
+        from infoyield.report.reporter import Reporter, check_report
 
-        options.check_report(**size)
-        aim, design = self._goal(goal), self._design(fix)
-        return Reporter(self._state(), self._file, aim, design, self.data, **size)
-
-    def _own_journal(self, named: bool = False) -> Path:
-        """A study with no folder of its own must not take over what another has left, unless
-        the caller has `named` it."""
-        path = self._folder / JOURNAL
-        read = [real(source) for source in self._sources.paths]
-        if not (named or self._journals) and path.is_file() and real(path) not in read:
-            raise refuse(
-                "this journal holds runs that may be another study's",
-                f'To go on from them, add "{JOURNAL}" to data, or give journal="{JOURNAL}" to live.'
-                " Otherwise name a new journal, or move this one away.",
-                str(path),
-            )
-        self._journals = (path,)
-        return path
-
-    def _at(self, settings: Settings) -> tuple[State, Runs]:
-        """One run, and the state with notes on its plate, subject or the like."""
-        run = read_run(settings, self._layout, self.data)
-        return self._state(*options.level_notes(run, self.model, self.data.runs)), run
-
-    def _state(self, *notes: str) -> State:
-        return State(self.belief, self.data.pending, (*self.data.notes, *notes))
-
-    def _goal(self, goal: str | Goal | None) -> Goal:
-        return self.model.goal if goal is None else read_goal(goal, self.model)
-
-    def _design(self, fix: Settings | None) -> Design:
-        return read_fixed(fix or {}, self._layout, self.data)
+        check_report(**size)
+        now = self._snapshot
+        return Reporter(now, now.goal(goal), now.design(fix), **size)
 
 
 def load(
@@ -304,5 +263,7 @@ def load(
     if seed is not None:
         file = replace(file, model=replace(file.model, seed=seed))
     study = Study.__new__(Study)
-    study._open(file, file.data if data is None else data, file.folder / JOURNAL)
+    study._snapshot = Snapshot.open(
+        file, file.data if data is None else data, file.folder / JOURNAL
+    )
     return study

@@ -17,7 +17,7 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.commands.plan import Plan, plan
-from infoyield.commands.state import State
+from infoyield.commands.state import Analysis, State
 from infoyield.commands.status import Status, status
 from infoyield.errors import refuse
 from infoyield.inference import Belief, fit_belief
@@ -251,4 +251,4 @@ class Live:
         if self._told and not self._journal:
             told = self._teller.runs(self._told, runs)
             runs = Runs.join([runs, replace(told, files=np.full(len(told), UNWRITTEN, object))])
-        return State(fit_belief(self._model, runs), data.pending, data.notes)
+        return State(Analysis(self._model, runs), data.pending, data.notes)

@@ -21,9 +21,11 @@ from infoyield.checking.sensitivity import sensitivity
 from infoyield.commands.advice import Advice, advise
 from infoyield.commands.checks import check_frames, describe_fit
 from infoyield.commands.forecast import Forecast, forecast
+from infoyield.commands.options import GIVE_SIZE, add_count, add_round
 from infoyield.commands.predict import Prediction, by_hypothesis, predicted, prediction_frame
 from infoyield.commands.rounds import PlannedRun, Round, describe_round, describe_sheet
 from infoyield.commands.score import hypothesis_bits
+from infoyield.commands.snapshot import Snapshot
 from infoyield.commands.state import State
 from infoyield.commands.status import describe_quantities, quantity_frame
 from infoyield.commands.yields import (
@@ -44,6 +46,7 @@ from infoyield.display.frames import Frame, columns_of
 from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, information, named, with_controls
+from infoyield.errors import Mistakes
 from infoyield.inference.summaries import Quantities, quantities
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import Goal, GoalWords
@@ -51,11 +54,8 @@ from infoyield.model.runs import Setting
 from infoyield.planning.question import Question
 from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient_prefix
 from infoyield.planning.search import ScoredExperiment, SuccessiveHalving, listed, ranked
-from infoyield.spec import StudyFile
 from infoyield.streams import stream
 from infoyield.tables.disk.paths import would_find
-from infoyield.tables.layout import Layout
-from infoyield.tables.runs.data import Data
 from infoyield.tables.runs.sheets import write_sheet
 from infoyield.words import count
 
@@ -256,24 +256,29 @@ def _forecast(
     return forecast(question, design, pattern, first.controls, int(min(needed, 1e6)))
 
 
+def check_options(top: object, runs: object, budget: object, sheet: object, wells: object) -> None:
+    mistakes = Mistakes()
+    add_count("top", top, mistakes)
+    add_round(runs, budget, mistakes)
+    if sheet is not None and runs is None and budget is None:
+        mistakes.add("a run sheet needs a round", GIVE_SIZE, "sheet")
+    if wells is not None and sheet is None:
+        mistakes.add("wells are written in a run sheet", "Name one with --sheet.", "wells")
+    mistakes.raise_any()
+
+
 def with_sheet(
-    chosen: Plan,
-    path: Path,
-    wells: int | None,
-    file: StudyFile,
-    layout: Layout,
-    data: Data,
-    patterns: list[str] | None,
+    chosen: Plan, snapshot: Snapshot, design: Design, path: Path, wells: int | None
 ) -> Plan:
-    """`patterns` are those by which the study finds its data, if it names any."""
+    file, patterns = snapshot.file, snapshot.sources.patterns
     if chosen.round is None or not chosen.round.runs:
         return replace(chosen, notes=(*chosen.notes, "With no round, no sheet was written."))
     notes = write_sheet(
         path,
         [run.settings for run in chosen.round.runs],
         file.model.measured(chosen.round.controls),
-        layout,
-        data,
+        replace(snapshot.layout, design=design),
+        snapshot.data,
         seed=file.model.seed,
         wells=wells,
     )

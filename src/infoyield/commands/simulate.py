@@ -9,19 +9,21 @@ How many runs a study will take, and how often it will mislead: by playing it ma
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.commands.advice import verdict
 from infoyield.commands.campaigns import STRATEGIES, CampaignSetup, Ending, draw_truths
+from infoyield.commands.options import add_count
 from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, settings
-from infoyield.errors import refuse
+from infoyield.errors import Mistakes, refuse
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import Goal
 from infoyield.model.runs import Setting
@@ -142,6 +144,23 @@ def with_chance(plan: Plan, state: State, goal: Goal, design: Design) -> Plan:
         plan.forecast, chance=own.settled_share, chance_error=own.settled_error, chance_runs=most
     )
     return replace(plan, forecast=forecast, notes=tuple(dict.fromkeys(plan.notes + found.notes)))
+
+
+def check_campaigns(campaigns: object, runs: object, jobs: object, scheduler: object) -> None:
+    mistakes = Mistakes()
+    limited = {"campaigns": (campaigns, MOST_CAMPAIGNS), "max_runs": (runs, MOST_RUNS)}
+    for name, (value, most) in limited.items():
+        add_count(name, value, mistakes)
+        if isinstance(value, Integral) and int(value) > most:
+            mistakes.add(f"{value} is too many", f"Give at most {most:,}.", name)
+    if jobs is not None:
+        add_count("jobs", jobs, mistakes)
+        if scheduler is not None:
+            mistakes.add("a cluster has its own workers", "Leave out --jobs.", "jobs")
+    if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+        remedy = "Write it as in tcp://HOST:8786."
+        mistakes.add(f"{scheduler!r} is not an address", remedy, "scheduler")
+    mistakes.raise_any()
 
 
 def _check_open(question: Question) -> None:

@@ -1,44 +1,76 @@
-"""`State`: where a study stands. Every command's answer starts from one."""
+"""`State`: where a study stands. Every command's answer starts from one.
 
+Its costly part is the `Analysis`, which all the states of one snapshot share.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from infoyield.caching import once
 from infoyield.checking.residuals import QuantileResiduals
 from infoyield.checking.results import Fit
 from infoyield.checking.verdict import check
-from infoyield.inference import Belief
+from infoyield.inference import Belief, fit_belief
 from infoyield.inference.diagnostics import diagnose
 from infoyield.inference.undefined import gap
 from infoyield.inference.unsolved import unseen_notes
 from infoyield.model.goals import Goal
+from infoyield.model.model import Model
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.words import portion
 
 
 @dataclass(frozen=True, eq=False)
-class State:
-    """`pending` runs await their results, and `notes` come from reading the tables."""
+class Analysis:
+    """What some runs say under a model. Each part is worked out once, when it is first wanted."""
 
-    belief: Belief
-    pending: Runs
-    notes: tuple[str, ...]
+    model: Model
+    runs: Runs
 
-    @cached_property
-    def all_notes(self) -> tuple[str, ...]:
-        """Those from the tables, then those on the belief."""
-        return self.notes + diagnose(self.belief) + unseen_notes(self.belief.model)
+    @once
+    def belief(self) -> Belief:
+        return fit_belief(self.model, self.runs)
 
-    @cached_property
+    @once
     def checked(self) -> tuple[Fit, QuantileResiduals | None]:
         """The fit check's verdict, and its residuals if it has any."""
         return check(self.belief)
 
+    @once
+    def diagnostics(self) -> tuple[str, ...]:
+        return diagnose(self.belief) + unseen_notes(self.belief.model)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """`pending` runs await their results, and `notes` come from reading the tables."""
+
+    analysis: Analysis
+    pending: Runs
+    notes: tuple[str, ...]
+
+    @property
+    def belief(self) -> Belief:
+        return self.analysis.belief
+
     @property
     def fit(self) -> Fit:
-        return self.checked[0]
+        return self.analysis.checked[0]
+
+    @property
+    def residuals(self) -> QuantileResiduals | None:
+        return self.analysis.checked[1]
+
+    @property
+    def all_notes(self) -> tuple[str, ...]:
+        """Those from the tables, then those on the belief."""
+        return self.notes + self.analysis.diagnostics
+
+    def with_notes(self, notes: Iterable[str]) -> "State":
+        return replace(self, notes=(*self.notes, *notes))
 
     @property
     def probabilities(self) -> dict[str, float]:

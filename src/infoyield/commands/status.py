@@ -102,7 +102,7 @@ def status(state: State, with_sensitivity: bool = False) -> Status:
             zip(belief.model.hypotheses, belief.log_evidences, strict=True)
         )
     }
-    fit, found = state.checked
+    fit, found = state.fit, state.residuals
     return Status(
         title=belief.model.title,
         rows=belief.runs.total,

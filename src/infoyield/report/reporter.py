@@ -13,9 +13,11 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from importlib.metadata import version
 
+from infoyield.commands.options import GIVE_SIZE, add_round
 from infoyield.commands.plan import Plan, plan
-from infoyield.commands.state import State
+from infoyield.commands.snapshot import Snapshot
 from infoyield.commands.status import Status, status
+from infoyield.errors import Mistakes
 from infoyield.inference import Belief, fit_belief
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import Goal
@@ -30,8 +32,7 @@ from infoyield.report.plots.information import Landscape, landscape
 from infoyield.report.plots.plates import PlateMap, planned_plate, plates_in_use
 from infoyield.report.plots.residuals import ResidualSeries, residuals
 from infoyield.report.plots.yields import ReplicateCurve, curves
-from infoyield.spec import StudyFile
-from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.sheets import check_plate
 
 TOP = 10
 FEW_LEVELS = 7
@@ -41,11 +42,9 @@ FEW_LEVELS = 7
 class Reporter:
     """It has a property for each field of `Report`."""
 
-    state: State
-    file: StudyFile
+    snapshot: Snapshot
     goal: Goal
     design: Design
-    data: Data
     runs: int | None = None
     budget: float | None = None
     wells: int | None = None
@@ -56,7 +55,7 @@ class Reporter:
 
     @property
     def title(self) -> str:
-        return self.file.model.title
+        return self.snapshot.file.model.title
 
     @property
     def version(self) -> str:
@@ -64,15 +63,17 @@ class Reporter:
 
     @property
     def seed(self) -> int:
-        return self.file.model.seed
+        return self.snapshot.file.model.seed
 
     @cached_property
     def status(self) -> Status:
-        return status(self.state)
+        return status(self.snapshot.state)
 
     @cached_property
     def plan(self) -> Plan:
-        return plan(self.state, self.goal, self.design, top=TOP, runs=self.runs, budget=self.budget)
+        return plan(
+            self.snapshot.state, self.goal, self.design, top=TOP, runs=self.runs, budget=self.budget
+        )
 
     @property
     def levels(self) -> dict[str, tuple[Setting, ...]]:
@@ -81,12 +82,14 @@ class Reporter:
 
     @cached_property
     def comparisons(self) -> tuple[Comparison, ...]:
-        found = comparisons(self.state, self._prior, self.design, times(self.file.document))
+        found = comparisons(
+            self.snapshot.state, self._prior, self.design, times(self.snapshot.file.document)
+        )
         return tuple(replace(one, x=self._headed(one.x), y=self._headed(one.y)) for one in found)
 
     @cached_property
     def unknowns(self) -> tuple[Unknown, ...]:
-        return unknowns(self._prior, self.state.belief, self.goal)
+        return unknowns(self._prior, self.snapshot.state.belief, self.goal)
 
     @cached_property
     def landscape(self) -> Landscape | None:
@@ -101,24 +104,24 @@ class Reporter:
 
     @cached_property
     def residuals(self) -> tuple[ResidualSeries, ...]:
-        found = residuals(self.state)
+        found = residuals(self.snapshot.state)
         return tuple(replace(one, axis=one.axis and self._headed(one.axis)) for one in found)
 
     @cached_property
     def plates(self) -> tuple[PlateMap, ...]:
-        in_use = plates_in_use(self.state, self.data)
+        in_use = plates_in_use(self.snapshot.state, self.snapshot.data)
         if self.wells and self.plan.round and self.plan.round.runs:
-            new = planned_plate(self.plan.round, self.wells, self.data, self.file)
+            new = planned_plate(self.plan.round, self.wells, self.snapshot.data, self.snapshot.file)
             return (new, *in_use)
         return in_use
 
     @cached_property
     def definitions(self) -> tuple[Definition, ...]:
-        return definitions(self.file.document)
+        return definitions(self.snapshot.file.document)
 
     @cached_property
     def methods(self) -> str:
-        return methods(self.state, self.plan, self.file.document, self.version)
+        return methods(self.snapshot.state, self.plan, self.snapshot.file.document, self.version)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
@@ -126,18 +129,30 @@ class Reporter:
 
     def _headed(self, axis: Axis) -> Axis:
         """The several headings of replicates side by side name no axis."""
-        heading = self.data.headings.get(axis.name) or self.file.columns.get(axis.name)
+        heading = self.snapshot.data.headings.get(axis.name) or self.snapshot.file.columns.get(
+            axis.name
+        )
         return replace(axis, heading=heading) if isinstance(heading, str) else axis
 
     @cached_property
     def _question(self) -> Question:
-        return self.state.question(self.goal)
+        return self.snapshot.state.question(self.goal)
 
     @cached_property
     def _prior(self) -> Belief:
         """The belief before any result."""
-        belief = self.state.belief
+        belief = self.snapshot.state.belief
         if not len(belief.runs):
             return belief
         hypotheses = tuple(replace(one, after=None) for one in belief.model.hypotheses)
         return fit_belief(replace(belief.model, hypotheses=hypotheses), belief.runs[:0])
+
+
+def check_report(runs: int | None = None, budget: object = None, wells: int | None = None) -> None:
+    mistakes = Mistakes()
+    add_round(runs, budget, mistakes)
+    if wells is not None and runs is None and budget is None:
+        mistakes.add("a plate layout needs a round", GIVE_SIZE, "wells")
+    mistakes.raise_any()
+    if wells is not None:
+        check_plate(runs if runs and budget is None else 1, wells)

@@ -74,7 +74,7 @@ def notable(fit: Fit) -> list[Surprise]:
 
 def residuals(state: State) -> tuple[ResidualSeries, ...]:
     """Outcomes with a misfit come first."""
-    fit, checked = state.checked
+    fit, checked = state.fit, state.residuals
     if checked is None:
         return ()
     runs, found = checked.runs, []

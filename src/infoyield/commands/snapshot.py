@@ -1,0 +1,102 @@
+"""`Snapshot`: a study's file and tables as they were read, which never changes.
+
+It also reads a caller's words in the study's terms: a goal, a run, or the factors to hold.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from infoyield.commands.state import Analysis, State
+from infoyield.errors import refuse
+from infoyield.model.design_space.factors import Design
+from infoyield.model.goals import Goal
+from infoyield.model.model import Model
+from infoyield.model.runs import NEW_LEVEL, Runs, Setting
+from infoyield.spec import StudyFile, read_goal
+from infoyield.spec.sources import Sources
+from infoyield.tables.disk.boundary import real
+from infoyield.tables.layout import Layout
+from infoyield.tables.runs.data import Data
+from infoyield.tables.runs.typed import read_fixed, read_run
+
+JOURNAL = Path("journal.csv")
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`data` came from the `sources` and the `journals`, and `state` is what follows from it."""
+
+    file: StudyFile
+    layout: Layout
+    sources: Sources
+    journals: tuple[Path, ...]
+    data: Data
+    state: State
+
+    @classmethod
+    def open(cls, file: StudyFile, data: Any, *journals: Path) -> "Snapshot":
+        """`data` is as for `Sources`."""
+        model = file.model
+        layout = Layout(
+            model.design,
+            model.outcomes,
+            file.columns,
+            model.groups,
+            model.examined,
+        )
+        sources = Sources(file, layout, data)
+        read = sources.read(*journals)
+        return cls(file, layout, sources, journals, read, _state(model, read))
+
+    @property
+    def model(self) -> Model:
+        return self.file.model
+
+    def read(self, *journals: Path) -> Data:
+        """The data as the files have them now, with any further `journals`."""
+        return self.sources.read(*self.journals, *journals)
+
+    def refreshed(self) -> "Snapshot":
+        data = self.read()
+        return replace(self, data=data, state=_state(self.model, data))
+
+    def with_own_journal(self, named: bool = False) -> "Snapshot":
+        """The same, but reading journal.csv from now on. A study with no folder of its own must
+        not take over what another has left, unless the caller has `named` it."""
+        path = self.file.folder / JOURNAL
+        read = [real(source) for source in self.sources.paths]
+        if not (named or self.journals) and path.is_file() and real(path) not in read:
+            raise refuse(
+                "this journal holds runs that may be another study's",
+                f'To go on from them, add "{JOURNAL}" to data, or give journal="{JOURNAL}" to live.'
+                " Otherwise name a new journal, or move this one away.",
+                str(path),
+            )
+        return replace(self, journals=(path,))
+
+    def goal(self, goal: str | Goal | None) -> Goal:
+        return self.model.goal if goal is None else read_goal(goal, self.model)
+
+    def design(self, fix: Mapping[str, Setting] | None) -> Design:
+        return read_fixed(fix or {}, self.layout, self.data)
+
+    def at(self, settings: Mapping[str, Setting]) -> tuple[State, Runs]:
+        """One run, and the state with notes on its plate, subject or the like."""
+        run = read_run(settings, self.layout, self.data)
+        return self.state.with_notes(_level_notes(run, self.model, self.data.runs)), run
+
+
+def _state(model: Model, data: Data) -> State:
+    return State(Analysis(model, data.runs), data.pending, data.notes)
+
+
+def _level_notes(run: Runs, model: Model, data: Runs) -> Iterator[str]:
+    """Whether the run's plate, subject or the like has results: that changes the answer."""
+    for group in model.groups:
+        level = str(run.groups[group][0]) if group in run.groups else NEW_LEVEL
+        if level != NEW_LEVEL and level in list(data.groups.get(group, ())):
+            yield f"This is for {group} {level}, in the light of its own results."
+        else:
+            yield f"This is for a new {group}, one that has no results yet."
