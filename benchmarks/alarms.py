@@ -67,7 +67,7 @@ def ever_alarms(kind, seed):
         posterior = Posterior(hypothesis, positions, seen)
         sample = posterior.sample(PriorDensity(), size if prior.coordinates else 8, (seed, "looks"))
         belief = Belief(model, seen, (Stratum(posterior, PriorDensity(), sample),))
-        if e_value(belief).value >= ALARM:
+        if e_value(belief).log_value >= ALARM:
             return True
     return False
 

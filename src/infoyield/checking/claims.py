@@ -1,16 +1,16 @@
-"""MERGED
+"""The Full Bayesian Significance Test (Pereira and Stern 1999) of a sharp claim in a study.
 
-The surprise of a hypothesis's parameter values: their posterior density over a reference.
+For a claim H such as `rK == 1`, within one hypothesis, and a reference density r,
 
-Points are the prior's normal scores. A ratio of two densities is the same in any coordinates, so
-it is the likelihood, times the prior over the reference in whichever coordinates are handiest.
+    s(theta) = p(theta | data) / r(theta),    e-value = P(s(theta) <= sup over H of s | data).
 
-The e-value of a claim, from as many posterior draws as a small error needs.
+`measures.significance` does the test. This module supplies the surprise function s, and importance
+samples that grow until the e-value's error is small. Points are the prior's normal scores,
+[coordinate, point]. A ratio of two densities is the same in any coordinates, so s is the
+likelihood, times the prior over the reference in whichever coordinates are handiest.
 
-Tests of a sharp claim, such as `rK == 1`, within one hypothesis of a study.
-
-The test itself is `measures.fbst`. Start with `examining.examine`, which feeds it draws until its
-error is small. `surprise` has the function by which the test ranks parameter values.
+Where s has no limit at the edge of a prior, the supremum is sought only within `reach`, and the
+result says so.
 """
 
 from dataclasses import dataclass, replace
@@ -37,6 +37,12 @@ RESOLUTION = 1e-10
 """The least relative change in a value from which a slope is taken."""
 EDGE = 6.0
 """The normal score beyond which a prior holds a billionth of its probability."""
+
+AIM = 0.001
+"""The error of the e-value at which no more draws are taken."""
+FIRST_DRAWS, MOST_DRAWS, LEAST_DRAWS = 1 << 16, 1 << 18, 1 << 11
+WORK = 1 << 27
+"""Rows times draws, beyond which a larger error is accepted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,13 +154,6 @@ def _log_prior(prior: Prior, draws: Draws) -> Array:
         else:
             total = total + law.distribution(scope, law.labels).log_density(value)
     return total
-
-
-AIM = 0.001
-"""The error of the e-value at which no more draws are taken."""
-FIRST_DRAWS, MOST_DRAWS, LEAST_DRAWS = 1 << 16, 1 << 18, 1 << 11
-WORK = 1 << 27
-"""Rows times draws, beyond which a larger error is accepted."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
-"""MERGED
+"""Where a misfit lies: in a pattern, or in single readings.
 
-Where a misfit lies, in sentences: what the winning bettors saw.
+`findings` puts into sentences the alternatives with the largest Bayes factors. `surprises` ranks
+readings by their leave-one-out predictive density (the conditional predictive ordinate), as
 
-The readings that the other runs least prepare one for.
+    -log2 p(y_i | the other runs) - the entropy of y_i given the parameters.
 """
 
 from dataclasses import replace
@@ -22,95 +23,101 @@ from infoyield.model.runs import Runs
 MOST_FINDINGS = 4
 MOST_PLACES = 3
 
+MOST_LISTED = 5
+SUSPECTS = 32
+"""So many of the least probable readings, and of the furthest out, are looked at closely."""
+
 
 def findings(
-    bets: list[BayesFactor], found: QuantileResiduals, model: Model
+    patterns: list[BayesFactor], found: QuantileResiduals, model: Model
 ) -> tuple[Finding, ...]:
-    """The bets that won the most, in words. Any wager gains from a wrong level or a wrong noise, so
-    a finer one counts only for what it adds to those."""
+    """The largest Bayes factors, in words. Any alternative gains from a wrong level or a wrong
+    noise, so a finer one counts only for what it adds to those."""
     plain = {
-        outcome: max([0, *(b.log_wealth for b in bets if b.outcome == outcome and _is_plain(b))])
-        for outcome in {bet.outcome for bet in bets}
+        outcome: max([0, *(b.log_value for b in patterns if b.outcome == outcome and _is_plain(b))])
+        for outcome in {pattern.outcome for pattern in patterns}
     }
-    best = max(bets, key=lambda bet: bet.log_wealth)
+    best = max(patterns, key=lambda pattern: pattern.log_value)
     chosen = [
-        bet
-        for bet in bets
-        if bet.log_wealth >= max(ALARM, best.log_wealth / 2)
-        and bet.log_wealth >= plain[bet.outcome] + (0 if _is_plain(bet) else ALARM)
+        pattern
+        for pattern in patterns
+        if pattern.log_value >= max(ALARM, best.log_value / 2)
+        and pattern.log_value >= plain[pattern.outcome] + (0 if _is_plain(pattern) else ALARM)
     ]
-    chosen = sorted(chosen or [best], key=lambda bet: -bet.log_wealth)
-    chosen = [bet for rank, bet in enumerate(chosen) if not _repeats(bet, chosen[:rank])][
-        :MOST_FINDINGS
-    ]
+    chosen = sorted(chosen or [best], key=lambda pattern: -pattern.log_value)
+    chosen = [one for rank, one in enumerate(chosen) if not _repeats(one, chosen[:rank])]
     return tuple(
         Finding(
-            bet.outcome, bet.kind, bet.column, bet.log_wealth / np.log(2), _text(bet, found, model)
+            one.outcome, one.kind, one.column, one.log_value / np.log(2), _text(one, found, model)
         )
-        for bet in chosen
+        for one in chosen[:MOST_FINDINGS]
     )
 
 
-def _is_plain(bet: BayesFactor) -> bool:
-    """Whether it bet only on the overall level or the overall noise."""
-    return bet.kind in ("shift", "spread") and bet.column is None
+def _is_plain(pattern: BayesFactor) -> bool:
+    """Whether it is only about the overall level or the overall noise."""
+    return pattern.kind in ("shift", "spread") and pattern.column is None
 
 
-def _repeats(bet: BayesFactor, stronger: list[BayesFactor]) -> bool:
-    """A stronger bettor has said the same, or said it of a particular column."""
+def _repeats(pattern: BayesFactor, stronger: list[BayesFactor]) -> bool:
+    """A stronger alternative has said the same, or said it of a particular column."""
     means = ("curve", "group")
-    rivals = [other for other in stronger if other.outcome == bet.outcome]
-    if _is_plain(bet):
+    rivals = [other for other in stronger if other.outcome == pattern.outcome]
+    if _is_plain(pattern):
         return any(_is_plain(other) or other.kind in means for other in rivals)
-    return bet.kind in means and bet.column is None and any(o.kind in means for o in rivals)
+    return pattern.kind in means and pattern.column is None and any(o.kind in means for o in rivals)
 
 
-def _text(bet: BayesFactor, found: QuantileResiduals, model: Model) -> str:
-    if bet.kind == "prior":
+def _text(pattern: BayesFactor, found: QuantileResiduals, model: Model) -> str:
+    if pattern.kind == "prior":
         return "Some parameter lies far out in a tail of its prior."
-    name, runs, scores = bet.outcome, found.runs[bet.rows], found.scores[bet.outcome][bet.rows]
+    name, runs, scores = (
+        pattern.outcome,
+        found.runs[pattern.rows],
+        found.scores[pattern.outcome][pattern.rows],
+    )
     if name not in model.outcomes:
         return f"The values that {name} must have had are improbable under its prior."
-    if bet.places is None and model.outcomes[name].kind in ("label", "binary"):
-        return _shares(bet, found, model.outcomes[name].labels or ("no", "yes"))
+    if pattern.places is None and model.outcomes[name].kind in ("label", "binary"):
+        return _shares(pattern, found, model.outcomes[name].labels or ("no", "yes"))
     means, squares = scores.mean(axis=1), (scores**2).mean(axis=1)
-    if _is_plain(bet):
+    if _is_plain(pattern):
         mean, square = np.average([means, squares], axis=1, weights=runs.counts)
         scatter = np.sqrt(max(square - mean**2, 0))
         return (
             f"{name} lies {_side(mean)} its predictions on average, "
             f"and scatters {scatter:.2g} times as much as predicted."
         )
-    if bet.kind == "outliers":
+    if pattern.kind == "outliers":
         return f"A few readings of {name} lie much further out than the rest allow."
-    if bet.places is None:
+    if pattern.places is None:
         return (
             f"The scatter of {name} has another shape than predicted, such as a skew or two peaks."
         )
-    if bet.kind == "drift":
-        early, *_, late = _by_place(means, runs, bins(bet.places, 3))[0]
+    if pattern.kind == "drift":
+        early, *_, late = _by_place(means, runs, bins(pattern.places, 3))[0]
         return (
             f"{name} changes with the order of the runs: the early ones lie {_side(early)} their "
             f"predictions, and the late ones {_side(late)}."
         )
-    if bet.kind == "spread":
-        variances, _, codes = _by_place(squares, runs, bins(bet.places, 3))
+    if pattern.kind == "spread":
+        variances, _, codes = _by_place(squares, runs, bins(pattern.places, 3))
         ratios = np.sqrt(variances)
         low, high = (
-            _where(bet, runs, codes == code) for code in (ratios.argmin(), ratios.argmax())
+            _where(pattern, runs, codes == code) for code in (ratios.argmin(), ratios.argmax())
         )
         return (
-            f"The noise of {name} changes with {bet.column}: it is {ratios.min():.2g} times the "
-            f"predicted {low}, and {ratios.max():.2g} times {high}."
+            f"The noise of {name} changes with {pattern.column}: it is {ratios.min():.2g} times "
+            f"the predicted {low}, and {ratios.max():.2g} times {high}."
         )
-    codes = bet.places if bet.column is None else _telling_bins(means, runs, bet.places)
+    codes = pattern.places if pattern.column is None else _telling_bins(means, runs, pattern.places)
     offsets, counts, codes = _by_place(means, runs, codes)
     sizes = np.abs(offsets) * np.sqrt(counts)
     worst = [code for code in np.argsort(-sizes)[:MOST_PLACES] if sizes[code] >= sizes.max() / 2]
-    places = "; ".join(f"{_side(offsets[c])} {_where(bet, runs, codes == c)}" for c in worst)
-    if bet.column is None:
+    places = "; ".join(f"{_side(offsets[c])} {_where(pattern, runs, codes == c)}" for c in worst)
+    if pattern.column is None:
         return f"{name} misses its predictions in some experiments: {places}."
-    return f"{name} changes with {bet.column} in a way that is not predicted: {places}."
+    return f"{name} changes with {pattern.column} in a way that is not predicted: {places}."
 
 
 def _by_place(values: Array, runs: Runs, places: Array) -> tuple[Array, Array, Array]:
@@ -134,19 +141,21 @@ def _telling_bins(means: Array, runs: Runs, column: Array) -> Array:
     return best if shown(best) > 2 * max(shown(wide), ALARM) else wide
 
 
-def _shares(bet: BayesFactor, found: QuantileResiduals, labels: tuple[str, ...]) -> str:
+def _shares(pattern: BayesFactor, found: QuantileResiduals, labels: tuple[str, ...]) -> str:
     """The label that is furthest from its expected count."""
-    runs = found.runs[bet.rows]
-    seen = np.bincount(runs.outcomes[bet.outcome].astype(int), runs.counts, minlength=len(labels))
+    runs = found.runs[pattern.rows]
+    seen = np.bincount(
+        runs.outcomes[pattern.outcome].astype(int), runs.counts, minlength=len(labels)
+    )
     expected = np.zeros(len(labels))
     for drawn, label in product(found.drawn, range(len(labels))):
-        chances = np.exp(drawn.laws[bet.outcome].log_density(np.asarray(float(label))))
+        chances = np.exp(drawn.laws[pattern.outcome].log_density(np.asarray(float(label))))
         chances = np.broadcast_to(chances, (len(found.runs), len(drawn.sample)))
-        expected[label] += runs.counts @ chances[bet.rows].sum(axis=1)
+        expected[label] += runs.counts @ chances[pattern.rows].sum(axis=1)
     expected *= runs.total / expected.sum()
     worst = int(((seen - expected) / np.sqrt(expected + 1e-9)).argmax())
     return (
-        f"{bet.outcome} was {labels[worst]} in {seen[worst]:,.0f} of {runs.total:,} runs, "
+        f"{pattern.outcome} was {labels[worst]} in {seen[worst]:,.0f} of {runs.total:,} runs, "
         f"where about {expected[worst]:,.{0 if expected[worst] > 10 else 1}f} were expected."
     )
 
@@ -155,21 +164,16 @@ def _side(score: float) -> str:
     return f"{abs(score):.1f} sd {'above' if score > 0 else 'below'}"
 
 
-def _where(bet: BayesFactor, runs: Runs, inside: Array) -> str:
-    """The runs that are `inside` one of the bet's groups, in words."""
-    if bet.column is None or bet.places is None:
+def _where(pattern: BayesFactor, runs: Runs, inside: Array) -> str:
+    """The runs that are `inside` one of the pattern's groups, in words."""
+    if pattern.column is None or pattern.places is None:
         return f"at {runs.describe(int(inside.argmax()))}"
-    values = np.unique(bet.places[inside])
+    values = np.unique(pattern.places[inside])
     if values.dtype.kind == "U":
-        return f"for {bet.column} {values[0] or 'left blank'}"
+        return f"for {pattern.column} {values[0] or 'left blank'}"
     if len(values) == 1:
-        return f"at {bet.column} = {values[0]:.6g}"
-    return f"for {bet.column} from {values[0]:.4g} to {values[-1]:.4g}"
-
-
-MOST_LISTED = 5
-SUSPECTS = 32
-"""So many of the least probable readings, and of the furthest out, are looked at closely."""
+        return f"at {pattern.column} = {values[0]:.6g}"
+    return f"for {pattern.column} from {values[0]:.4g} to {values[-1]:.4g}"
 
 
 def surprises(found: QuantileResiduals) -> tuple[Surprise, ...]:

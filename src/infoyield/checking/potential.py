@@ -1,4 +1,11 @@
-"""Harper and Lee's measures for a study: how well it predicts, and what is left to explain."""
+"""Potential information (Harper and Lee 2012) of a study: what is left to explain.
+
+    L = mean log p(y_i | the other runs),    potential = -L - H,
+
+where H is the entropy of the readings among repeats of one experiment. So it estimates the KL
+divergence from the predictions to the truth. The paper scores a separate test set; here each
+reading is left out in turn. The estimators of H are in `measures.entropy_estimators`.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,8 +28,8 @@ MOST_LEVELS = 10
 def measures(model: Model, runs: Runs, held_out: Mapping[str, Array]) -> tuple[Measures, ...]:
     """For each outcome: over all runs, then by the levels of each grouping.
 
-    `held_out` has each reading's natural-log density given the
-    other runs: NaN where it is missing, and -inf where it is forbidden.
+    `held_out` has each reading's natural-log density given the other runs, [row]: NaN where it is
+    missing, and -inf where it is forbidden.
 
     Entropy is estimated among repeats. Those share their settings, and their level of each
     nuisance's grouping, because the predictions that they are set against know that level too.

@@ -1,10 +1,13 @@
-"""Answers about the fit, the priors, new hypotheses and sharp claims."""
+"""What the checks find. These are fields of `infoyield status --json`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from infoyield.model.runs import Setting
+
+Verdict = Literal["ok", "misfit", "no_data"]
+MisfitKind = Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
 
 
 @dataclass(frozen=True)
@@ -21,24 +24,21 @@ class Surprise:
 
 @dataclass(frozen=True)
 class Finding:
-    """One way in which the results depart from the predictions, and its own evidence in bits.
+    """One way in which the results depart from the predictions, with log2 of its Bayes factor.
 
     `column` is the grouping or the factor along which they do, if any. `text` is a sentence.
     """
 
     outcome: str
-    kind: Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
+    kind: MisfitKind
     column: str | None
     bits: float
     text: str
 
 
-Verdict = Literal["ok", "misfit", "no_data"]
-
-
 @dataclass(frozen=True)
 class Fit:
-    """Does any hypothesis fit? `evidence_bits` is log2 of the betting evidence against them all,
+    """Does any hypothesis fit? `evidence_bits` is log2 of the e-value against them all,
     from so many `runs`; from log2(20) on the verdict is a misfit. It is None with no data, and if
     every hypothesis is refuted.
 

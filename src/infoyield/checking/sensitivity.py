@@ -1,4 +1,9 @@
-"""Does the conclusion survive other priors? Each is made wider, narrower and of another shape."""
+"""Prior sensitivity analysis, one parameter at a time: does the conclusion survive other priors?
+
+Each prior is made wider, narrower and of another shape, and then all are widened together. The
+posterior under each comes from `inference.prior_sensitivity`. What is compared is the leading
+hypothesis's probability, and the shift of each median in posterior sds.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,4 +1,9 @@
-"""Does any hypothesis fit? And if none does, is a formula at fault, a prior, or one reading?"""
+"""Does any hypothesis fit? And if none does, is a formula at fault, a prior, or one reading?
+
+The verdict is a misfit when the `e_process` reaches 20. Blame is then laid by refitting: without a
+lone outlier (case deletion), or with wider priors (prior-data conflict). If neither passes the
+check, a formula is at fault.
+"""
 
 from dataclasses import replace
 
@@ -46,14 +51,17 @@ def check(belief: Belief) -> tuple[Fit, QuantileResiduals | None]:
         verdict="ok",
         reason=reason,
         runs=runs,
-        evidence_bits=against.value / np.log(2),
+        evidence_bits=against.log_value / np.log(2),
         surprises=ranked,
         repeat=lone.settings if lone else None,
     )
-    if against.value < ALARM:
+    if against.log_value < ALARM:
         return fit, found
     fit = replace(
-        fit, verdict="misfit", findings=findings(against.bets, found, belief.model), repeat=None
+        fit,
+        verdict="misfit",
+        findings=findings(against.bayes_factors, found, belief.model),
+        repeat=None,
     )
     if lone and _passes(_without(belief, lone)):
         reason = (
@@ -76,7 +84,7 @@ def check(belief: Belief) -> tuple[Fit, QuantileResiduals | None]:
 
 
 def _passes(belief: Belief) -> bool:
-    return not belief.is_refuted and e_value(belief).value < ALARM
+    return not belief.is_refuted and e_value(belief).log_value < ALARM
 
 
 def _without(belief: Belief, reading: Surprise) -> Belief:

@@ -1,9 +1,8 @@
-"""New hypotheses, as small edits of the leading ones.
+"""New hypotheses: a search over small edits of the leading ones, ranked by cross-validation.
 
-`trees` builds, rewrites and prints formulas, and `links` moves the centre of any family. A `draft`
-is a hypothesis being edited; its `base` knows the fit and the scales of the data. `noise`, `terms`
-and `numbers` are the library of edits. `climbing` screens them all, `held_out` scores the best few,
-and `search` ranks those.
+Start with `search.search_edits`. It takes each leading hypothesis at its best fit (`base`), and
+applies the `curve_edits`, `parameter_edits` and `noise_edits` to a `draft` of it, by `rewriting`
+its formulas. All get a quick `fitting`, and the best few `inference.cross_validation`.
 """
 
 from infoyield.checking.proposals.draft import Changes, Edit

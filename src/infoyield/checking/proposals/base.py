@@ -40,7 +40,7 @@ class Contrast:
 @dataclass(frozen=True, eq=False)
 class Base:
     draft: EditedHypothesis
-    summit: LaplaceFit
+    fit: LaplaceFit
     runs: Runs
 
     @staticmethod
@@ -66,7 +66,7 @@ class Base:
 
     @cached_property
     def values(self) -> Draws:
-        return self.summit.draws()
+        return self.fit.draws()
 
     @cached_property
     def outcomes(self) -> list[str]:
@@ -140,7 +140,7 @@ class Base:
 
     @cached_property
     def _residuals(self) -> dict[str, Array]:
-        laws = self.summit.posterior.hypothesis.predictive.distributions(self.values, self.runs)
+        laws = self.fit.posterior.hypothesis.predictive.distributions(self.values, self.runs)
         with np.errstate(all="ignore"):
             medians = {name: laws[name].quantile(np.zeros((1, 1))) for name in self.outcomes}
             gaps = {name: self.runs.outcomes[name] - m[:, 0] for name, m in medians.items()}

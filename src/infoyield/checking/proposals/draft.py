@@ -1,4 +1,4 @@
-"""`Draft`: a hypothesis that is being edited. `Edit`: a finished one, with its description."""
+"""A hypothesis that is being edited, and `Edit`: a finished one, with its description."""
 
 import ast
 import re

@@ -1,4 +1,11 @@
-"""Find the best values for an edit quickly, by climbing from those of its base."""
+"""Quick fits of an edit: multistart Newton ascent to the posterior's modes, from its base's values.
+
+Each mode m, with Hessian -H there, gives Laplace's approximation of the evidence,
+
+    log Z = log p(data, m) - log det(H / 2 pi) / 2.
+
+Points are the prior's normal scores.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +34,7 @@ class StartingValues:
 
 @dataclass(frozen=True, eq=False)
 class LaplaceFit:
-    """The peaks that some climbs reached, the highest first."""
+    """The modes that some ascents reached, the highest first."""
 
     posterior: Posterior
     peaks: LaplaceModes

@@ -1,8 +1,7 @@
-"""MERGED
+"""Edits of the scatter about the curve.
 
-Edits of the scatter: another family or width, a second population, an effect of each group.
-
-Edits for an outcome of labels: shares that are free in all runs, in some, or in a minority.
+For numbers: another family or width, a second population (a finite mixture), or a random effect of
+each group. For labels: shares that are free in all runs, in some, or in a minority.
 """
 
 import ast
@@ -68,6 +67,10 @@ the words for it."""
 _WIDTHS = {"normal", "student_t", "lognormal"}
 """The families whose second argument is a width."""
 
+MOST_LABELS = 20
+NAMED = 4
+"""Of the labels, in a sentence."""
+
 
 def noise_edits(base: Base) -> Iterator[Edit]:
     for outcome in base.outcomes:
@@ -94,16 +97,25 @@ def noise_edits(base: Base) -> Iterator[Edit]:
                 yield from _by_group(base, outcome, column)
 
 
-def share(base: Base, draft: EditedHypothesis) -> str:
+def label_edits(base: Base) -> Iterator[Edit]:
+    for outcome in base.outcomes:
+        if 1 < len(base.draft.model.outcomes[outcome].labels) <= MOST_LABELS:
+            yield _everywhere(base, outcome)
+            yield _minority(base, outcome)
+            for label, test, where in _tests(base):
+                yield _somewhere(base, outcome, label, test, where)
+
+
+def _share(base: Base, draft: EditedHypothesis) -> str:
     """A parameter for the share of a minority, which may be a single run."""
     return draft.unknown("share", between(min(0.01, 0.1 / base.runs.total), 0.5))
 
 
-def mixed(law: Law, weight: Part, other: Law) -> Law:
+def _mixed(law: Law, weight: Part, other: Law) -> Law:
     return Law("mixture", (fill("1 - w", w=weight), tree(weight)), (law, other))
 
 
-def roughly(part: float) -> str:
+def _roughly(part: float) -> str:
     return f"about {figure(100 * part)}%"
 
 
@@ -179,7 +191,7 @@ def _growing(base: Base, outcome: str, has_floor: bool) -> Edit:
         "growing_noise" if floor else "proportional_noise",
         draft,
         lambda v: (
-            f"the scatter of {outcome} grows with its mean, and is {roughly(v[relative])} of it"
+            f"the scatter of {outcome} grows with its mean, and is {_roughly(v[relative])} of it"
             + (f", above a floor of about {figure(v[floor])}" if floor else "")
         ),
     )
@@ -187,32 +199,32 @@ def _growing(base: Base, outcome: str, has_floor: bool) -> Edit:
 
 def _apart(base: Base, outcome: str) -> Edit:
     draft, words, law = base.draft.copy(), effect(base, outcome), base.draft.laws[outcome]
-    weight, gap = share(base, draft), draft.unknown("gap", about(0, base.unit(outcome)))
-    draft.laws[outcome] = mixed(law, weight, shifted(law, gap))
+    weight, gap = _share(base, draft), draft.unknown("gap", about(0, base.unit(outcome)))
+    draft.laws[outcome] = _mixed(law, weight, shifted(law, gap))
     return Edit(
         "population",
         "second_population",
         draft,
-        lambda v: f"in a second population, {roughly(v[weight])} of runs, {words(v[gap])}",
+        lambda v: f"in a second population, {_roughly(v[weight])} of runs, {words(v[gap])}",
     )
 
 
 def _reshared(base: Base, outcome: str) -> Edit:
     draft, (first, second) = base.draft.copy(), base.draft.laws[outcome].parts
     weight = draft.unknown("share", "uniform(0, 1)")
-    draft.laws[outcome] = mixed(first, weight, second)
+    draft.laws[outcome] = _mixed(first, weight, second)
     return Edit(
         "shares",
         "free_shares",
         draft,
-        lambda v: f"the second population of {outcome} makes up {roughly(v[weight])} of runs",
+        lambda v: f"the second population of {outcome} makes up {_roughly(v[weight])} of runs",
     )
 
 
 def _strays(base: Base, outcome: str) -> Edit:
     """A minority that takes no notice of the formula."""
     draft, law, readings = base.draft.copy(), base.draft.laws[outcome], base.readings(outcome)
-    weight, first = share(base, draft), leaves(law)[0]
+    weight, first = _share(base, draft), leaves(law)[0]
     if law.kind == "real":
         reach = max(float(np.ptp(readings)), base.miss(outcome))
         level = draft.unknown("stray_level", about(float(np.median(readings)), reach))
@@ -225,13 +237,13 @@ def _strays(base: Base, outcome: str) -> Edit:
     else:
         level = draft.unknown("stray_mean", between(0.01, 3 * base.size(outcome)))
         other, what = fill("poisson(m)", m=level), "averages about"
-    draft.laws[outcome] = mixed(law, weight, read_law(other))
+    draft.laws[outcome] = _mixed(law, weight, read_law(other))
     return Edit(
         "population",
         "strays",
         draft,
         lambda v: (
-            f"in a second population, {roughly(v[weight])} of runs, {outcome} ignores the formula "
+            f"in a second population, {_roughly(v[weight])} of runs, {outcome} ignores the formula "
             f"and {what} {figure(v[level], 3)}"
         ),
     )
@@ -278,30 +290,16 @@ def _sorted_by(base: Base, outcome: str, column: str) -> Edit:
     second = draft.nuisance(
         f"{column}_is_second", _prior(f"bernoulli({weight})", [0.0, 1.0]), column
     )
-    draft.laws[outcome] = mixed(law.parts[0], second, law.parts[1])
+    draft.laws[outcome] = _mixed(law.parts[0], second, law.parts[1])
     return Edit(
         "group",
         f"population_per_{column}",
         draft,
         lambda v: (
             f"each {column} belongs wholly to one of the two populations of {outcome}, and "
-            f"{roughly(v[weight])} of them to the second"
+            f"{_roughly(v[weight])} of them to the second"
         ),
     )
-
-
-MOST_LABELS = 20
-NAMED = 4
-"""Of the labels, in a sentence."""
-
-
-def label_edits(base: Base) -> Iterator[Edit]:
-    for outcome in base.outcomes:
-        if 1 < len(base.draft.model.outcomes[outcome].labels) <= MOST_LABELS:
-            yield _everywhere(base, outcome)
-            yield _minority(base, outcome)
-            for label, test, where in _tests(base):
-                yield _somewhere(base, outcome, label, test, where)
 
 
 def _tests(base: Base) -> Iterator[tuple[str, ast.expr, str]]:
@@ -327,7 +325,7 @@ def _free(draft: EditedHypothesis, outcome: str) -> tuple[str, Law]:
 def _words(draft: EditedHypothesis, outcome: str, name: str, values: Mapping[str, float]) -> str:
     own = draft.model.outcomes[outcome].labels
     shares = sorted(((values[f"{name}[{i}]"], label) for i, label in enumerate(own)), reverse=True)
-    listed = ", ".join(f"{label} {roughly(part)}" for part, label in shares[:NAMED])
+    listed = ", ".join(f"{label} {_roughly(part)}" for part, label in shares[:NAMED])
     return f"{outcome} has shares of its own: {listed}"
 
 
@@ -339,14 +337,14 @@ def _everywhere(base: Base, outcome: str) -> Edit:
 
 def _minority(base: Base, outcome: str) -> Edit:
     draft = base.draft.copy()
-    weight, (name, free) = share(base, draft), _free(draft, outcome)
-    draft.laws[outcome] = mixed(draft.laws[outcome], weight, free)
+    weight, (name, free) = _share(base, draft), _free(draft, outcome)
+    draft.laws[outcome] = _mixed(draft.laws[outcome], weight, free)
     return Edit(
         "population",
         "strays",
         draft,
         lambda v: (
-            f"in a second population, {roughly(v[weight])} of runs, "
+            f"in a second population, {_roughly(v[weight])} of runs, "
             f"{_words(draft, outcome, name, v)}"
         ),
     )
@@ -355,7 +353,7 @@ def _minority(base: Base, outcome: str) -> Edit:
 def _somewhere(base: Base, outcome: str, label: str, test: ast.expr, where: str) -> Edit:
     draft = base.draft.copy()
     name, free = _free(draft, outcome)
-    draft.laws[outcome] = mixed(draft.laws[outcome], test, free)
+    draft.laws[outcome] = _mixed(draft.laws[outcome], test, free)
     return Edit(
         "dependence",
         f"shares_{label}",

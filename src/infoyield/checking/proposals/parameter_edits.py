@@ -43,7 +43,7 @@ class EditableNumber:
 
 
 def parameter_edits(base: Base) -> Iterator[Edit]:
-    scores = base.summit.start.scores
+    scores = base.fit.start.scores
     for number in numbers_in(base)[:MOST_NUMBERS]:
         if not isinstance(number.node, ast.Name) or number.label not in scores:
             yield _freed(base, number, "constant")
@@ -61,11 +61,11 @@ def parameter_edits(base: Base) -> Iterator[Edit]:
 def numbers_in(base: Base) -> list[EditableNumber]:
     """The parameters first. A 0 or a 1 inside a formula is taken to be part of its form, and
     shares that must sum to 1 cannot change one by one."""
-    amounts, prior = base.draft.amounts(), base.summit.posterior.hypothesis.prior
+    amounts, prior = base.draft.amounts(), base.fit.posterior.hypothesis.prior
     laws = [part for law in base.draft.laws.values() for part in law.walk()]
     has_chances = any(law.parts or law.own_labels or law.family in CHANCES for law in laws)
     ends = np.tile([-6.0, -1, 1, 6], (len(prior.coordinates), 1))
-    ranges = prior.draws(ends, base.summit.posterior.positions)[0]
+    ranges = prior.draws(ends, base.fit.posterior.positions)[0]
     unit = max(map(base.unit, base.outcomes))
 
     def number(node: ast.expr, label: str, value: float, span: list[float]) -> EditableNumber:

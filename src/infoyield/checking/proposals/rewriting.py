@@ -1,8 +1,7 @@
-"""MERGED
+"""Rewrite the syntax trees of formulas and laws, and print them as a study file spells them.
 
-Build and rewrite syntax trees, and print them as a study file spells them.
-
-Move the centre of a law of any family, on a scale where it cannot leave its range.
+The first half builds and prints trees. The second moves the centre of a law of any family on the
+scale of its link function, as in a generalised linear model, so that it cannot leave its range.
 """
 
 import ast
@@ -37,6 +36,28 @@ _SIGNS: dict[type, tuple[str, int]] = {
     ast.Pow: ("^", POWER),
 }
 _template = cache(parse)
+
+Link = Literal["plain", "log", "odds"]
+
+_CENTRES: dict[str, tuple[Link, tuple[int, ...]]] = {
+    "normal": ("plain", (0,)),
+    "student_t": ("plain", (0,)),
+    "uniform": ("plain", (0, 1)),
+    "lognormal": ("log", (0,)),
+    "loguniform": ("log", (0, 1)),
+    "halfnormal": ("log", (0,)),
+    "exponential": ("log", (0,)),
+    "gamma": ("log", (1,)),
+    "poisson": ("log", (0,)),
+    "negative_binomial": ("log", (0,)),
+    "beta": ("odds", (0,)),
+    "bernoulli": ("odds", (0,)),
+    "binomial": ("odds", (1,)),
+    "beta_binomial": ("odds", (1,)),
+}
+"""Each family's link, and the arguments that carry its centre."""
+_RATES = ("exponential", "gamma")
+CHANCES = ("bernoulli", "binomial", "beta_binomial")
 
 
 def tree(part: Part) -> ast.expr:
@@ -128,29 +149,6 @@ def _quoted(label: str) -> str:
 
 def _key(label: str) -> str:
     return label if is_name(label) else _quoted(label)
-
-
-Link = Literal["plain", "log", "odds"]
-
-_CENTRES: dict[str, tuple[Link, tuple[int, ...]]] = {
-    "normal": ("plain", (0,)),
-    "student_t": ("plain", (0,)),
-    "uniform": ("plain", (0, 1)),
-    "lognormal": ("log", (0,)),
-    "loguniform": ("log", (0, 1)),
-    "halfnormal": ("log", (0,)),
-    "exponential": ("log", (0,)),
-    "gamma": ("log", (1,)),
-    "poisson": ("log", (0,)),
-    "negative_binomial": ("log", (0,)),
-    "beta": ("odds", (0,)),
-    "bernoulli": ("odds", (0,)),
-    "binomial": ("odds", (1,)),
-    "beta_binomial": ("odds", (1,)),
-}
-"""Each family's link, and the arguments that carry its centre."""
-_RATES = ("exponential", "gamma")
-CHANCES = ("bernoulli", "binomial", "beta_binomial")
 
 
 def leaves(law: Law) -> list[Law]:

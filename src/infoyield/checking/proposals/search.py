@@ -1,8 +1,11 @@
-"""MERGED
+"""A one-step search over edits of the leading hypotheses, ranked by cross-validation.
 
-Make every edit of the leading hypotheses, and put them in order by a quick fit.
+    gain = CV(edit) - CV(the study as it stands) - log(bases x kinds of edit x edits of its kind)
 
-From a belief to the edits that predict held-out runs better than it does.
+CV is the held-out log score. The last term is the length of a code that names the edit, which pays
+for having tried many. Edits are dropped in stages: all get a few Newton steps on some of the rows,
+the most promising by Laplace's approximation are fitted to all the rows, and the best distinct ones
+are cross-validated.
 """
 
 import math
@@ -42,96 +45,6 @@ KEPT = 32
 """Every edit is climbed for the first steps, and so many of them to the top."""
 POLISHED = 12
 
-
-@dataclass(frozen=True, eq=False)
-class Screened:
-    """`naming` is the cost, in nats, of saying which edit it is: its base, its kind, and which of
-    that kind. `place` breaks ties: for the likelier base, then for the later entry of the library,
-    which is the more specific.
-    """
-
-    edit: Edit
-    naming: float
-    place: tuple[int, int]
-    summit: LaplaceFit
-
-    @property
-    def promise(self) -> float:
-        """The evidence, with half of what it charges for wide priors given back: held-out runs
-        charge for a parameter too, but less."""
-        peaks = self.summit.peaks
-        charge = -float(np.log(peaks.widths[0]).sum())
-        return self.summit.log_mass + charge / 2 - self.naming
-
-
-def edits_of(base: Base) -> Iterator[Edit]:
-    for library in (noise_edits, curve_edits, parameter_edits, label_edits):
-        yield from (edit for edit in library(base) if edit.draft.is_sound)
-
-
-def screen(bases: list[Base], seed: int) -> tuple[list[Screened], int]:
-    """The edits that allow the data, the most promising first, and the number tried."""
-    jobs = []
-    for base in bases:
-        edits, rows = list(edits_of(base)), _some_rows(base, seed)
-        kinds = Counter(edit.kind for edit in edits)
-        jobs += [(base, rows, e, math.log(len(bases) * len(kinds) * kinds[e.kind])) for e in edits]
-    found: list[Screened] = []
-    for base, rows, edit, naming in steps("Trying edits", jobs):
-        try:
-            summit = _climbed(base, edit, rows, seed)
-        except InputError:  # more nuisances, or more crossed ones, than can be summed out
-            continue
-        found.append(Screened(edit, naming, (bases.index(base), -len(found)), summit))
-    found, runs = _in_order(found), bases[0].runs
-    found = _in_order([_further(one) for one in steps("Climbing further", found[:KEPT])])
-    if len(runs) > ROWS:
-        found = [_polished(one, runs) for one in steps("Fitting every row", _rough(found, runs))]
-    return _in_order(found), len(jobs)
-
-
-def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> LaplaceFit:
-    start, before, hypothesis = base.summit.start, base.draft.parameters, edit.hypothesis
-    kept = {n: s for n, s in start.scores.items() if edit.draft.parameters[n] is before[n]}
-    work = hypothesis.predictive.work(rows) * len(hypothesis.prior.coordinates) ** 2
-    climbs = int(np.clip(WORK // work, 1 + (edit.kind == "population"), CLIMBS))
-    key = (seed, "edit", edit.label)
-    return fit_multistart(hypothesis, replace(start, scores=kept), rows, climbs, FIRST_STEPS, key)
-
-
-def _further(one: Screened) -> Screened:
-    return replace(one, summit=fit_from(one.summit.posterior, one.summit.peaks.means[:2]))
-
-
-def _in_order(found: list[Screened]) -> list[Screened]:
-    return sorted((one for one in found if one.promise > -math.inf), key=lambda one: -one.promise)
-
-
-def _some_rows(base: Base, seed: int) -> Runs:
-    """At random; but the few most surprising are among them, lest a rare kind of run be missed."""
-    runs = base.runs
-    if len(runs) <= ROWS:
-        return runs
-    chances = stream(seed, "screening").random(len(runs))
-    terms = np.nan_to_num(base.summit.row_terms() / runs.counts, nan=-np.inf)
-    chances[np.argsort(terms)[:SURPRISES]] = 0
-    return runs[np.sort(np.argsort(chances)[:ROWS])]
-
-
-def _rough(found: list[Screened], runs: Runs) -> list[Screened]:
-    """The best on the rows screened, and the best on all the rows at the values found there."""
-
-    def height(one: Screened) -> float:
-        return float(one.summit.posterior.given(runs).log_density(one.summit.top[:, None])[0])
-
-    best = sorted(found, key=height, reverse=True)[: POLISHED // 2]
-    return list(dict.fromkeys([*best, *found]))[:POLISHED]
-
-
-def _polished(one: Screened, runs: Runs) -> Screened:
-    return replace(one, summit=fit_from(one.summit.posterior.given(runs), one.summit.top[None], 10))
-
-
 FEWEST_RUNS = 4
 MOST_BASES = 3
 MOST_STRATA = 16
@@ -165,13 +78,34 @@ class EditRanking:
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class _Screened:
+    """`naming` is the cost, in nats, of saying which edit it is: its base, its kind, and which of
+    that kind. `place` breaks ties: for the likelier base, then for the later entry of the library,
+    which is the more specific.
+    """
+
+    edit: Edit
+    naming: float
+    place: tuple[int, int]
+    fit: LaplaceFit
+
+    @property
+    def promise(self) -> float:
+        """The evidence, with half of what it charges for wide priors given back: held-out runs
+        charge for a parameter too, but less."""
+        peaks = self.fit.peaks
+        charge = -float(np.log(peaks.widths[0]).sum())
+        return self.fit.log_mass + charge / 2 - self.naming
+
+
 def search_edits(
     belief: Belief, top: int, least: float, accepts: Callable[[Edit], bool]
 ) -> EditRanking:
     """Up to `top` edits that gain more than `least` bits, the best first."""
     runs, seed = belief.runs.merged(), belief.model.seed
     bases = [Base.of(belief, index, runs) for index in _leading(belief)]
-    screened, tried = screen(bases, seed)
+    screened, tried = _screen(bases, seed)
     folds = Folds.of(runs, seed)
     standing, standing_error = _standing(belief, folds)
     hopeful = [
@@ -192,6 +126,74 @@ def search_edits(
             candidates.append(RankedEdit(one.edit, sentence, gain, error, score, is_reliable))
     candidates.sort(key=lambda candidate: -candidate.score)
     return EditRanking(tuple(candidates[:top]), tried, tuple(dict.fromkeys(_limits(bases))))
+
+
+def edits_of(base: Base) -> Iterator[Edit]:
+    for library in (noise_edits, curve_edits, parameter_edits, label_edits):
+        yield from (edit for edit in library(base) if edit.draft.is_sound)
+
+
+def _screen(bases: list[Base], seed: int) -> tuple[list[_Screened], int]:
+    """The edits that allow the data, the most promising first, and the number tried."""
+    jobs = []
+    for base in bases:
+        edits, rows = list(edits_of(base)), _some_rows(base, seed)
+        kinds = Counter(edit.kind for edit in edits)
+        jobs += [(base, rows, e, math.log(len(bases) * len(kinds) * kinds[e.kind])) for e in edits]
+    found: list[_Screened] = []
+    for base, rows, edit, naming in steps("Trying edits", jobs):
+        try:
+            fit = _climbed(base, edit, rows, seed)
+        except InputError:  # more nuisances, or more crossed ones, than can be summed out
+            continue
+        found.append(_Screened(edit, naming, (bases.index(base), -len(found)), fit))
+    found, runs = _in_order(found), bases[0].runs
+    found = _in_order([_further(one) for one in steps("Climbing further", found[:KEPT])])
+    if len(runs) > ROWS:
+        found = [_polished(one, runs) for one in steps("Fitting every row", _rough(found, runs))]
+    return _in_order(found), len(jobs)
+
+
+def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> LaplaceFit:
+    start, before, hypothesis = base.fit.start, base.draft.parameters, edit.hypothesis
+    kept = {n: s for n, s in start.scores.items() if edit.draft.parameters[n] is before[n]}
+    work = hypothesis.predictive.work(rows) * len(hypothesis.prior.coordinates) ** 2
+    climbs = int(np.clip(WORK // work, 1 + (edit.kind == "population"), CLIMBS))
+    key = (seed, "edit", edit.label)
+    return fit_multistart(hypothesis, replace(start, scores=kept), rows, climbs, FIRST_STEPS, key)
+
+
+def _further(one: _Screened) -> _Screened:
+    return replace(one, fit=fit_from(one.fit.posterior, one.fit.peaks.means[:2]))
+
+
+def _in_order(found: list[_Screened]) -> list[_Screened]:
+    return sorted((one for one in found if one.promise > -math.inf), key=lambda one: -one.promise)
+
+
+def _some_rows(base: Base, seed: int) -> Runs:
+    """At random; but the few most surprising are among them, lest a rare kind of run be missed."""
+    runs = base.runs
+    if len(runs) <= ROWS:
+        return runs
+    chances = stream(seed, "screening").random(len(runs))
+    terms = np.nan_to_num(base.fit.row_terms() / runs.counts, nan=-np.inf)
+    chances[np.argsort(terms)[:SURPRISES]] = 0
+    return runs[np.sort(np.argsort(chances)[:ROWS])]
+
+
+def _rough(found: list[_Screened], runs: Runs) -> list[_Screened]:
+    """The best on the rows screened, and the best on all the rows at the values found there."""
+
+    def height(one: _Screened) -> float:
+        return float(one.fit.posterior.given(runs).log_density(one.fit.top[:, None])[0])
+
+    best = sorted(found, key=height, reverse=True)[: POLISHED // 2]
+    return list(dict.fromkeys([*best, *found]))[:POLISHED]
+
+
+def _polished(one: _Screened, runs: Runs) -> _Screened:
+    return replace(one, fit=fit_from(one.fit.posterior.given(runs), one.fit.top[None], 10))
 
 
 def _weights(belief: Belief) -> Array:
@@ -221,23 +223,23 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
     return log_score(parts, weights[kept])
 
 
-def _best_fit(one: Screened) -> float:
-    return float(one.summit.posterior.evaluate(one.summit.top[:, None])[1][0])
+def _best_fit(one: _Screened) -> float:
+    return float(one.fit.posterior.evaluate(one.fit.top[:, None])[1][0])
 
 
 def _distinct(
-    hopeful: list[Screened], most: int, accepts: Callable[[Edit], bool]
-) -> list[Screened]:
+    hopeful: list[_Screened], most: int, accepts: Callable[[Edit], bool]
+) -> list[_Screened]:
     """No edit twice on different bases, and few of a kind. Of those that predict alike, only the
     one with the fewest parameters, or else the quickest to name."""
-    fits = {one: np.append(one.summit.row_terms(), _best_fit(one)) for one in hopeful}
-    kept: list[Screened] = []
+    fits = {one: np.append(one.fit.row_terms(), _best_fit(one)) for one in hopeful}
+    kept: list[_Screened] = []
     while fits and len(kept) < most:
         lead = next(iter(fits.values()))
         with np.errstate(invalid="ignore"):
             twins = [one for one, own in fits.items() if not np.linalg.norm(own - lead) > ALIKE]
         fits = {one: own for one, own in fits.items() if one not in twins}
-        twins.sort(key=lambda one: (one.summit.posterior.dimensions, one.naming, one.place))
+        twins.sort(key=lambda one: (one.fit.posterior.dimensions, one.naming, one.place))
         if one := next((one for one in twins if accepts(one.edit)), None):
             same = [other for other in kept if other.edit.kind == one.edit.kind]
             if len(same) < OF_A_KIND and _identity(one) not in map(_identity, same):
@@ -245,22 +247,22 @@ def _distinct(
     return kept
 
 
-def _identity(one: Screened) -> tuple[str, ...]:
+def _identity(one: _Screened) -> tuple[str, ...]:
     return one.edit.label, *one.edit.draft.changes().tables["predict"]
 
 
-def _fitted(one: Screened, folds: Folds, seed: int) -> list[HeldOut]:
+def _fitted(one: _Screened, folds: Folds, seed: int) -> list[HeldOut]:
     """One part for each combination of listed values that holds some of the mass."""
-    posterior, tops = one.summit.posterior, one.summit.peaks.means
-    summits = [
-        one.summit
+    posterior, tops = one.fit.posterior, one.fit.peaks.means
+    fits = [
+        one.fit
         if (positions == posterior.positions).all()
         else fit_from(replace(posterior, positions=positions), tops)
         for positions in posterior.hypothesis.prior.combinations().T
     ]
-    most, parts = max(summit.log_mass for summit in summits), []
-    for summit in (summit for summit in summits if summit.log_mass > most - 12):
-        parts.append(cross_validate_near(summit.posterior, summit.peaks, folds, seed))
+    most, parts = max(fit.log_mass for fit in fits), []
+    for fit in (fit for fit in fits if fit.log_mass > most - 12):
+        parts.append(cross_validate_near(fit.posterior, fit.peaks, folds, seed))
     return parts
 
 

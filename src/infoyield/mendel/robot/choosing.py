@@ -115,7 +115,7 @@ def rivals(beliefs: Beliefs, crosses: Sequence[Cross], records: Records) -> tupl
 
 
 def misfits(beliefs: Beliefs, records: Records, rng: np.random.Generator) -> list[int]:
-    """The traits on which the bettors of the fit check beat the best theory.
+    """The traits on which the alternatives of the fit check beat the best theory.
 
     Looks are ordered from the least to the most expected, so that a surprise is an outlier.
     """
@@ -135,14 +135,14 @@ def misfits(beliefs: Beliefs, records: Records, rng: np.random.Generator) -> lis
             special.ndtri(shares.clip(1e-300, 1 - 1e-9)), np.ones(len(rows))
         )
         codes = np.array([tally.crosses.index(cross) for cross in tally.crosses])[rows]
-        paid = np.hstack(
+        log_ratios = np.hstack(
             [
                 alternatives.outliers(scores),
                 alternatives.by_group(scores, codes),
                 alternatives.shape(scores),
             ]
         )
-        if log_sum(paid) - np.log(len(paid)) >= ALARM:
+        if log_sum(log_ratios) - np.log(len(log_ratios)) >= ALARM:
             failed.append(trait)
     return failed
 

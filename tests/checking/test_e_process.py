@@ -40,23 +40,25 @@ def test_the_truncated_mean_solves_its_equation_and_never_exceeds_the_mean(seed)
 @pytest.mark.parametrize(("bend", "alarms"), [(0.275, False), (0.31, True)])
 def test_near_the_alarm_more_draws_make_every_seed_agree(bend, alarms):
     found = by_seed(bent(bend), 4)
-    values = np.array([one.value for one in found])
+    values = np.array([one.log_value for one in found])
     assert (np.abs(values - ALARM) < 0.6).all()
     assert ((values >= ALARM) == alarms).all()
     assert np.ptp(values) < 0.25
 
 
 def test_one_lucky_draw_raises_no_alarm():
-    """A plain mean of 512 payouts reaches 20 on about one seed in 100 here."""
-    assert max(one.value for one in by_seed(bent(0.15), 150)) < np.log(4)
+    """A plain mean of 512 likelihood ratios reaches 20 on about one seed in 100 here."""
+    assert max(one.log_value for one in by_seed(bent(0.15), 150)) < np.log(4)
 
 
 def test_a_bayes_factor_agrees_with_its_closed_form():
-    """Half of the bet on priors is that m is normal(0, 4), and half that its prior is right."""
+    """The alternative for priors: m is normal(0, 4), or as likely its prior is right."""
     keys = {"parameters": {"m": "normal(0, 1)"}, "predict": {"y": "normal(m, 1)"}}
     found = e_value(Study(data=rows(y=[2.0, 3, 2.5, 2.5]), **keys).belief)
     wide, narrow = stats.norm.pdf(2.5, 0, np.sqrt([16 + 1 / 4, 1 + 1 / 4]))
-    assert np.exp(found.bets[-1].log_wealth) == pytest.approx((1 + wide / narrow) / 2, rel=0.1)
+    assert np.exp(found.bayes_factors[-1].log_value) == pytest.approx(
+        (1 + wide / narrow) / 2, rel=0.1
+    )
 
 
 def test_sorting_a_table_changes_nothing():
@@ -96,7 +98,7 @@ def test_strata_of_replicates_raise_no_false_alarm(settings, replicates):
     data = rows(x=np.r_[x, x][filled], y=y[filled], replicates=counts[filled])
     study = Study(factors={"x": [0, 1]}, predict={"y": "bernoulli(0.1 + 0.5*x)"}, data=data)
     found = e_value(study.belief)
-    assert found.value < 1
+    assert found.log_value < 1
     scores, runs = found.residuals.scores["y"], found.residuals.runs
     assert runs.total == settings * replicates
     assert (runs.counts @ scores).std() < np.sqrt(runs.total * 0.5)
