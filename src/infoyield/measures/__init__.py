@@ -2,12 +2,13 @@
 
 Start with `information`, the entropies and divergences of tables of probabilities. The others:
 
-- `empirical`: the same from samples, with errors. It rests on `terms`, `entropies`,
-  `nonparametric`, `rounding` and `samples`.
-- `projection` and `families`: the distribution with the most entropy.
-- `geometry`: Fisher information and Jeffreys' prior, from the sums in `expectation`.
-- `approximation`: the normal distribution nearest to a posterior.
-- `significance`: the Full Bayesian Significance Test, which climbs on a claim's `surface`.
+- `empirical`: the same from samples, by the `entropy_estimators`, each as an `estimate`;
+- `maximum_entropy`: the distribution with the most entropy, given some means;
+- `fisher`: Fisher information, the Fisher-Rao length and Jeffreys' prior;
+- `laplace`: Laplace's approximation of a posterior;
+- `significance`: the Full Bayesian Significance Test, which maximises on a claim's `surface`.
+
+`inputs` checks the arguments of them all.
 """
 
 from infoyield.measures.empirical import (

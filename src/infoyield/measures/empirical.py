@@ -1,12 +1,14 @@
-"""MERGED
+"""The empirical information measures of Harper and Lee (2012), for a model q and a sample.
 
-Harper and Lee's empirical measures, in bits for each observation unless `base` says otherwise.
+    Le = mean log q(x)           Ie = Le(model) - Le(baseline)
+    Ip = -Le - He                Im = Le(model) - Le(the training data alone)
 
-A sample has one entry or one row for each observation, and the model must not have been fitted to
-it. Unless `discrete` is given, a SciPy model says whether the sample is discrete; failing that,
-labels and whole numbers are.
+He is the sample's entropy, from `entropy_estimators`. The training data alone predict by their
+counts plus a half, or by an optional Pólya tree (Wong and Ma 2010): both sum or integrate to 1.
 
-What training data alone predict. Both predictions are proper: they sum or integrate to 1.
+All are in bits for each observation, unless `base` says otherwise. A sample has one entry or one
+row for each observation, and the model must not have been fitted to it. Unless `discrete` is given,
+a SciPy model says whether the sample is discrete; failing that, labels and whole numbers are.
 """
 
 import math
@@ -17,60 +19,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import Array, row_codes
-from infoyield.measures.entropy_estimators import entropy_terms, intervals, spread, whitening
+from infoyield.measures.entropy_estimators import (
+    entropy_terms,
+    jittered,
+    rounding_intervals,
+    whitening,
+)
 from infoyield.measures.estimate import SampleEstimate, Terms, estimates
 from infoyield.measures.inputs import Density, is_discrete, log_densities, observations
-
-
-def log_frequencies(sample: Array, training: Array) -> Array:
-    """The training counts plus a half, over the values that either table holds."""
-    both = np.concatenate([training, sample])
-    first, kinds = row_codes(list(both.T), len(both))
-    counts = np.bincount(kinds[: len(training)], minlength=len(first)) + 0.5
-    return np.asarray(np.log(counts / counts.sum())[kinds[len(training) :]])
-
-
-def log_histogram(sample: Array, training: Array) -> Array:
-    """A Bayesian average of histograms, which needs no bandwidth: an optional Pólya tree.
-
-    Whitened points go into the unit cube by the CDF of Student's t with 2 degrees of freedom,
-    whose heavy tails keep a far observation possible. The cube is halved along each axis in turn.
-    """
-    both = np.concatenate([training, sample]).astype(float)
-    trains = np.arange(len(both)) < len(training)
-    if (matrix := whitening(both[trains])) is None:
-        raise ValueError(
-            "training has too few distinct observations for a density, or a column that the "
-            "others determine"
-        )
-    white = (spread(*intervals(both), trains) - both[trains].mean(axis=0)) @ matrix
-    radii = np.hypot(white, math.sqrt(2))
-    outline = np.linalg.slogdet(matrix)[1] - 3 * np.log(radii).sum(axis=1)
-    cube = np.minimum(0.5 + white / (2 * radii), 1 - 1e-16)
-    return np.asarray(outline + _tree(cube, trains))[~trains]
-
-
-def _tree(cube: Array, trains: Array) -> Array:
-    """Log densities in the cube. Each box is as likely to be uniform as to be split in two."""
-    dimensions = cube.shape[1]
-    depth = min(8 + 8 * dimensions, 62)
-    paths = np.zeros(len(cube), dtype=np.int64)
-    for level in range(depth):
-        turn, axis = divmod(level, dimensions)
-        paths = 2 * paths + (cube[:, axis] * 2 ** (turn + 1)).astype(np.int64) % 2
-    boxes, leaves = np.unique(paths, return_inverse=True)
-    counts, evidence = np.bincount(leaves, trains), np.zeros(len(boxes))
-    densities, places = np.ones(len(boxes)), np.arange(len(boxes))
-    for _ in range(depth):
-        boxes, parents = np.unique(boxes >> 1, return_inverse=True)
-        totals = np.bincount(parents, counts)
-        split = np.bincount(parents, evidence + special.gammaln(counts + 1))
-        split += totals * math.log(2) - special.gammaln(totals + 2)
-        chance = special.expit(split)[parents]
-        ratios = chance * 2 * (counts + 1) / (totals[parents] + 2)
-        densities = 1 - chance[places] + ratios[places] * densities
-        counts, evidence, places = totals, np.logaddexp(0, split) - math.log(2), parents[places]
-    return np.asarray(np.log(densities)[leaves])
 
 
 def empirical_log_likelihood(
@@ -134,7 +90,7 @@ def model_information(
     if len({(table.shape[1], table.dtype.kind in "biuf") for table in (seen, known)}) > 1:
         raise ValueError("sample and training must have the same columns, both numbers or labels")
     counted = is_discrete(np.concatenate([seen, known]), kind if discrete is None else discrete)
-    return _mean(logs - (log_frequencies if counted else log_histogram)(seen, known), base)
+    return _mean(logs - (_log_frequencies if counted else _log_histogram)(seen, known), base)
 
 
 def _mean(terms: Array, base: float) -> SampleEstimate:
@@ -158,3 +114,54 @@ def _with_entropy(
             "the others determine"
         )
     return found
+
+
+def _log_frequencies(sample: Array, training: Array) -> Array:
+    """The training counts plus a half, over the values that either table holds."""
+    both = np.concatenate([training, sample])
+    first, kinds = row_codes(list(both.T), len(both))
+    counts = np.bincount(kinds[: len(training)], minlength=len(first)) + 0.5
+    return np.asarray(np.log(counts / counts.sum())[kinds[len(training) :]])
+
+
+def _log_histogram(sample: Array, training: Array) -> Array:
+    """A Bayesian average of histograms, which needs no bandwidth: an optional Pólya tree.
+
+    Whitened points go into the unit cube by the CDF of Student's t with 2 degrees of freedom,
+    whose heavy tails keep a far observation possible. The cube is halved along each axis in turn.
+    """
+    both = np.concatenate([training, sample]).astype(float)
+    trains = np.arange(len(both)) < len(training)
+    if (matrix := whitening(both[trains])) is None:
+        raise ValueError(
+            "training has too few distinct observations for a density, or a column that the "
+            "others determine"
+        )
+    white = (jittered(*rounding_intervals(both), trains) - both[trains].mean(axis=0)) @ matrix
+    radii = np.hypot(white, math.sqrt(2))
+    outline = np.linalg.slogdet(matrix)[1] - 3 * np.log(radii).sum(axis=1)
+    cube = np.minimum(0.5 + white / (2 * radii), 1 - 1e-16)
+    return np.asarray(outline + _tree(cube, trains))[~trains]
+
+
+def _tree(cube: Array, trains: Array) -> Array:
+    """Log densities in the cube. Each box is as likely to be uniform as to be split in two."""
+    dimensions = cube.shape[1]
+    depth = min(8 + 8 * dimensions, 62)
+    paths = np.zeros(len(cube), dtype=np.int64)
+    for level in range(depth):
+        turn, axis = divmod(level, dimensions)
+        paths = 2 * paths + (cube[:, axis] * 2 ** (turn + 1)).astype(np.int64) % 2
+    boxes, leaves = np.unique(paths, return_inverse=True)
+    counts, evidence = np.bincount(leaves, trains), np.zeros(len(boxes))
+    densities, places = np.ones(len(boxes)), np.arange(len(boxes))
+    for _ in range(depth):
+        boxes, parents = np.unique(boxes >> 1, return_inverse=True)
+        totals = np.bincount(parents, counts)
+        split = np.bincount(parents, evidence + special.gammaln(counts + 1))
+        split += totals * math.log(2) - special.gammaln(totals + 2)
+        chance = special.expit(split)[parents]
+        ratios = chance * 2 * (counts + 1) / (totals[parents] + 2)
+        densities = 1 - chance[places] + ratios[places] * densities
+        counts, evidence, places = totals, np.logaddexp(0, split) - math.log(2), parents[places]
+    return np.asarray(np.log(densities)[leaves])

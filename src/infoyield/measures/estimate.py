@@ -1,8 +1,7 @@
-"""MERGED
+"""`Estimate`: a figure with its error. `SampleEstimate`: one that is a mean over a sample.
 
-`Estimate`: a figure that knows how far to be trusted.
-
-A measure as the mean of one term for each observation, with its error and its bounds.
+Such a measure is the mean of one term for each observation. Its error is the standard error of
+that mean, plus allowances for dependence and bias, and its bounds come from Student's t.
 """
 
 import math

@@ -1,4 +1,7 @@
-"""Entropy, information and divergences of tables of probabilities."""
+"""Shannon's entropy and mutual information, and Csiszár's f-divergences, of exact tables.
+
+H(p) = -sum p log p, I(X; Y) = H(Y) - H(Y | X), and D_f(p, q) = sum q f(p / q).
+"""
 
 import math
 from collections.abc import Callable

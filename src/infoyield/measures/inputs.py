@@ -1,8 +1,6 @@
-"""MERGED
+"""Read a caller's probabilities, observations and models, or say what is wrong with them.
 
-Refuse what should be a distribution and is not, rather than rescale it.
-
-Read a caller's observations and models, or say what is wrong with them.
+What should be a distribution and is not is refused, and never rescaled.
 """
 
 import math
@@ -14,6 +12,9 @@ from numpy.typing import ArrayLike
 from infoyield.arrays import Array, is_missing, label_codes
 
 SLACK = 1e-6
+
+Density = Any
+"""A frozen SciPy distribution, or a function from a sample to its natural-log densities."""
 
 
 def distribution(
@@ -45,10 +46,6 @@ def unit(base: float) -> float:
     if not 1 < base < math.inf:
         raise ValueError(f"base is {base!r}; give a number above 1: 2 for bits, math.e for nats")
     return math.log(base)
-
-
-Density = Any
-"""A frozen SciPy distribution, or a function from a sample to its natural-log densities."""
 
 
 def observations(sample: ArrayLike, name: str = "sample") -> Array:

@@ -1,4 +1,10 @@
-"""The normal distribution that a posterior tends to, centred on its mode."""
+"""Laplace's approximation: the normal distribution that a posterior tends to.
+
+    p(theta) ~ N(mode, H^-1),  where H is minus the Hessian of log p at the mode
+
+The mode is found by Nelder-Mead and then Newton's method, on central differences. This is for a
+caller's own function of one point. A study's posteriors use the batched `model.newton`.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -1,8 +1,13 @@
-"""MERGED
+"""Maximum entropy (Jaynes 1957): the I-projection of a prior q on the distributions with A p = b.
 
-MaxEnt: the distribution nearest to a prior, in KL divergence, that has some given means.
+    minimise KL(p, q) subject to A p = b,  which gives  p proportional to q exp(multipliers' A)
 
-The families that have the most entropy for their moments, fitted to those moments.
+The multipliers come from damped Newton steps on the convex dual, or from cyclic projections on one
+constraint at a time (Bregman 1967). A linear programme first finds the cells that can have weight,
+so a target on the edge of what is possible is met exactly. Jeffrey's rule is the case in which the
+constraints are the probabilities of a partition.
+
+`maxent_distribution` has the continuous families that solve it, fitted by matching their moments.
 """
 
 from dataclasses import dataclass
@@ -19,6 +24,12 @@ TOLERANCE = 1e-11
 """How far a mean may miss its target, as a share of the mean distance from that target."""
 MOST_STEPS = 500
 MOST_SWEEPS = 20_000
+
+_MOMENTS = {
+    "normal": ({"mean", "cov"}, {"mean", "sd"}),
+    "dirichlet": ({"mean_log"},),
+    "wishart": ({"mean", "mean_log_det"},),
+}
 
 
 @dataclass(frozen=True)
@@ -87,7 +98,8 @@ def jeffrey_update(p: ArrayLike, partition: list[list[int]], probabilities: Arra
 
 
 def newton(centred: Array, log_prior: Array) -> tuple[Array, int]:
-    """The multipliers that give every row a mean of 0, which must be possible; and the steps."""
+    """The multipliers that give every row of `centred`, [constraint, cell], a mean of 0, which must
+    be possible; and the number of steps."""
     multipliers = np.zeros(len(centred))
     for steps in range(MOST_STEPS):
         logs = log_prior + multipliers @ centred
@@ -148,13 +160,6 @@ def _sizes(table: Array, axis: int) -> Array:
     """The greatest size along an axis, or 1 where all is 0."""
     sizes = np.abs(table).max(axis=axis, keepdims=True)
     return np.where(sizes > 0, sizes, 1)
-
-
-_MOMENTS = {
-    "normal": ({"mean", "cov"}, {"mean", "sd"}),
-    "dirichlet": ({"mean_log"},),
-    "wishart": ({"mean", "mean_log_det"},),
-}
 
 
 def maxent_distribution(family: str, **moments: ArrayLike) -> Any:

@@ -1,7 +1,12 @@
-"""The Full Bayesian Significance Test of Pereira and Stern (1999).
+"""The Full Bayesian Significance Test (FBST) of Pereira and Stern (1999).
 
-Surprise is the posterior density over a reference density. The e-value of a claim is the posterior
-probability of all values whose surprise is no higher than the highest on the claim.
+The surprise s is the posterior density over a reference density. For a sharp claim H,
+
+    e-value = P(s(theta) <= sup over H of s | data),
+
+as a weighted share of posterior draws. The supremum comes from a multistart search on the claim's
+`surface`. Independent claims are combined as by Borges and Stern (2007), with their Mellin
+convolution done by pairing draws at random.
 """
 
 from collections.abc import Callable, Sequence

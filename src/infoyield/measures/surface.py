@@ -1,4 +1,8 @@
-"""The set on which some constraints are 0, and the highest point of a function on it.
+"""Maximise a function subject to equality constraints c(theta) = 0, by a feasible-point method.
+
+Points are projected on the surface by Gauss-Newton steps in a trust region. From the best few, the
+function is climbed by BFGS in the tangent space, with each step projected back. A random search
+then polishes the best, since slopes mislead at walls and creases.
 
 Points are [parameter, point]. Steps are taken in whitened coordinates, in which the posterior has
 unit spread in every direction, so that no tolerance depends on a parameter's units.

@@ -1,12 +1,13 @@
 """Making and judging randomness, as functions on arrays.
 
-Start with `streams`, from which the whole product takes its random numbers. The others:
+- `allocation` assigns units to arms, and `randomisation` tests the outcomes by drawing that again.
+  Start here.
+- `auditing` judges a sequence with a `battery` of tests. `sequences` and `nist` have single
+  measures.
+- `points` has low-discrepancy point sets. `generators` has the linear congruential generator, and
+  the PCG64 from which stored allocations are drawn.
 
-- `allocation` assigns units to arms by one of the `schemes`, balancing their `covariates`, and
-  `randomisation` tests the outcomes by drawing the allocation again.
-- `auditing` judges a sequence with a `battery` of tests, and `diagnosis` puts that in words.
-  `sequences` and `nist` have single measures.
-- `points` and `generators` have the point sets and the generator that Stern's paper discusses.
+The planner's own random numbers come from `infoyield.streams`.
 """
 
 from infoyield.randomness.allocation import Allocation, allocate

@@ -1,17 +1,17 @@
-"""MERGED
-
-What is known of the units beforehand, as numbered strata or as whitened numbers.
-
-`Scheme`: the rule by which units are dealt to arms, drawn many times at once.
+"""Random allocation of units to arms: complete, stratified, in permuted blocks, or rerandomised.
 
 Every method is one deal. Groups of units are shuffled and laid end to end, and the arms, in a
 random order, take turns along the line. So sizes differ by at most one in each group and overall.
 No step tells one arm from another, so each unit has the same chance of each arm.
 
+Rerandomisation (Morgan and Rubin 2012) deals until the Mahalanobis imbalance of the covariates,
+
+    M = sum over arms a of n_a (mean_a - mean)' S^-1 (mean_a - mean),
+
+is within a threshold. That is a quantile of simulated deals, where the paper uses a chi-square's.
+
 Stored allocations are checked by drawing them again, so which numbers a deal takes, and in what
 order, must not change.
-
-Assigning units to arms at random: completely, in strata, in blocks, or until balanced.
 """
 
 from collections import Counter
@@ -29,75 +29,6 @@ from infoyield.randomness.generators import PCG64
 MOST_COLUMNS = 200
 """Covariates, where one that holds text counts once for each of its labels."""
 
-
-def is_blank(value: Any) -> bool:
-    """Missing, or text with nothing but spaces."""
-    return not value.strip() if isinstance(value, str) else is_missing(value)
-
-
-def stratum_numbers(strata: Any, units: int) -> Array:
-    """Each combination of the columns' labels is a stratum."""
-    if strata is None:
-        return np.zeros(units, dtype=np.intp)
-    return label_codes(zip(*_columns(strata, units, "strata").values(), strict=True))
-
-
-def whitened(covariates: Any, units: int) -> Array:
-    """Uncorrelated scores of variance 1, [unit, axis]. A redundant covariate adds no axis."""
-    parts: list[Array] = []
-    for name, values in _columns(covariates, units, "covariates").items():
-        numeric = [isinstance(value, Real | np.bool_) for value in values]
-        if any(numeric) and not all(numeric):
-            raise refuse(f"{name} mixes numbers and text", "Give it one kind or the other.")
-        codes = label_codes(values)
-        if len(parts) + (1 if all(numeric) else codes.max() + 1) > MOST_COLUMNS:
-            raise refuse(
-                f"{name} takes the covariates past the limit of {MOST_COLUMNS}",
-                "Each label of a text covariate counts as one. Merge labels, or use it as strata.",
-            )
-        if all(numeric):
-            parts.append(np.array(values, dtype=float))
-            if not np.isfinite(parts[-1]).all():
-                raise refuse(f"{name} holds an infinite value", "Correct it.")
-        else:
-            parts += [codes == code for code in range(codes.max() + 1)]
-    matrix = np.column_stack(parts).astype(float)
-    matrix -= matrix[0]  # A constant becomes exactly 0, which subtracting its mean cannot promise.
-    matrix /= np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
-    axes, lengths, _ = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
-    kept = lengths > 1e-8 * lengths[0]
-    if kept.sum() >= units - 1:
-        raise refuse(
-            f"the covariates tell all {units:,} units apart, so no allocation is better balanced",
-            "Balance fewer of them, and none that has a different label for each unit.",
-        )
-    return axes[:, kept] * np.sqrt(units - 1)
-
-
-def _columns(table: Any, units: int, what: str) -> dict[str, list[Any]]:
-    """The columns of a mapping, a data frame, an array [unit, column] or a single sequence."""
-    if isinstance(table, Mapping) or hasattr(table, "columns"):
-        names = table if isinstance(table, Mapping) else table.columns
-        named = {f"column {name!r} of {what}": table[name] for name in names}
-    elif (array := np.asarray(table, dtype=object)).ndim == 2:
-        named = {f"column {at} of {what}": column for at, column in enumerate(array.T)}
-    else:
-        named = {what: array}
-    if not named:
-        raise refuse(f"{what} has no columns", "Give it one, or leave it out.")
-    columns = {}
-    for name, column in named.items():
-        if (values := np.asarray(column, dtype=object)).shape != (units,):
-            raise refuse(
-                f"{name} has the shape {values.shape}, for {units:,} units",
-                "Give one value for each unit.",
-            )
-        columns[name] = values.tolist()
-        if blank := [at for at, value in enumerate(columns[name]) if is_blank(value)]:
-            raise refuse(f"{name} is blank at position {blank[0]}", "Give every unit a value.")
-    return columns
-
-
 Uniforms = np.random.Generator | PCG64
 
 BATCH = 1 << 17
@@ -108,6 +39,20 @@ LONGEST_BLOCK = 3
 
 TIE = 1e-9
 """Figures that are this close, relatively, differ only by rounding."""
+
+METHODS = ("complete", "stratified", "blocked", "rerandomised")
+MOST_UNITS = 100_000
+MOST_RERANDOMISED = 10_000
+MOST_ARMS = 100
+
+ACCEPTANCE = 0.05
+"""Rerandomisation keeps this share of allocations, the best balanced."""
+
+FEWEST_SPLITS = 40
+"""A small study keeps more, up to half: among k ways to split the units, no p is below 1/k."""
+
+TRIALS = 2_000
+"""Draws that set the threshold. Ten times as many try a threshold that the caller sets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,31 +121,6 @@ class Scheme:
         return (np.cumsum(opens, axis=1) - 1)[:, first_lap[self.strata] + place // self.arms]
 
 
-def between_arms(dealt: Array, arms: int, centred: Array) -> Array:
-    """For each draw, the sum of squares between arms of some centred columns, [unit, column]."""
-    total = np.zeros(len(dealt))
-    for some in blocks(arms, dealt.size):
-        members = (dealt == np.arange(arms, dtype=dealt.dtype)[some, None, None]).astype(float)
-        squares = np.square(members @ centred).sum(axis=-1)
-        total += (squares / np.maximum(members.sum(axis=-1), 1)).sum(axis=0)
-    return total
-
-
-METHODS = ("complete", "stratified", "blocked", "rerandomised")
-MOST_UNITS = 100_000
-MOST_RERANDOMISED = 10_000
-MOST_ARMS = 100
-
-ACCEPTANCE = 0.05
-"""Rerandomisation keeps this share of allocations, the best balanced."""
-
-FEWEST_SPLITS = 40
-"""A small study keeps more, up to half: among k ways to split the units, no p is below 1/k."""
-
-TRIALS = 2_000
-"""Draws that set the threshold. Ten times as many try a threshold that the caller sets."""
-
-
 @dataclass(frozen=True, eq=False)
 class Allocation:
     """`assignment[i]` is the arm of `units[i]`. `scheme` is the rule that drew it."""
@@ -252,12 +172,52 @@ def allocate(
     names, labels = _names(units, "unit", MOST_UNITS), _names(arms, "arm", MOST_ARMS)
     _check(method, len(names), len(labels), strata, covariates, threshold)
     generator = rng if isinstance(rng, PCG64) else np.random.default_rng(rng)
-    scheme = Scheme(len(labels), stratum_numbers(strata, len(names)), method == "blocked")
+    scheme = Scheme(len(labels), _stratum_numbers(strata, len(names)), method == "blocked")
     if method == "rerandomised":
-        scheme = replace(scheme, scores=whitened(covariates, len(names)))
+        scheme = replace(scheme, scores=_whitened(covariates, len(names)))
         scheme = _selective(scheme, threshold, generator)
     [codes] = np.concatenate([*scheme.draws(1, generator)])
     return Allocation(names, labels, tuple(labels[code] for code in codes), method, scheme)
+
+
+def between_arms(dealt: Array, arms: int, centred: Array) -> Array:
+    """For each draw, the sum of squares between arms of some centred columns, [unit, column]."""
+    total = np.zeros(len(dealt))
+    for some in blocks(arms, dealt.size):
+        members = (dealt == np.arange(arms, dtype=dealt.dtype)[some, None, None]).astype(float)
+        squares = np.square(members @ centred).sum(axis=-1)
+        total += (squares / np.maximum(members.sum(axis=-1), 1)).sum(axis=0)
+    return total
+
+
+def _selective(scheme: Scheme, threshold: float | None, rng: Uniforms) -> Scheme:
+    """The scheme with its threshold, from trial draws that are then thrown away.
+
+    A chi-square quantile would fail with strata, labels or few units: no allocation might meet it.
+    """
+    figures: list[float] = []
+    splits: dict[int, float] = {}
+    for dealt in scheme.draws(TRIALS if threshold is None else 10 * TRIALS, rng):
+        figures += (batch := scheme.imbalance(dealt).tolist())
+        if threshold is None:
+            splits |= zip(map(_split, dealt), batch, strict=True)
+    if threshold is None:
+        enough = sorted(splits.values())[:FEWEST_SPLITS][-1]
+        best, half = np.quantile(figures, [ACCEPTANCE, 0.5], method="lower")
+        threshold = float(np.clip(enough, best, half))
+    scheme = replace(scheme, threshold=threshold)
+    if not (acceptance := float(scheme.accepts(np.array(figures)).mean())):
+        raise refuse(
+            f"none of {len(figures):,} allocations has an imbalance within {threshold:g}",
+            f"Raise the threshold above {min(figures):.3g}, or leave it out.",
+        )
+    return replace(scheme, acceptance=acceptance)
+
+
+def _split(codes: Array) -> int:
+    """A key that is the same for allocations that differ only in the names of their arms."""
+    first = np.unique(codes, return_index=True)[1]
+    return hash(first[codes].tobytes())
 
 
 def _names(given: Any, what: str, most: int) -> tuple[Hashable, ...]:
@@ -268,7 +228,7 @@ def _names(given: Any, what: str, most: int) -> tuple[Hashable, ...]:
         raise refuse(f"there are {len(names):,} {what}s, and the limit is {most:,}", "Use fewer.")
     mistakes = Mistakes()
     for name, times in Counter(names).items():
-        if is_blank(name):
+        if _is_blank(name):
             mistakes.add(f"one of the {what}s has a blank name", "Name it, or remove it.")
         elif times > 1:
             mistakes.add(f"the {what} {name!r} is a duplicate", f"Give each {what} its own name.")
@@ -306,31 +266,69 @@ def _check(
     mistakes.raise_any()
 
 
-def _selective(scheme: Scheme, threshold: float | None, rng: Uniforms) -> Scheme:
-    """The scheme with its threshold, from trial draws that are then thrown away.
+def _stratum_numbers(strata: Any, units: int) -> Array:
+    """Each combination of the columns' labels is a stratum."""
+    if strata is None:
+        return np.zeros(units, dtype=np.intp)
+    return label_codes(zip(*_columns(strata, units, "strata").values(), strict=True))
 
-    A chi-square quantile would fail with strata, labels or few units: no allocation might meet it.
-    """
-    figures: list[float] = []
-    splits: dict[int, float] = {}
-    for dealt in scheme.draws(TRIALS if threshold is None else 10 * TRIALS, rng):
-        figures += (batch := scheme.imbalance(dealt).tolist())
-        if threshold is None:
-            splits |= zip(map(_split, dealt), batch, strict=True)
-    if threshold is None:
-        enough = sorted(splits.values())[:FEWEST_SPLITS][-1]
-        best, half = np.quantile(figures, [ACCEPTANCE, 0.5], method="lower")
-        threshold = float(np.clip(enough, best, half))
-    scheme = replace(scheme, threshold=threshold)
-    if not (acceptance := float(scheme.accepts(np.array(figures)).mean())):
+
+def _whitened(covariates: Any, units: int) -> Array:
+    """Uncorrelated scores of variance 1, [unit, axis]. A redundant covariate adds no axis."""
+    parts: list[Array] = []
+    for name, values in _columns(covariates, units, "covariates").items():
+        numeric = [isinstance(value, Real | np.bool_) for value in values]
+        if any(numeric) and not all(numeric):
+            raise refuse(f"{name} mixes numbers and text", "Give it one kind or the other.")
+        codes = label_codes(values)
+        if len(parts) + (1 if all(numeric) else codes.max() + 1) > MOST_COLUMNS:
+            raise refuse(
+                f"{name} takes the covariates past the limit of {MOST_COLUMNS}",
+                "Each label of a text covariate counts as one. Merge labels, or use it as strata.",
+            )
+        if all(numeric):
+            parts.append(np.array(values, dtype=float))
+            if not np.isfinite(parts[-1]).all():
+                raise refuse(f"{name} holds an infinite value", "Correct it.")
+        else:
+            parts += [codes == code for code in range(codes.max() + 1)]
+    matrix = np.column_stack(parts).astype(float)
+    matrix -= matrix[0]  # A constant becomes exactly 0, which subtracting its mean cannot promise.
+    matrix /= np.where(matrix.any(axis=0), np.abs(matrix).max(axis=0), 1)
+    axes, lengths, _ = np.linalg.svd(matrix - matrix.mean(axis=0), full_matrices=False)
+    kept = lengths > 1e-8 * lengths[0]
+    if kept.sum() >= units - 1:
         raise refuse(
-            f"none of {len(figures):,} allocations has an imbalance within {threshold:g}",
-            f"Raise the threshold above {min(figures):.3g}, or leave it out.",
+            f"the covariates tell all {units:,} units apart, so no allocation is better balanced",
+            "Balance fewer of them, and none that has a different label for each unit.",
         )
-    return replace(scheme, acceptance=acceptance)
+    return axes[:, kept] * np.sqrt(units - 1)
 
 
-def _split(codes: Array) -> int:
-    """A key that is the same for allocations that differ only in the names of their arms."""
-    first = np.unique(codes, return_index=True)[1]
-    return hash(first[codes].tobytes())
+def _columns(table: Any, units: int, what: str) -> dict[str, list[Any]]:
+    """The columns of a mapping, a data frame, an array [unit, column] or a single sequence."""
+    if isinstance(table, Mapping) or hasattr(table, "columns"):
+        names = table if isinstance(table, Mapping) else table.columns
+        named = {f"column {name!r} of {what}": table[name] for name in names}
+    elif (array := np.asarray(table, dtype=object)).ndim == 2:
+        named = {f"column {at} of {what}": column for at, column in enumerate(array.T)}
+    else:
+        named = {what: array}
+    if not named:
+        raise refuse(f"{what} has no columns", "Give it one, or leave it out.")
+    columns = {}
+    for name, column in named.items():
+        if (values := np.asarray(column, dtype=object)).shape != (units,):
+            raise refuse(
+                f"{name} has the shape {values.shape}, for {units:,} units",
+                "Give one value for each unit.",
+            )
+        columns[name] = values.tolist()
+        if blank := [at for at, value in enumerate(columns[name]) if _is_blank(value)]:
+            raise refuse(f"{name} is blank at position {blank[0]}", "Give every unit a value.")
+    return columns
+
+
+def _is_blank(value: Any) -> bool:
+    """Missing, or text with nothing but spaces."""
+    return not value.strip() if isinstance(value, str) else is_missing(value)

@@ -1,7 +1,10 @@
 """The tests of an audit, fixed in advance, and their p-values.
 
-Only `frequency` supposes that the symbols are equally likely. The others compare the sequence with
-shuffles of itself, so they ask about its order alone, however common each symbol is.
+Only `frequency` supposes that the symbols are equally likely. The others are permutation tests,
+which ask about the order alone, however common each symbol is: the runs test (alternation), the
+longest run (streak), autocorrelation (period), Pearson's test of homogeneity between stretches
+(drift and evenness), and likelihood-ratio tests of Markov order (H2 to H6). In a long sequence
+their asymptotic laws stand in for the shuffles. `codes` number the symbols from 0, [place].
 """
 
 import heapq

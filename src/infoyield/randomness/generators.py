@@ -1,13 +1,12 @@
-"""MERGED
+"""Two generators whose state steps as s' = a s + c (mod m).
 
-The linear congruential generator, for study and audit. The product never draws from it.
+`LinearCongruential` gives the state itself. It is for study and audit, and nothing draws from it.
 
-PCG64 (O'Neill 2014, "PCG: a family of simple fast space-efficient statistically good algorithms
-for random number generation"), seeded by the hash that NumPy calls SeedSequence.
-
-The state steps as s' = a s + c (mod 2^128), and gives its two halves xor-ed and rotated (XSL RR).
-NumPy may change the numbers of its `Generator` in any release. An allocation is checked against its
-seed years later, so it is drawn from these, which are those of NumPy 2 and must never change.
+`PCG64` (O'Neill 2014, "PCG: a family of simple fast space-efficient statistically good algorithms
+for random number generation") has m = 2^128, and gives the state's two halves xor-ed and rotated
+(XSL RR). It is seeded by the hash that NumPy calls SeedSequence. NumPy may change the numbers of
+its `Generator` in any release. An allocation is checked against its seed years later, so it is
+drawn from these, which are those of NumPy 2 and must never change.
 """
 
 import math
@@ -18,6 +17,12 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.streams import seed_words
+
+MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
+STRIDE = 8192
+"""States worked out at once, each as a^k s + c (a^k - 1) / (a - 1)."""
+
+_32, _64, _128 = (1 << 32) - 1, (1 << 64) - 1, (1 << 128) - 1
 
 
 class LinearCongruential:
@@ -59,13 +64,6 @@ class LinearCongruential:
         )
 
 
-MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
-STRIDE = 8192
-"""States worked out at once, each as a^k s + c (a^k - 1) / (a - 1)."""
-
-_32, _64, _128 = (1 << 32) - 1, (1 << 64) - 1, (1 << 128) - 1
-
-
 class PCG64:
     """Uniform numbers in [0, 1), from a seed that is a list of whole numbers."""
 
@@ -99,6 +97,11 @@ class PCG64:
         high = a_high * s_low + a_low * s_high + carried + c_high + (low < c_low)
         self._state = int(high[-1]) << 64 | int(low[-1])
         return high, low
+
+
+def lasting_stream(*key: int | str) -> PCG64:
+    """For what is stored and later drawn again: these numbers outlast any change in NumPy's."""
+    return PCG64(seed_words(key))
 
 
 def _halves(numbers: Sequence[int]) -> Array:
@@ -140,8 +143,3 @@ def _hash(constant: int, multiplier: int) -> Callable[[int], int]:
         return word ^ word >> 16
 
     return hashed
-
-
-def lasting_stream(*key: int | str) -> PCG64:
-    """For what is stored and later drawn again: these numbers outlast any change in NumPy's."""
-    return PCG64(seed_words(key))

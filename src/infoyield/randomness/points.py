@@ -1,4 +1,4 @@
-"""Evenly spread points in the unit cube, and how far a set of points is from even."""
+"""Low-discrepancy points (van der Corput, Hammersley), and exact extreme and star discrepancy."""
 
 import math
 from itertools import count, islice

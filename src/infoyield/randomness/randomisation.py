@@ -1,4 +1,7 @@
-"""The randomisation test: how often would the same rule, by luck alone, part the outcomes so?"""
+"""Fisher's randomisation test, by Monte Carlo, under the rule that made the allocation.
+
+p = (1 + the redraws whose statistic is at least the observed one) / (1 + all redraws)
+"""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""Measures of a sequence of symbols: entropies, code lengths, alternation and difficulty."""
+"""Measures of a sequence of symbols.
+
+They are the plug-in conditional entropy H_m, minimum description lengths under Markov chains (the
+two-part code, and the Krichevsky-Trofimov mixture), the rate of alternation, and the difficulty
+predictor of Falk and Konold (1997).
+"""
 
 import math
 from collections.abc import Hashable, Iterable
