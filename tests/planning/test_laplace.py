@@ -12,7 +12,7 @@ from infoyield.model.runs import Runs
 from infoyield.planning.estimators.laplace import by_laplace
 from infoyield.planning.estimators.marginal_likelihood import SampleSizes
 from infoyield.planning.estimators.nested import nested
-from infoyield.planning.information import RIDGE
+from infoyield.planning.estimators.simulation import RIDGE
 from infoyield.planning.question import Question
 
 XS = [-2.0, 0.0, 1.0, 3.0]

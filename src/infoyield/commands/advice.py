@@ -11,6 +11,7 @@ from infoyield.measures.estimate import Estimate
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import EVERYTHING, DrawFunction, Verdict
 from infoyield.planning import information
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.quantities import mode_of, sd_of
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving
@@ -122,7 +123,9 @@ def _other_goal(question: Question, design: Design) -> str:
         return ""
     search = SuccessiveHalving(other, design, 1, question.belief.model.controls)
     runs = search.runs(search.best(2))
-    bits = max(found.value for found in utility_per_row(other, runs, search.controls, 0.25))
+    bits = max(
+        found.value for found in utility_per_row(other, runs, search.controls, Accuracy(0.04))
+    )
     if bits < NOTHING:
         return ""
     return f" With the goal 'everything', one more run could still give {bits:.2g} bits."
@@ -133,7 +136,7 @@ def _cannot_separate(question: Question, design: Design) -> bool:
     would tell the hypotheses apart."""
     plain = replace(question.without_pending(), relevance=np.ones(len(question.strata)))
     spread = design.at(design.spread(48, stream(*question.key, "all")))
-    large = information.joint_eig(plain, replace(spread, counts=4 * spread.counts), 1 / 16)
+    large = information.joint_eig(plain, replace(spread, counts=4 * spread.counts), Accuracy(0.08))
     if large.value - 2 * large.error >= NOTHING:
         return False
     return is_inseparable(plain, design, NOTHING * min(2 * (plain.open_bits or 0), 1))

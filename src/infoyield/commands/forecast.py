@@ -10,6 +10,7 @@ from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import DrawFunction, QuantityGoal
 from infoyield.model.runs import Runs
 from infoyield.planning import information
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.estimators.simulation import can_pair
 from infoyield.planning.quantities import sd_of
 from infoyield.planning.question import Question
@@ -36,7 +37,7 @@ class Forecast:
     chance_runs: int | None = None
 
 
-CARE = 1 / 64
+ACCURACY = Accuracy(0.16)
 """The share of the usual effort that each yield gets: a forecast needs many, and only roughly."""
 VARIED = 128
 """The experiments in a pattern from all over the space."""
@@ -100,7 +101,7 @@ class _Series:
         if not len(runs):
             return 0.0
         return information.joint_eig(
-            replace(question, outcomes=tuple(runs.outcomes)), runs, CARE
+            replace(question, outcomes=tuple(runs.outcomes)), runs, ACCURACY
         ).value
 
     def runs_for(self, wanted: float, start: int) -> tuple[int, bool]:

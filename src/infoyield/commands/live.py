@@ -24,6 +24,7 @@ from infoyield.inference import Belief, fit_belief
 from infoyield.model.design_space.factors import Design
 from infoyield.model.model import Model
 from infoyield.model.runs import Runs, Setting, describe
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.live_table import LiveTable, LiveWeights
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, listed
@@ -35,7 +36,7 @@ from infoyield.tables.runs.journal import Journal
 from infoyield.tables.runs.typed import Cells, RunValidator, read_fixed
 
 CONTENDERS = 4
-CARE = 1 / 8
+ACCURACY = Accuracy(0.06)
 """With no table, the best few of a quick search are scored with this share of the usual effort."""
 
 
@@ -79,7 +80,9 @@ class Chooser:
         question, model = self._question(), self.belief.model
         search = SuccessiveHalving(question, narrowed or model.design, 1, model.controls)
         runs = search.runs(search.best(CONTENDERS))
-        bits = np.array([e.value for e in utility_per_row(question, runs, model.controls, CARE)])
+        bits = np.array(
+            [e.value for e in utility_per_row(question, runs, model.controls, ACCURACY)]
+        )
         row = int((bits / self._cost(runs)).argmax())
         return NextRun(runs.setting(row), float(bits[row]), None)
 

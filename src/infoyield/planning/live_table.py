@@ -20,7 +20,7 @@ from infoyield.inference.posterior import Sample, ruled_out
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.enumeration import value_ranges
+from infoyield.planning.estimators.particles import value_ranges
 from infoyield.planning.question import Question
 
 FLOOR = -40.0

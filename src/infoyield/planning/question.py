@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from infoyield.planning.quantities import Quantities
 from infoyield.planning.relevance import of_hypotheses
 from infoyield.streams import Key
 
+if TYPE_CHECKING:
+    from infoyield.planning.estimators.base import Estimator
+
 NEGLIGIBLE = 1e-12
 """A stratum less probable than this cannot change a yield by a billionth of a bit."""
 
@@ -25,7 +28,7 @@ NEGLIGIBLE = 1e-12
 class Question:
     """Lists and arrays follow `strata`. `owners` numbers their hypotheses from 0, `key` picks the
     random numbers, and yields are those added to the `pending` runs. Estimators keep in
-    `memory` what many plans share."""
+    `memory` what many plans share. Any `estimators` are tried beside the package's own."""
 
     belief: Belief
     goal: Goal
@@ -38,6 +41,7 @@ class Question:
     outcomes: tuple[str, ...]
     key: Key
     pending: Runs = field(default_factory=lambda: Runs.join([]))
+    estimators: tuple["Estimator", ...] = ()
     memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @staticmethod

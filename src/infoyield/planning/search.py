@@ -25,21 +25,21 @@ from infoyield.arrays import Array, row_codes
 from infoyield.measures.estimate import Estimate
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
-from infoyield.planning.information import is_quick
+from infoyield.planning.accuracy import REPORTED, Accuracy
 from infoyield.planning.question import Question
-from infoyield.planning.utility import utility_per_row
+from infoyield.planning.utility import is_quick, is_simulated, utility_per_row
 from infoyield.streams import stream
 
 BUDGET = 32
 """The work of one round of screening, in carefully scored candidates."""
-LEAST_CARE = 1 / 64
+LEAST_EFFORT = 1 / 64
 MOST_LISTED = 200_000
 """A grid larger than this is never built, even to apply the rule."""
 LEAST_GAP = 0.02
 """Settings of a continuous factor closer than this share of its levels count as one."""
 
 REPLICATES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384)
-CARE = 1 / 32
+SCREENING = Accuracy(0.11)
 LEADERS = 3
 """Where scores are simulated, only so many experiments try all the replicates and controls."""
 
@@ -71,15 +71,14 @@ class SuccessiveHalving:
 
     @cached_property
     def is_quick(self) -> bool:
-        asked = replace(self.question, outcomes=self.question.belief.model.measured(self.controls))
         some = self.design.spread(16, stream(*self.question.key, "probe"))
-        return self.replicates == 1 and is_quick(asked, self.design.at(some))
+        return self.replicates == 1 and is_quick(self.question, self.design.at(some), self.controls)
 
-    def _upper_bounds(self, positions: Array, care: float, errors: float) -> Array:
+    def _upper_bounds(self, positions: Array, accuracy: Accuracy, errors: float) -> Array:
         """Bits per cost, raised by so many numerical `errors`. The cheaper wins a tie."""
         runs = self.runs(positions)
         setup, run = self.question.belief.model.run_costs(runs, self.controls)
-        found = utility_per_row(self.question, runs, self.controls, care)
+        found = utility_per_row(self.question, runs, self.controls, accuracy)
         costs = setup + self.replicates * run
         return np.array([e.value + errors * e.error for e in found]) / costs - 1e-12 * costs
 
@@ -89,21 +88,22 @@ class SuccessiveHalving:
         most = 8192 if quick else min(80 * max(len(self.design.factors), 2), 320)
         if positions is None or positions.shape[1] > most:
             positions = self._thinned(
-                self._local_search(most, 1 / 8 if quick else 1 / 32), 4 * wanted
+                self._local_search(most, Accuracy(0.06) if quick else SCREENING), 4 * wanted
             )
         while (count := positions.shape[1]) > wanted:
-            care = float(np.clip(BUDGET / count, LEAST_CARE, 0.25 if quick else 1 / 16))
-            order = np.argsort(-self._upper_bounds(positions, care, 1), kind="stable")
+            effort = float(np.clip(BUDGET / count, LEAST_EFFORT, 0.25 if quick else 1 / 16))
+            accuracy = Accuracy.with_effort(effort)
+            order = np.argsort(-self._upper_bounds(positions, accuracy, 1), kind="stable")
             positions = positions[:, order[: max(wanted, count // 8)]]
         return positions
 
-    def _local_search(self, most: int, care: float) -> Array:
+    def _local_search(self, most: int, accuracy: Accuracy) -> Array:
         """Start all over the space, then keep trying the neighbours of the best few. All are
         scored on the same random numbers. Returns every experiment tried, best first."""
         rng = stream(*self.question.key, "search")
         tried = self.design.spread(min(most // 4, 512), rng)
         near_each = max(most // 16, min(12 * len(self.design.factors), 48))
-        bounds, expanded = self._upper_bounds(tried, care, 0), set[int]()
+        bounds, expanded = self._upper_bounds(tried, accuracy, 0), set[int]()
         while tried.shape[1] < 2 * most:
             leaders = [int(i) for i in np.argsort(-bounds)[:3] if i not in expanded]
             if not leaders:
@@ -112,7 +112,7 @@ class SuccessiveHalving:
             near = self.design.neighbours(tried[:, leaders[0]], rng, near_each)
             known, tried = tried.shape[1], distinct(np.hstack([tried, near]))
             if tried.shape[1] > known:
-                bounds = np.hstack([bounds, self._upper_bounds(tried[:, known:], care, 0)])
+                bounds = np.hstack([bounds, self._upper_bounds(tried[:, known:], accuracy, 0)])
         return tried[:, np.argsort(-bounds, kind="stable")]
 
     def _thinned(self, positions: Array, wanted: int) -> Array:
@@ -174,7 +174,9 @@ def _contenders(question: Question, design: Design, wanted: int) -> list[ScoredE
     """About so many of the best experiments, each with its best replicates and controls."""
     model = question.belief.model
     search = SuccessiveHalving(question, design, 1, model.controls)
-    replicating = _ReplicateSearch(question, design, 1 if search.is_quick else 0.25)
+    replicating = _ReplicateSearch(
+        question, design, REPORTED if search.is_quick else Accuracy(0.04)
+    )
     positions = search.best(wanted)
     singles = replicating.scored(positions, 1, model.controls)
     singles.sort(key=lambda choice: -choice.rate)
@@ -188,8 +190,8 @@ def _contenders(question: Question, design: Design, wanted: int) -> list[ScoredE
         more = SuccessiveHalving(question, design, usual.replicates, usual.controls).best(wanted)
         more = distinct(np.hstack([positions, more]))[:, positions.shape[1] :]
         singles += replicating.scored(more, 1, model.controls)
-    pair = replicating.scored(usual.position[:, None], 2, model.controls, rough=True)[0]
-    if pair.bits.method == "simulated":
+    pair = replace(design.at(usual.position[:, None]), counts=np.array([2]))
+    if is_simulated(question, pair, model.controls, SCREENING):
         return leaders + [replicating.following(single, usual) for single in singles[LEADERS:]]
     return leaders + [replicating.improved(single) for single in singles[LEADERS:]]
 
@@ -198,12 +200,12 @@ def _contenders(question: Question, design: Design, wanted: int) -> list[ScoredE
 class _ReplicateSearch:
     """Finds the replicates and controls that suit an experiment.
 
-    `care` is for the figures that are shown.
+    `accuracy` is for the figures that are shown.
     """
 
     question: Question
     design: Design
-    care: float
+    accuracy: Accuracy
 
     def scored(
         self, positions: Array, replicates: int, controls: tuple[str, ...], rough: bool = False
@@ -212,7 +214,9 @@ class _ReplicateSearch:
             return []
         runs = replace(self.design.at(positions), counts=np.full(positions.shape[1], replicates))
         setup, run = self.question.belief.model.run_costs(runs, controls)
-        found = utility_per_row(self.question, runs, controls, CARE if rough else self.care)
+        found = utility_per_row(
+            self.question, runs, controls, SCREENING if rough else self.accuracy
+        )
         triples = zip(positions.T, found, setup + replicates * run, strict=True)
         return [
             ScoredExperiment(at, replicates, controls, bits, float(cost))

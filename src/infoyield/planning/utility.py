@@ -14,32 +14,38 @@ from infoyield.arrays import Array, row_codes
 from infoyield.measures.estimate import Estimate
 from infoyield.model.runs import Runs
 from infoyield.planning import information
+from infoyield.planning.accuracy import REPORTED, Accuracy
+from infoyield.planning.estimators.base import SIMULATION, Problem
 from infoyield.planning.question import Question
 from infoyield.planning.relevance import of_outcome
 from infoyield.progress import steps
 
 MOST_STEPS = 16
 """More relevances than this are rounded to so many, and the rounding goes into the error."""
+QUICK = 1 << 14
+"""Probabilities worked out for one row."""
 
 NOTHING = Estimate(0.0, 0.0, "exact")
 
 
-def utility(question: Question, plan: Runs, controls: Collection[str], care: float = 1) -> Estimate:
+def utility(
+    question: Question, plan: Runs, controls: Collection[str], accuracy: Accuracy = REPORTED
+) -> Estimate:
     """The bits that all the rows together add to the pending runs."""
 
     def measure(asked: Question, runs: Runs) -> Estimate:
-        return information.joint_eig(asked, runs, care, len(question.pending))
+        return information.joint_eig(asked, runs, accuracy, len(question.pending))
 
     return by_relevance(question, plan.merged(), controls, measure)
 
 
 def utility_per_row(
-    question: Question, runs: Runs, controls: Collection[str], care: float = 1
+    question: Question, runs: Runs, controls: Collection[str], accuracy: Accuracy = REPORTED
 ) -> list[Estimate]:
     """The same for each row as a plan of its own."""
     if len(question.pending):
         singly = steps("Scoring experiments", range(len(runs)))
-        return [utility(question, runs[[row]], controls, care) for row in singly]
+        return [utility(question, runs[[row]], controls, accuracy) for row in singly]
     names = question.belief.model.measured(controls)
     chances = _relevances(question, runs, names)
     terms: list[list[tuple[float, Estimate]]] = [[] for _ in range(len(runs))]
@@ -53,12 +59,28 @@ def utility_per_row(
                     n for n, c in zip(names, chances[:, row], strict=True) if c >= level[row]
                 )
                 found = information.eig_per_row(
-                    replace(question, outcomes=outcomes), runs[rows], care
+                    replace(question, outcomes=outcomes), runs[rows], accuracy
                 )
                 drops = step.tolist()
                 for index, estimate in zip(rows.tolist(), found, strict=True):
                     terms[index].append((drops[index], estimate))
     return [_sum(own) for own in terms]
+
+
+def is_simulated(
+    question: Question, plan: Runs, controls: Collection[str], accuracy: Accuracy
+) -> bool:
+    """Whether the plan's utility costs as much as simulating its results would."""
+    names, runs = _after_pending(question, plan.merged(), controls)
+    problem = Problem.of_all(replace(question, outcomes=names), runs, len(question.pending))
+    return information.least_cost(problem, accuracy) >= SIMULATION
+
+
+def is_quick(question: Question, runs: Runs, controls: Collection[str]) -> bool:
+    """Whether thousands of rows like these can be screened in a moment."""
+    asked = replace(question, outcomes=question.belief.model.measured(controls))
+    cost = information.least_cost(Problem.of_each(asked, runs), Accuracy(0.16))
+    return not len(question.pending) and cost <= QUICK
 
 
 def by_relevance(
@@ -68,11 +90,7 @@ def by_relevance(
     measure: Callable[[Question, Runs], Estimate],
 ) -> Estimate:
     """`measure` is given the pending rows and then the plan's, with NaN for what is left out."""
-    measured = question.belief.model.measured(controls)
-    runs = Runs.join(
-        [question.pending, replace(plan, outcomes=dict.fromkeys(measured, np.zeros(len(plan))))]
-    )
-    names = tuple(name for name in question.belief.model.outcomes if name in runs.outcomes)
+    names, runs = _after_pending(question, plan, controls)
     exact = _relevances(question, runs, names) * ~np.isnan([runs.outcomes[name] for name in names])
     many = len(set(exact.ravel().tolist())) > MOST_STEPS
     chances = np.round(exact * MOST_STEPS) / MOST_STEPS if many else exact
@@ -88,6 +106,16 @@ def by_relevance(
             total, error=total.error + rounding * max(e.value for _, e in [*terms, (0, total)])
         )
     return total
+
+
+def _after_pending(
+    question: Question, plan: Runs, controls: Collection[str]
+) -> tuple[tuple[str, ...], Runs]:
+    """The outcomes that any row measures, and the pending rows followed by the plan's."""
+    model = question.belief.model
+    measured = dict.fromkeys(model.measured(controls), np.zeros(len(plan)))
+    runs = Runs.join([question.pending, replace(plan, outcomes=measured)])
+    return tuple(name for name in model.outcomes if name in runs.outcomes), runs
 
 
 def _relevances(question: Question, runs: Runs, names: tuple[str, ...]) -> Array:

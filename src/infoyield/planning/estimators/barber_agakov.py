@@ -25,6 +25,8 @@ from infoyield.planning.quantities import Quantities
 from infoyield.planning.question import Question
 from infoyield.streams import SETS
 
+KERNELS = 0.012
+"""Bits of error that these densities seldom get under."""
 WIDTHS = (0.5, 0.22, 0.09, 0.035, 0.012, 0.004)
 
 

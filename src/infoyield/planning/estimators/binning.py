@@ -1,22 +1,28 @@
-"""The yield of one continuous reading.
+"""Expected information gain of one continuous reading, by adaptive binning.
+
+    I(goal; y) = H(y) - H(y | goal)
 
 Each draw's own entropy is known, so only the entropies of mixtures are needed. They come from
 the exact probability that every draw gives to each of some bins. The bins start at quantiles of
 the reading, and those that hide the most are halved until halving gains nothing. What is then
-still hidden falls as the square of a bin's width, and is extrapolated away.
+still hidden falls as the square of a bin's width, and Richardson extrapolation removes it.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, invert, log_floor
+from infoyield.measures.estimate import Estimate
 from infoyield.model.distributions import Distribution, LogNormal, Normal
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.particles import ParticleSet, Yields
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.base import Problem
+from infoyield.planning.estimators.particles import FAR, ParticleSet, Yields
 from infoyield.planning.question import Question
 
 PROBES = 512
-FAR = 5.5
 SPLITS = 4
 """Bins halved at a time, after the first halving of all."""
 MOST_ROUNDS = 48
@@ -26,8 +32,65 @@ SETTLED = 1e-3
 """The nats still being gained, under which those further rounds end."""
 
 
+class Binning:
+    """Single runs, or replicates whose mean tells all, many at a time."""
+
+    def suits(self, problem: Problem) -> bool:
+        return ParticleSet.suits(problem.question) and len(single_readings(problem)) > 0
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        return max(first_draws(problem.question, accuracy), 128) * 2 * _bins(accuracy)
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        return over_draws(
+            problem, accuracy, lambda own, runs: one_reading(own, runs, _bins(accuracy))
+        )
+
+
+def _bins(accuracy: Accuracy) -> int:
+    return max(round(24 * accuracy.effort), 10)
+
+
+def first_draws(question: Question, accuracy: Accuracy) -> float:
+    return float(2048 * accuracy.effort * len(question.strata) ** 0.5)
+
+
+def single_readings(problem: Problem) -> Array:
+    """The numbers of the plans whose result is one continuous reading, or as good as one."""
+    if not (problem.per_row and problem.is_one_reading):
+        return np.zeros(0, dtype=int)
+    if problem.size > 1 and _can_average(problem.question, problem.runs):
+        return np.arange(len(problem))
+    return np.flatnonzero(problem.runs.counts == 1)
+
+
+def over_draws(
+    problem: Problem, accuracy: Accuracy, score: Callable[[ParticleSet, Runs], Yields | None]
+) -> list[Estimate | None]:
+    """The `single_readings`, and once more with eight times the draws where the error is large."""
+    found: dict[int, Estimate] = {}
+    question, first = problem.question, first_draws(problem.question, accuracy)
+    rows = single_readings(problem)
+    rows = rows[np.isinf(problem.to_beat[rows])]  # any other sum is over the same draws
+    # Bins see a grid of precise predictions as a smooth density, and would overrate it.
+    gridded = question.within and any(
+        len(s.sample) > 1 and not s.is_sampled for s in question.strata
+    )
+    for size in (first, 8 * first):
+        if not len(rows):
+            break
+        particles = ParticleSet.of(question, max(size, 128), 4 * size)
+        if not (yields := score(particles, problem.runs[rows])):
+            break
+        good = np.isfinite(yields.bits + yields.errors) & ((yields.bits < 4) | (not gridded))
+        found |= yields.estimates(rows, good, "binned reading")
+        rough = good & (yields.errors > accuracy.tolerance(yields.bits))
+        rows = rows[rough & (not particles.is_exact)]
+    return [found.get(row) for row in range(len(problem))]
+
+
 def one_reading(cloud: ParticleSet, runs: Runs, bins: int) -> Yields:
-    """Each row alone: one run or, where `can_average` holds, its replicates."""
+    """Each row alone: one run, or the mean of normal replicates."""
     width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * _rounds(cloud))
     width = max(width, 4 * sum(map(len, cloud.parts)))
     with np.errstate(all="ignore"):
@@ -37,7 +100,7 @@ def one_reading(cloud: ParticleSet, runs: Runs, bins: int) -> Yields:
     return Yields(np.hstack([f.bits for f in found]), np.hstack([f.errors for f in found]))
 
 
-def can_average(question: Question, runs: Runs) -> bool:
+def _can_average(question: Question, runs: Runs) -> bool:
     """Whether the mean of replicates tells all: they are normal, with an sd beyond doubt."""
     (name,), kinds = question.outcomes, set()
     least, most = np.full(len(runs), np.inf), np.zeros(len(runs))

@@ -1,7 +1,11 @@
-"""One normal reading whose noise is the same for every draw: a fast path beside `reading`.
+"""Expected information gain of one normal reading, by a binned kernel density estimate.
 
-The reading's density is then that of the draws' means, blurred by the noise. So the means are
-shared between the points of a fine grid, and one matrix product blurs them all.
+    I(goal; y) = H(y) - H(y | goal),   p(y) = sum_i w_i Normal(y; mean_i, sd)
+
+Where the noise is the same for every draw, the reading's density is that of the draws' means,
+convolved with the noise. So the means are shared between the points of a grid (Silverman 1982,
+but among three points, with the weights of a quadratic B-spline), and one matrix product
+convolves them all.
 """
 
 from functools import lru_cache
@@ -9,8 +13,12 @@ from functools import lru_cache
 import numpy as np
 
 from infoyield.arrays import BLOCK, Array, blocks
+from infoyield.measures.estimate import Estimate
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.runs import Runs
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.base import Problem
+from infoyield.planning.estimators.binning import first_draws, over_draws, single_readings
 from infoyield.planning.estimators.particles import ParticleSet, Yields
 from infoyield.streams import SETS, VERSIONS
 
@@ -26,11 +34,28 @@ ERRORS = {FINE: 0.002, COARSE: 0.005}
 """Of sharing a mean among points of the grid, as a share of a yield under 1 bit."""
 
 
+class Convolution:
+    """A fast path beside `Binning`, where every stratum is sampled."""
+
+    def suits(self, problem: Problem) -> bool:
+        question = problem.question
+        return (
+            not question.quantities
+            and all(stratum.is_sampled for stratum in question.strata)
+            and len(single_readings(problem)) > 0
+        )
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        return 4 * max(first_draws(problem.question, accuracy), 128)
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        coarse = ERRORS[COARSE] < accuracy.relative / 5
+        return over_draws(problem, accuracy, lambda own, runs: by_convolution(own, runs, coarse))
+
+
 def by_convolution(cloud: ParticleSet, runs: Runs, rough: bool = False) -> Yields | None:
-    """None unless every stratum is sampled, and the means lie close beside the noise."""
-    question = cloud.question
-    if question.quantities or not all(stratum.is_sampled for stratum in question.strata):
-        return None
+    """Each row alone, on the coarse grid if `rough` allows. None unless the readings are normal
+    with one sd, and the means lie close beside it."""
     bits, errors = np.empty((2, len(runs)))
     for rows in blocks(len(runs), sum(map(len, cloud.parts)), 2 * BLOCK):
         if (places := _places(cloud, runs[rows])) is None:

@@ -1,6 +1,11 @@
-"""Yields of discrete outcomes, by summing over every result that a plan could give."""
+"""Expected information gain of discrete outcomes, by enumerating every result.
 
-import math
+    I(goal; y) = sum_y sum_i w_i p(y | draw i) log [p(y | goal of draw i) / p(y)]
+
+The sum over draws is exact on a grid, and otherwise has the error of its `ParticleSet`. Counts
+with no upper limit are listed as far as they matter, and the rest goes into the error.
+"""
+
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,50 +13,135 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, blocks, compositions, grid_positions, row_codes
+from infoyield.measures.estimate import Estimate
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.particles import ParticleGroup, ParticleSet, Yields
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.base import ONE_BY_ONE, Problem, added
+from infoyield.planning.estimators.particles import (
+    LEAST_DRAWS,
+    ParticleGroup,
+    ParticleSet,
+    Yields,
+    value_ranges,
+)
 from infoyield.planning.question import Question
 
 MOST_VALUES = 2048
 """Results of one run; beyond this they are simulated."""
 MOST_RESULTS = 1 << 14
 """Results of a whole plan."""
-FAR = 5.5
-"""Counts are listed out to this normal score. What lies beyond goes into the error."""
+WORK = 1e6
+"""Probabilities worked out for one plan, at the default accuracy."""
+PRODUCT = 16
+"""How much cheaper a term is in the matrix product that gives a whole plan's table."""
+MISSED = 1e-4
+"""A table that misses more probability than this is widened, or given up."""
 
 LogTable = Callable[[ParticleGroup, Draws, int, slice], Array]
 """For some draws of a part, their number, and some plans: log P as [plan, result, draw]."""
 
 
-def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
-    """The least value of each outcome worth listing, and how many are: [outcome, row]."""
-    outcomes = [question.belief.model.outcomes[name] for name in question.outcomes]
-    lows = np.zeros((len(outcomes), len(runs)))
-    spans = lows + [[len(outcome.labels) or 2] for outcome in outcomes]
-    if counts := [index for index, outcome in enumerate(outcomes) if outcome.kind == "count"]:
-        lows[counts], highs = np.inf, np.zeros_like(lows)
-        for stratum, predictive in zip(question.strata, question.predictives, strict=True):
-            grid = stratum.sample
-            sample = grid if len(grid) <= 32 else stratum.draw(32, question.key)
-            for rows in blocks(len(runs), len(sample)):
-                for score in (-FAR, FAR):
-                    scores = np.full((predictive.noise(runs[rows]), len(sample)), score)
-                    simulated = predictive.simulate(sample.draws, runs[rows], scores)
-                    for index in counts:
-                        values = simulated[outcomes[index].name]
-                        lows[index, rows] = np.fmin(lows[index, rows], np.fmin.reduce(values, 1))
-                        highs[index, rows] = np.fmax(highs[index, rows], np.fmax.reduce(values, 1))
-        lows = np.minimum(lows, highs)
-        spans[counts] = (highs - lows + 1)[counts]
-    for index, name in enumerate(question.outcomes):
-        if name in runs.outcomes:
-            unmeasured = np.isnan(runs.outcomes[name])
-            lows[index, unmeasured], spans[index, unmeasured] = np.nan, 1
-    return lows, spans
+class RunEnumeration:
+    """Single runs, many at a time."""
+
+    def suits(self, problem: Problem) -> bool:
+        single = problem.per_row and problem.runs.counts.min() == 1
+        return bool(single and problem.is_discrete and ParticleSet.suits(problem.question))
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        values = min(problem.ranges[1].prod(axis=0).max(), MOST_VALUES)
+        return float(max(WORK * accuracy.effort, LEAST_DRAWS * values))
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        found: dict[int, Estimate] = {}
+        runs, (lows, spans) = problem.runs, problem.ranges
+        waiting, counted = (
+            np.flatnonzero(runs.counts == 1),
+            np.equal(problem.kinds, "count")[:, None],
+        )
+        for _ in range(3):
+            waiting = waiting[spans[:, waiting].prod(axis=0) <= MOST_VALUES]
+            for rows in (waiting[group] for group in _similar(spans[:, waiting])):
+                particles = _particles(
+                    problem.question, spans[:, rows].max(axis=1).prod(), accuracy
+                )
+                yields, missed = _each_run(particles, runs[rows], lows[:, rows], spans[:, rows])
+                found |= yields.estimates(rows, missed < MISSED, _method(particles))
+            if not len(waiting := np.array([row for row in waiting if row not in found])):
+                break
+            lows, spans = np.maximum(lows - counted * spans, 0), np.where(counted, 3 * spans, spans)
+        return [found.get(row) for row in range(len(runs))]
 
 
-def each_run(cloud: ParticleSet, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+class PlanEnumeration:
+    """Plans of several runs, whose results are few enough when their order is ignored."""
+
+    def suits(self, problem: Problem) -> bool:
+        return (
+            problem.size > 1
+            and problem.is_discrete
+            and ParticleSet.suits(problem.question)
+            and self._width(problem) < np.inf
+        )
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        draws = min(sum(len(stratum.sample) for stratum in problem.question.strata), LEAST_DRAWS)
+        return ONE_BY_ONE + max(WORK * accuracy.effort, draws * self._width(problem) / PRODUCT)
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        def whole(runs: Runs) -> Estimate | None:
+            return _of_plan(problem.question, runs.merged(), accuracy)
+
+        return [added(whole, plan.runs, plan.known) for plan in problem.one_by_one()]
+
+    def _width(self, problem: Problem) -> float:
+        """Of the smallest table among the plans."""
+        if problem.per_row:
+            return float(
+                _widths(problem.runs.counts[:, None], problem.ranges[1].T[..., None]).min()
+            )
+        plan = problem.runs.merged()
+        return float(_widths(plan.counts, value_ranges(problem.question, plan)[1]))
+
+
+def _widths(counts: Array, spans: Array) -> Array:
+    """The terms in a plan's table for each draw, or infinity if they are too many. `counts` is
+    [..., row] and `spans` [..., outcome, row]."""
+    values = spans.prod(axis=-2)
+    ways = special.gammaln(counts + values) - special.gammaln(values) - special.gammaln(counts + 1)
+    results = np.exp(np.minimum(ways.sum(axis=-1), 100))
+    widths = results * values.sum(axis=-1)
+    return np.where((results <= MOST_RESULTS) & (widths <= 1 << 22), widths, np.inf)
+
+
+def _of_plan(question: Question, plan: Runs, accuracy: Accuracy) -> Estimate | None:
+    """None if the table is too large to leave room for enough draws."""
+    lows, spans = value_ranges(question, plan)
+    if (width := float(_widths(plan.counts, spans))) == np.inf:
+        return None
+    particles = _particles(question, width / PRODUCT, accuracy)
+    affordable = len(particles) * width <= max(64 * accuracy.effort, 8) * WORK
+    if not (particles.is_exact or (affordable and len(particles) >= 2048 * accuracy.effort)):
+        return None
+    yields, missed = _whole_plan(particles, plan, lows, spans)
+    found = Estimate(float(yields.bits[0]), float(yields.errors[0]), _method(particles))
+    return found if missed[0] < MISSED else None
+
+
+def _particles(question: Question, width: float, accuracy: Accuracy) -> ParticleSet:
+    """For a table that takes `width` probabilities from each. The finer the accuracy, the more
+    further work it is worth to sum a grid exactly."""
+    size = accuracy.effort * WORK / width
+    whole = size * max(64 * accuracy.effort**3, 1)
+    return ParticleSet.of(question, min(size, accuracy.effort * 32768), whole)
+
+
+def _method(particles: ParticleSet) -> str:
+    return "exact" if particles.is_exact else "table over draws"
+
+
+def _each_run(cloud: ParticleSet, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
     """One run of each row, and the probability that the listed values miss."""
     steps = grid_positions(spans.max(axis=1).tolist())
     same = (lows == lows[:, :1]).all()  # then terms of the value alone are worked out once
@@ -66,14 +156,7 @@ def each_run(cloud: ParticleSet, runs: Runs, lows: Array, spans: Array) -> tuple
     return _summed(cloud, log_table, runs, len(runs), steps.shape[1])
 
 
-def results_of(plan: Runs, spans: Array) -> float:
-    """How many results a plan has, when the order of replicates is ignored."""
-    values = spans.prod(axis=0)
-    ways = special.gammaln(plan.counts + values) - special.gammaln(values)
-    return math.exp(min(700, (ways - special.gammaln(plan.counts + 1)).sum()))
-
-
-def whole_plan(cloud: ParticleSet, plan: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+def _whole_plan(cloud: ParticleSet, plan: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
     """All the rows together. A result says how often each row gave each of its values."""
     rows, values, tallies = [], [], []
     for row, count in enumerate(plan.counts):
@@ -123,7 +206,7 @@ def _summed(
     return Yields(bits, errors + np.where(missed > 1e-12, 20 * missed, 0)), missed
 
 
-def similar(spans: Array) -> list[Array]:
+def _similar(spans: Array) -> list[Array]:
     """Rows grouped by the rough size of their tables, so that few are padded much."""
     first, codes = row_codes(list(np.ceil(np.log2(spans))), spans.shape[1])
     return [np.flatnonzero(codes == code) for code in range(len(first))]

@@ -24,14 +24,17 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, log_sum
+from infoyield.arrays import Array, log_sum, power_of_two
 from infoyield.inference import Stratum
 from infoyield.inference.posterior import ruled_out
+from infoyield.measures.estimate import Estimate
 from infoyield.measures.fisher import fisher_matrix, gaussian_scores
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.simulation import MonteCarloEstimate
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.base import SIMULATION, Problem
+from infoyield.planning.estimators.simulation import RIDGE, MonteCarloEstimate
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, Key, stream
 
@@ -132,6 +135,7 @@ class _NormalReadings:
 
 
 MOST_ROWS = 256
+MOST_TRUTHS = 1024
 MOST_DIMENSIONS = 8
 MOST_STEPS = 8
 LONGEST_STEP = 2.0
@@ -142,19 +146,48 @@ ROUNDING = 1e-9
 """In nats: the error that is left where the model is a straight line and nothing scatters."""
 
 
-def suits(question: Question, plan: Runs) -> bool:
-    """Whether the goal is all the few parameters of one hypothesis with normal readings,
-    and no results are in yet."""
-    posterior, predictive = question.strata[0].posterior, question.predictives[0]
-    return (
-        len(question.strata) == 1
-        and question.within
-        and predictive.is_plain
-        and predictive.is_normal
-        and 0 < posterior.dimensions <= MOST_DIMENSIONS
-        and not len(posterior.runs)
-        and plan.total <= MOST_ROWS
-    )
+class LaplaceImportanceSampling:
+    """All the few parameters of one hypothesis with normal readings."""
+
+    def suits(self, problem: Problem) -> bool:
+        question = problem.question
+        posterior, predictive = question.strata[0].posterior, question.predictives[0]
+        return (
+            len(question.strata) == 1
+            and question.within
+            and predictive.is_plain
+            and predictive.is_normal
+            and 0 < posterior.dimensions <= MOST_DIMENSIONS
+            and not len(posterior.runs)
+            and not problem.known
+            and problem.size <= MOST_ROWS
+        )
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        return SIMULATION + 48 * self._truths(accuracy) * problem.size
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        return [self._refined(plan, accuracy) for plan in problem.one_by_one()]
+
+    def _truths(self, accuracy: Accuracy) -> int:
+        return power_of_two(128 / accuracy.looseness, 64, MOST_TRUTHS)
+
+    def _refined(self, plan: Problem, accuracy: Accuracy) -> Estimate | None:
+        """None unless it reaches the accuracy, at a small cost: a miss shows that the posteriors
+        are far from normal, and then its error is in doubt too."""
+        if plan.to_beat[0] < np.inf:
+            return None
+        truths, pairs = self._truths(accuracy), 3
+        while (found := by_laplace(plan.question, plan.runs, truths, pairs)) and found.bias < RIDGE:
+            if found.error <= (aim := float(accuracy.tolerance(found.bits))):
+                return found.estimate()
+            if found.bias > aim / 2:
+                pairs *= 4
+            needed = truths * (found.noise / aim) ** 2
+            if pairs > 48 or max(needed, 2 * truths) > MOST_TRUTHS:
+                break
+            truths = power_of_two(2 * needed, 2 * truths, MOST_TRUTHS)
+        return None
 
 
 def by_laplace(question: Question, plan: Runs, count: int, pairs: int) -> MonteCarloEstimate | None:

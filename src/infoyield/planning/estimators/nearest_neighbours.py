@@ -1,8 +1,10 @@
-"""The yield of a few continuous readings, from how closely simulated results lie together.
+"""Expected information gain of a few continuous readings, by k-nearest-neighbour entropies.
 
-A few precise readings leave a curved ridge of parameters, which neither shared draws nor peaks
-can cover. But the results themselves have few dimensions, so their entropy can be told from the
-distances between neighbours (Kozachenko and Leonenko, 1987), whatever the parameters do.
+    I(goal; y) = H(y) - H(y | goal),   H = mean log(n * volume within the k-th neighbour) - psi(k)
+
+(Kozachenko and Leonenko 1987, here with weighted points.) A few precise readings leave a curved
+ridge of parameters, which neither shared draws nor modes can cover. But the results themselves
+have few dimensions, whatever the parameters do. Two values of k show the bias, which is removed.
 """
 
 import math
@@ -14,7 +16,9 @@ from scipy import special
 from infoyield.arrays import Array
 from infoyield.measures.estimate import Estimate
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.simulation import simulate
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.base import SIMULATION, Problem, added
+from infoyield.planning.estimators.simulation import RIDGE, simulate, sufficient_rows
 from infoyield.planning.question import Question
 
 MOST_READINGS = 4
@@ -35,30 +39,46 @@ class _Results:
     fits: Array
 
 
-def suits(question: Question, runs: Runs) -> bool:
-    """Whether the results of these stand-ins have a density, in few dimensions."""
-    outcomes = question.belief.model.outcomes
-    return (
-        len(runs) * len(question.outcomes) <= MOST_READINGS
-        and all(outcomes[name].kind == "real" for name in question.outcomes)
-        and not any(outcomes[name].is_limited for name in question.outcomes)
-        and not any(np.isnan(column).any() for column in runs.outcomes.values())
-        and not (question.within and (runs.counts > 1).any())  # then `fits` is not their density
-        and bool((question.relevance == 1).all())
-        and not question.quantities
-    )
+class NearestNeighbours:
+    """For ridges only: it takes long, and its own error is seldom under 0.02 bit."""
+
+    def suits(self, problem: Problem) -> bool:
+        question, outcomes = problem.question, problem.question.belief.model.outcomes
+        return (
+            (1 if problem.per_row else len(problem.runs)) * len(problem.kinds) <= MOST_READINGS
+            and set(problem.kinds) == {"real"}
+            and not any(outcomes[name].is_limited for name in question.outcomes)
+            and not any(np.isnan(column).any() for column in problem.runs.outcomes.values())
+            and bool((question.relevance == 1).all())
+            and not question.quantities
+        )
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        return SIMULATION + 400 * BATCHES * BATCH / accuracy.looseness
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        return [
+            _of_plan(plan, accuracy) if plan.to_beat[0] > RIDGE else None
+            for plan in problem.one_by_one()
+        ]
 
 
-def by_spacings(question: Question, runs: Runs, known: int, care: float) -> Estimate:
-    """What the rows after the first `known` add to those."""
-    after = _of_all(question, runs, care)
-    before = _of_all(question, runs[:known], care) if known else Estimate(0, 0, "")
-    error = math.hypot(after.error, before.error)
-    return Estimate(max(after.value - before.value, 0.0), error, after.method)
+def has_density(question: Question, runs: Runs) -> bool:
+    """Whether these `sufficient_rows` are few, and their likelihood, where needed, is the density
+    of their readings."""
+    few = len(runs) * len(question.outcomes) <= MOST_READINGS
+    return few and not (question.within and (runs.counts > 1).any())
 
 
-def _of_all(question: Question, runs: Runs, care: float) -> Estimate:
-    results = _results(question, runs, BATCH * min(1, math.sqrt(care)))
+def _of_plan(plan: Problem, accuracy: Accuracy) -> Estimate | None:
+    runs, known = sufficient_rows(plan)
+    if not has_density(plan.question, runs):
+        return None
+    return added(lambda rows: _of_all(plan.question, rows, accuracy), runs, known)
+
+
+def _of_all(question: Question, runs: Runs, accuracy: Accuracy) -> Estimate:
+    results = _results(question, runs, BATCH / accuracy.looseness)
     given = sum(
         results.weights[own].sum() * knn_entropy(results.points[own], results.weights[own])
         for own in (results.owners == owner for owner in np.unique(results.owners))

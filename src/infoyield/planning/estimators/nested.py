@@ -1,12 +1,24 @@
-"""The yield of any plan: simulate its results, and see how far each would move the belief."""
+"""Expected information gain of any plan, by nested Monte Carlo (Ryan 2003).
 
-from dataclasses import dataclass
+    I(goal; y) = mean over simulated data sets of [log p(y | goal) - log p(y)]
+
+The inner marginal likelihoods come from `marginal_likelihood`. Beyond the plain method: a term is
+averaged over the posterior wherever it can be (Rao-Blackwellisation), and the inner sample's bias
+is measured, by halving it and by the contrastive lower bound (Foster et al. 2020), and removed.
+Goals that name quantities take their terms from `barber_agakov`.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infoyield.arrays import Array, log, log_sum, normalised
+from infoyield.arrays import Array, log, log_sum, normalised, power_of_two
+from infoyield.measures.estimate import Estimate
+from infoyield.model.pairwise_likelihood import by_product
 from infoyield.model.runs import Runs
-from infoyield.planning.estimators.barber_agakov import targeted_terms
+from infoyield.planning.accuracy import Accuracy
+from infoyield.planning.estimators.barber_agakov import KERNELS, targeted_terms
+from infoyield.planning.estimators.base import SIMULATION, Problem
 from infoyield.planning.estimators.marginal_likelihood import (
     ALL,
     EVEN,
@@ -16,19 +28,135 @@ from infoyield.planning.estimators.marginal_likelihood import (
     SampleSizes,
     evidences,
 )
-from infoyield.planning.estimators.simulation import DataSets, MonteCarloEstimate, simulate
+from infoyield.planning.estimators.nearest_neighbours import NearestNeighbours, has_density
+from infoyield.planning.estimators.simulation import (
+    RIDGE,
+    DataSets,
+    MonteCarloEstimate,
+    simulate,
+    sufficient_rows,
+)
 from infoyield.planning.question import Question
 
+PAIRS = 1e8
+"""Rows times data sets times draws in a first sample, at the default accuracy."""
+MOST_PRICE = 5e8
+MOST_POOL = 1 << 16
+LEAST_ERROR = 0.003
+"""Bits of error that the samples it can afford seldom get under."""
 
-def nested(question: Question, runs: Runs, known: int, effort: SampleSizes) -> MonteCarloEstimate:
+
+class NestedMonteCarlo:
+    """Its samples grow, up to three times, where the error comes from. But growing them on a
+    ridge takes longer than `NearestNeighbours`, so where that suits, it is given its turn first."""
+
+    def suits(self, problem: Problem) -> bool:
+        return True
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        rows = min(problem.size, 2 * (1 if problem.per_row else len(problem.runs)))
+        sizes = first_sizes(problem.question, 1, 0, accuracy)
+        pairs = sizes.data_sets * sizes.pool * (24 if problem.question.quantities else 1)
+        return SIMULATION + pairs * (1 + rows)
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        least = (KERNELS if problem.has_densities else LEAST_ERROR) * accuracy.looseness
+        return [
+            _refined(plan, accuracy, 2 * RIDGE) if plan.to_beat[0] > least else None
+            for plan in problem.one_by_one()
+        ]
+
+
+class NestedOnRidges:
+    """The same for the plans that were left to `NearestNeighbours`, if that did no good."""
+
+    def suits(self, problem: Problem) -> bool:
+        return NearestNeighbours().suits(problem)
+
+    def cost(self, problem: Problem, accuracy: Accuracy) -> float:
+        return MOST_PRICE
+
+    def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
+        return [
+            _refined(plan, accuracy, np.inf) if plan.to_beat[0] > RIDGE else None
+            for plan in problem.one_by_one()
+        ]
+
+
+def _refined(plan: Problem, accuracy: Accuracy, most_bias: float) -> Estimate:
+    question, (runs, known) = plan.question, sufficient_rows(plan)
+    work = row_work(question, runs)
+    sizes = first_sizes(question, work, known, accuracy)
+    found = nested(question, runs, known, sizes)
+    ridge = found.bias + found.doubt > most_bias and has_density(question, runs)
+    if found.error > 3 * plan.to_beat[0] or (ridge and NearestNeighbours().suits(plan)):
+        return found.estimate()  # larger samples would not catch up with the other estimator
+    for _ in range(3):
+        more = found.error > accuracy.tolerance(found.bits) and _more(question, sizes, found)
+        if not more or _price(question, work, len(runs), more) > MOST_PRICE * accuracy.effort**2:
+            break
+        found, sizes = nested(question, runs, known, more), more
+    return found.estimate()
+
+
+def first_sizes(question: Question, work: float, known: int, accuracy: Accuracy) -> SampleSizes:
+    root = np.sqrt(accuracy.effort * min(1, PAIRS / (1024 * 4096 * work)))
+    local, crowd = power_of_two(32 * accuracy.effort, 16, 64), max(16 * accuracy.effort, 2)
+    if question.quantities:  # a posterior's shape takes more draws than its height
+        local, crowd = 4 * local, 16
+    local *= 2 if known else 1  # so that they last when they are weighed again
+    spared = np.clip(accuracy.looseness - 1, 0, 0.1)
+    return SampleSizes(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd, spared)
+
+
+def _more(question: Question, sizes: SampleSizes, found: MonteCarloEstimate) -> SampleSizes | None:
+    """None if the error would stay."""
+    if found.noise > found.bias + found.doubt:
+        return replace(sizes, data_sets=4 * sizes.data_sets)
+    if question.quantities:
+        if found.doubt > found.bias and found.error < RIDGE:
+            return None
+        return replace(sizes, pool=2 * sizes.pool, local=4 * sizes.local)
+    if found.doubt > found.bias:
+        return replace(sizes, climbs=max(4, 2 * sizes.climbs))
+    return replace(sizes, pool=min(8 * sizes.pool, MOST_POOL), local=4 * sizes.local)
+
+
+def row_work(question: Question, runs: Runs) -> float:
+    """What the rows add to the cost of a pair. In a matrix product they cost next to nothing."""
+    probe = replace(runs[:1], outcomes=dict.fromkeys(question.outcomes, np.ones((1, 1))))
+    costs = []
+    for stratum, predictive in zip(question.strata, question.predictives, strict=True):
+        factor = 1.0
+        if predictive.is_plain:
+            some = stratum.sample[:2]
+            laws = predictive.distributions(some.draws, probe)
+            product = predictive.is_normal or by_product(laws, np.zeros(len(some)), probe)
+            factor = 1 / 64 if product else 6
+        costs.append(factor * predictive.work(runs))
+    return max(costs)
+
+
+def _price(question: Question, work: float, rows: int, sizes: SampleSizes) -> float:
+    """A rough cost, in pairs of a data set and a draw."""
+    grids = sum(len(stratum.sample) for stratum in question.strata if not stratum.is_sampled)
+    pooled = (sizes.pool + grids) * (1 + work) * (24 if question.quantities else 1)
+    known = max(
+        p.work(s.posterior.runs) for p, s in zip(question.predictives, question.strata, strict=True)
+    )
+    climbing = (sizes.local + 60 * sizes.climbs) * (30 + 2 * (rows + known))
+    return sizes.data_sets * (pooled + climbing * sum(s.is_sampled for s in question.strata))
+
+
+def nested(question: Question, runs: Runs, known: int, sizes: SampleSizes) -> MonteCarloEstimate:
     """What the rows after the first `known` add to those. `runs` are stand-ins."""
-    simulated = simulate(question, runs, effort.data_sets)
+    simulated = simulate(question, runs, sizes.data_sets)
     if known:  # on the same data sets and draws, so that most of the noise cancels
-        before = _remembered(question, simulated.first(question, known), effort)
-        after = _weighed(question, simulated, effort, before.found)
+        before = _remembered(question, simulated.first(question, known), sizes)
+        after = _weighed(question, simulated, sizes, before.found)
         terms, doubt = after.terms - before.terms, abs(after.doubt - before.doubt)
     else:
-        after = _weighed(question, simulated, effort, None)
+        after = _weighed(question, simulated, sizes, None)
         terms, doubt = after.terms, after.doubt
     value, noise = simulated.mean(terms[ALL])
     means = terms @ simulated.weights
@@ -51,22 +179,22 @@ class _Weighed:
     doubt: float
 
 
-def _remembered(question: Question, simulated: DataSets, effort: SampleSizes) -> _Weighed:
+def _remembered(question: Question, simulated: DataSets, sizes: SampleSizes) -> _Weighed:
     """The pending runs are weighed once for all the plans that simulate them alike."""
-    key = (question.goal.estimand, question.key, effort, question.relevance.tobytes())
+    key = (question.goal.estimand, question.key, sizes, question.relevance.tobytes())
     known: _Weighed | None = question.memory.get(key)
     if known is None or not np.array_equal(known.simulated.fits, simulated.fits):
-        question.memory[key] = known = _weighed(question, simulated, effort, None)
+        question.memory[key] = known = _weighed(question, simulated, sizes, None)
     return known
 
 
 def _weighed(
-    question: Question, simulated: DataSets, effort: SampleSizes, earlier: list[Evidences] | None
+    question: Question, simulated: DataSets, sizes: SampleSizes, earlier: list[Evidences] | None
 ) -> _Weighed:
     found, best = [], np.max([each.logs[ALL] for each in earlier], axis=0) if earlier else 0
-    for index, size in enumerate(question.sizes(effort.pool, 128, 1 << 18)):
+    for index, size in enumerate(question.sizes(sizes.pool, 128, 1 << 18)):
         before = (earlier[index], earlier[index].logs[ALL] < best - 12) if earlier else (None, None)
-        found.append(evidences(question, index, simulated, size, effort, *before))
+        found.append(evidences(question, index, simulated, size, sizes, *before))
     if question.quantities:
         terms, doubt = targeted_terms(question, question.quantities, simulated, found)
         return _Weighed(simulated, found, terms, doubt)

@@ -1,7 +1,8 @@
-"""Weighted draws from a whole belief, and the yield of a table of probabilities over them.
+"""Weighted draws from a whole belief, and the mutual information of a table over them.
 
-Sums over the draws are taken in several *versions* at once: with all the draws, and without each
-of their independent sets in turn. This jackknife gives both the error and the bias.
+Errors and biases come from the delete-a-group jackknife (Quenouille 1956; Tukey 1958). Every sum
+over the draws is taken in several replicates at once: with all the draws, and without each of
+their independent sets in turn.
 """
 
 from dataclasses import dataclass
@@ -9,15 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from infoyield.arrays import Array, log_floor
+from infoyield.arrays import Array, blocks, log_floor
+from infoyield.measures.estimate import Estimate
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
 from infoyield.streams import SETS
 
-MOST_DRAWS = 1 << 16
+LEAST_DRAWS, MOST_DRAWS = 64, 1 << 16
 MOST_CELLS = 512
+FAR = 5.5
+"""Outcomes are followed out to this normal score."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,13 @@ class Yields:
     bits: Array
     errors: Array
 
+    def estimates(self, rows: Array, good: Array, method: str) -> dict[int, Estimate]:
+        """By the numbers in `rows`, for the plans that the mask `good` picks."""
+        columns = (values[good].tolist() for values in (rows, self.bits, self.errors))
+        return {
+            row: Estimate(bits, error, method) for row, bits, error in zip(*columns, strict=True)
+        }
+
 
 @dataclass(frozen=True, eq=False)
 class ParticleSet:
@@ -61,7 +72,7 @@ class ParticleSet:
             grids[index]
             if index in grids and (fit or len(grids[index]) <= count)
             else question.strata[index].reaching.draw(count, question.key)
-            for index, count in enumerate(question.sizes(size, 64, MOST_DRAWS))
+            for index, count in enumerate(question.sizes(size, LEAST_DRAWS, MOST_DRAWS))
         ]
         sampled, parts = any(sample.key for sample in samples), []
         for index, sample in enumerate(samples):
@@ -82,6 +93,14 @@ class ParticleSet:
                     ParticleGroup(index, question.owners[index], predictive, sample.draws, weights)
                 )
         return ParticleSet(question, parts)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the draws are every possible value."""
+        return self.versions == 1
 
     @property
     def versions(self) -> int:
@@ -125,7 +144,7 @@ class ParticleSet:
         if self.question.within:
             terms = terms - np.einsum("p,pev->ev", self._relevance, entropies)
         bits = terms / totals.sum(axis=0) / np.log(2)
-        if self.versions == 1:
+        if self.is_exact:
             return Yields(np.maximum(bits[:, 0], 0), np.zeros(len(bits)))
         bias = (SETS - 1) * (bits[:, 1:].mean(axis=1) - bits[:, 0])
         spread = np.sqrt((SETS - 1) * bits[:, 1:].var(axis=1))
@@ -139,6 +158,33 @@ class ParticleSet:
         for owner, row in np.argwhere(defined == 0)[:1]:
             stratum = self.question.strata[int(np.argmax(self.question.owners == owner))]
             raise self.question.undefined(stratum, runs if jointly else runs[[row]])
+
+
+def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
+    """The least value of each outcome worth listing, and how many are: [outcome, row]."""
+    outcomes = [question.belief.model.outcomes[name] for name in question.outcomes]
+    lows = np.zeros((len(outcomes), len(runs)))
+    spans = lows + [[len(outcome.labels) or 2] for outcome in outcomes]
+    if counts := [index for index, outcome in enumerate(outcomes) if outcome.kind == "count"]:
+        lows[counts], highs = np.inf, np.zeros_like(lows)
+        for stratum, predictive in zip(question.strata, question.predictives, strict=True):
+            grid = stratum.sample
+            sample = grid if len(grid) <= 32 else stratum.draw(32, question.key)
+            for rows in blocks(len(runs), len(sample)):
+                for score in (-FAR, FAR):
+                    scores = np.full((predictive.noise(runs[rows]), len(sample)), score)
+                    simulated = predictive.simulate(sample.draws, runs[rows], scores)
+                    for index in counts:
+                        values = simulated[outcomes[index].name]
+                        lows[index, rows] = np.fmin(lows[index, rows], np.fmin.reduce(values, 1))
+                        highs[index, rows] = np.fmax(highs[index, rows], np.fmax.reduce(values, 1))
+        lows = np.minimum(lows, highs)
+        spans[counts] = (highs - lows + 1)[counts]
+    for index, name in enumerate(question.outcomes):
+        if name in runs.outcomes:
+            unmeasured = np.isnan(runs.outcomes[name])
+            lows[index, unmeasured], spans[index, unmeasured] = np.nan, 1
+    return lows, spans
 
 
 def _over_parts(values: Array) -> Array:

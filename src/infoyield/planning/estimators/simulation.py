@@ -9,11 +9,15 @@ from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.inference.densities import SPARE
 from infoyield.inference.posterior import Sample, ruled_out
+from infoyield.measures.estimate import Estimate
 from infoyield.model.runs import Runs
+from infoyield.planning.estimators.base import Problem
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, error_of_sum, normal_scores
 
 MOST_ROWS = 2048
+RIDGE = 0.05
+"""Bits of bias that suggest posteriors too thin and curved for the draws."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,13 @@ class DataSets:
         return float(self.weights @ terms - drift), error_of_sum(offsets, self.sets, quarters)
 
 
-def sufficient_rows(question: Question, plan: Runs) -> tuple[Runs, Array]:
-    """The rows to simulate, and the plan's row for each.
+def sufficient_rows(problem: Problem) -> tuple[Runs, int]:
+    """The rows to simulate for a problem's one plan, and how many of them are known.
 
     That is a row for each run. But normal replicates matter only through their mean and spread,
     so two rows that have both, and count for half each, stand in for any number of them.
     """
+    question, plan = problem.question, problem.runs
     paired = plan.counts.max() > 2 and can_pair(question, plan)
     copies = np.minimum(plan.counts, 2) if paired else plan.counts
     if copies.sum() > MOST_ROWS:
@@ -78,7 +83,9 @@ def sufficient_rows(question: Question, plan: Runs) -> tuple[Runs, Array]:
             "Score a part of it, or let one run stand for many with binomial(n, p).",
         )
     rows = np.repeat(np.arange(len(plan)), copies)
-    return replace(plan[rows], counts=(plan.counts / copies)[rows]), rows
+    return replace(plan[rows], counts=(plan.counts / copies)[rows]), int(
+        copies[: problem.known].sum()
+    )
 
 
 def can_pair(question: Question, plan: Runs) -> bool:
@@ -116,7 +123,7 @@ def _control_variates(sample: Sample) -> Array:
 
 
 def simulate(question: Question, runs: Runs, size: float) -> DataSets:
-    """About `size` data sets for `stand_ins`. Draws that are undefined there are ruled out."""
+    """About `size` data sets for `sufficient_rows`. Draws undefined there are ruled out."""
     outcomes, weights, sets, fits, sources, steadiers = [], [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
         stratum, predictive = question.strata[index], question.predictives[index]
@@ -166,3 +173,6 @@ class MonteCarloEstimate:
     @property
     def error(self) -> float:
         return float(np.hypot(self.noise, self.bias + self.doubt))
+
+    def estimate(self, method: str = "simulated") -> Estimate:
+        return Estimate(self.bits, self.error, method)

@@ -23,10 +23,12 @@ from infoyield.measures.estimate import Estimate
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import HYPOTHESES, PARAMETERS
 from infoyield.model.runs import Runs
+from infoyield.planning.accuracy import REPORTED, Accuracy
 from infoyield.planning.question import Question
 from infoyield.planning.rounds.d_optimal import BayesianDOptimal, continuous_strata
 from infoyield.planning.rounds.discrimination import LaplaceDiscrimination
 from infoyield.planning.rounds.exchange import (
+    EXACT,
     SLACK,
     BatchLimits,
     ExactSurrogate,
@@ -37,7 +39,7 @@ from infoyield.planning.rounds.exchange import (
 from infoyield.planning.rounds.particle_surrogate import ParticleSurrogate
 from infoyield.planning.rounds.space_filling import SpaceFilling
 from infoyield.planning.search import control_sets, distinct, listed
-from infoyield.planning.utility import utility
+from infoyield.planning.utility import is_simulated, utility
 from infoyield.progress import steps
 from infoyield.streams import stream
 
@@ -45,8 +47,8 @@ MOST_RUNS = 1536
 MANY_STRATA = 48
 """Among more rivals than this, a second batch takes too long."""
 
-CARE = 0.25
-SCREENING = 1 / 64
+COMPARING = Accuracy(0.04)
+SCREENING = Accuracy(0.16)
 MOVES = 48
 """Tried in hill climbing. Past 12 runs there are fewer, as each costs more and changes less."""
 SLIGHT = 0.005
@@ -178,9 +180,7 @@ class BatchSearch:
         if any(s.is_sampled for s in strata) or sum(len(s.sample) for s in strata) > 64:
             return False
         spread = self._listed[:, np.arange(self.most_runs) % self._listed.shape[1]]
-        return (
-            utility(self.question, self.design.at(spread), self.controls, 1 / 16).method == "exact"
-        )
+        return not is_simulated(self.question, self.design.at(spread), self.controls, EXACT)
 
     def _optimised(self, strategy: _Strategy, unit: int, earlier: Array) -> tuple[Array, float]:
         """Among few candidates in one pass. Among many, each pass keeps the round so far, and
@@ -283,11 +283,11 @@ def best_batch(question: Question, design: Design, limits: BatchLimits, seeds: A
     whole = best.bits
     for control in best.controls:
         fewer = tuple(other for other in best.controls if other != control)
-        without = _scored(question, design, best.positions, fewer, CARE)
+        without = _scored(question, design, best.positions, fewer, COMPARING)
         if without.bits.value >= whole.value - min(whole.error, 0.01 * whole.value) - 1e-9:
             best = without
     # The winner was partly lucky, so its figure comes from numbers that had no say.
-    return _scored(question.afresh("final"), design, best.positions, best.controls, 1)
+    return _scored(question.afresh("final"), design, best.positions, best.controls, REPORTED)
 
 
 def _best_for_controls(search: BatchSearch) -> Batch:
@@ -296,7 +296,7 @@ def _best_for_controls(search: BatchSearch) -> Batch:
     best: Batch | None = None
     scorer = _BatchScorer(search)
     for positions, promised in search.batches():
-        found = scorer.scored(positions, CARE)
+        found = scorer.scored(positions, COMPARING)
         best = _better(best, found, best.bits.error) if best else found
         kept = abs(found.bits.value - promised) <= 2 * found.bits.error + 0.02 * found.bits.value
         if kept and not scorer.baselines(best):
@@ -306,12 +306,16 @@ def _best_for_controls(search: BatchSearch) -> Batch:
         return best
     even = scorer.scored(scorer.evenly_spaced, SCREENING).bits
     if even.error > BLIND * max(even.value, best.bits.value - best.bits.error, 0.1):
-        return scorer.scored(scorer.evenly_spaced, CARE)
-    rival = max((scorer.scored(own, CARE) for own in baselines), key=lambda own: own.bits.value)
+        return scorer.scored(scorer.evenly_spaced, COMPARING)
+    rival = max(
+        (scorer.scored(own, COMPARING) for own in baselines), key=lambda own: own.bits.value
+    )
     if best.bits.value > 1.05 * rival.bits.value + rival.bits.error:
         return best
     best = _better(best, rival, _least_gain(best))
-    return _better(best, scorer.scored(scorer.hill_climbed(best.positions), CARE), best.bits.error)
+    return _better(
+        best, scorer.scored(scorer.hill_climbed(best.positions), COMPARING), best.bits.error
+    )
 
 
 class _BatchScorer:
@@ -321,12 +325,12 @@ class _BatchScorer:
         self._search, self._rng = search, stream(*search.question.key, "challengers")
         self._baselines = list(search.space_filling.rounds(self._rng))
         self.evenly_spaced = self._baselines[0]
-        self._known: dict[tuple[bytes, float], Batch] = {}
+        self._known: dict[tuple[bytes, Accuracy], Batch] = {}
 
-    def scored(self, positions: Array, care: float) -> Batch:
-        own, key = self._search, (positions[:, np.lexsort(positions)].tobytes(), care)
+    def scored(self, positions: Array, accuracy: Accuracy) -> Batch:
+        own, key = self._search, (positions[:, np.lexsort(positions)].tobytes(), accuracy)
         if key not in self._known:
-            self._known[key] = _scored(own.question, own.design, positions, own.controls, care)
+            self._known[key] = _scored(own.question, own.design, positions, own.controls, accuracy)
         return replace(self._known[key], positions=positions)
 
     def baselines(self, leader: Batch) -> list[Array]:
@@ -368,7 +372,7 @@ def sufficient_prefix(
         if question.open_bits is None and fewer > count / 2:
             continue
         first = chosen.positions[:, :fewer]
-        part = _scored(question.afresh("final"), design, first, chosen.controls, CARE)
+        part = _scored(question.afresh("final"), design, first, chosen.controls, COMPARING)
         if part.bits.value < NEARLY * chosen.bits.value:
             break
         found = fewer, min(part.bits.value, chosen.bits.value)
@@ -376,8 +380,12 @@ def sufficient_prefix(
 
 
 def _scored(
-    question: Question, design: Design, positions: Array, controls: tuple[str, ...], care: float
+    question: Question,
+    design: Design,
+    positions: Array,
+    controls: tuple[str, ...],
+    accuracy: Accuracy,
 ) -> Batch:
     plan = design.at(positions).merged()
     cost = question.belief.model.plan_cost(plan, controls)
-    return Batch(positions, controls, utility(question, plan, controls, care), cost)
+    return Batch(positions, controls, utility(question, plan, controls, accuracy), cost)

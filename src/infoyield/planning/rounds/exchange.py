@@ -18,9 +18,12 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.model.runs import Runs
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.question import Question
 from infoyield.planning.utility import utility
 
+EXACT = Accuracy(0.08)
+"""What is asked of sums that turn out exact. It only limits their size."""
 SLACK = 1 + 1e-9
 MOST_EXCHANGES = 48
 
@@ -72,7 +75,7 @@ class ExactSurrogate:
     def _of(self, counts: Array) -> float:
         if (key := counts.tobytes()) not in self._known:
             plan = replace(self._candidates, counts=counts)[counts > 0]
-            self._known[key] = utility(self._question, plan, self._controls, 1 / 16).value
+            self._known[key] = utility(self._question, plan, self._controls, EXACT).value
         return self._known[key]
 
     def value(self) -> float:

@@ -3,7 +3,7 @@
 The yield of experiments all over the factors, for a curve or a map.
 
 The figures share their random numbers, so that the picture is smooth. Those that the plan ranks
-are the plan's own; the others may take less care. Each carries its error.
+are the plan's own; the others may be less accurate. Each carries its error.
 
 What an experiment yields, over the factors: as bars, curves, a map, or a panel for each.
 """
@@ -20,6 +20,7 @@ from infoyield.commands.plan import Experiment, Plan
 from infoyield.commands.yields import costed
 from infoyield.display.wording import NEGLIGIBLE_BITS, named, setting, with_controls
 from infoyield.model.design_space.factors import EXPERIMENT, Design
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.question import Question
 from infoyield.planning.search import SuccessiveHalving, distinct
 from infoyield.planning.utility import utility_per_row
@@ -65,7 +66,7 @@ class Landscape:
 
 QUICK = (400, 100)
 SLOW = (36, 1)
-"""About how many experiments are scored, and the care that they share among them."""
+"""About how many experiments are scored, and the effort that they share among them."""
 MOST_LABELS = 12
 
 
@@ -100,7 +101,9 @@ def landscape(question: Question, design: Design, ranked: Sequence[Experiment]) 
     planned = [known.get(tuple(position)) for position in positions.T]
     bits, errors = np.array([(one.bits, one.error) if one else (0, 0) for one in planned], float).T
     if rest := [row for row, one in enumerate(planned) if not one]:
-        found = utility_per_row(question, runs[rest], best.controls, min(work / len(rest), 0.5))
+        found = utility_per_row(
+            question, runs[rest], best.controls, Accuracy.with_effort(min(work / len(rest), 0.5))
+        )
         bits[rest], errors[rest] = np.array([(one.value, one.error) for one in found]).T
     setup, run = question.belief.model.run_costs(runs, best.controls)
     return Landscape(

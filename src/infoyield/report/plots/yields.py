@@ -15,6 +15,7 @@ from infoyield.commands.plan import Experiment
 from infoyield.display.wording import named
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
+from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.capacity import capacity
 from infoyield.planning.question import Question
 from infoyield.planning.utility import by_relevance, utility_per_row
@@ -44,7 +45,7 @@ class ReplicateCurve:
 
 STEPS = np.array([0.1, 0.2, 0.3, 0.5, 1])
 LEAST_REACH = 10
-CARE = 1 / 16
+ACCURACY = Accuracy(0.08)
 
 
 def curves(question: Question, design: Design, best: Experiment) -> tuple[ReplicateCurve, ...]:
@@ -65,7 +66,7 @@ def curves(question: Question, design: Design, best: Experiment) -> tuple[Replic
 def _curve(
     question: Question, runs: Runs, controls: tuple[str, ...], best: Experiment
 ) -> ReplicateCurve:
-    found = utility_per_row(question, runs, controls, CARE)
+    found = utility_per_row(question, runs, controls, ACCURACY)
     bits, errors = np.array([(estimate.value, estimate.error) for estimate in found]).T
     is_best = (runs.counts == best.replicates) & (controls == best.controls)
     bits[is_best], errors[is_best] = best.bits, best.error
