@@ -1,7 +1,10 @@
-"""A goal that names quantities, as numbers that the estimators can work with.
+"""A goal's quantities, recoded as cells or normal scores for the estimators.
 
-Information does not change when a quantity is relabelled. So quantities with few values become
-one *cell* number, and others become *scores* that are close to standard normal under the belief.
+Mutual information does not change when a quantity is relabelled one to one. So quantities with few
+values become one *cell* number. Others go through the normal-score transform z = Phi^-1(F(q)),
+with F the quantity's distribution function under the belief. F is interpolated between quantiles,
+the tails beyond them grow as a logarithm, and atoms are spread at random over an interval, as in
+the randomised probability integral transform.
 """
 
 import zlib
@@ -31,7 +34,7 @@ ABSENT = -1e301
 def evaluate(
     quantity: DrawFunction, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]
 ) -> Array:
-    """A quantity as floats; a label gets a number of its own."""
+    """A quantity as floats in the `shape` of the draws; a label gets a number of its own."""
     if (found := quantity.at(hypothesis, draws)) is None:
         return np.full(shape, ABSENT)
     values = np.broadcast_to(found, shape)
@@ -104,7 +107,7 @@ def mode_of(quantity: DrawFunction, belief: Belief) -> tuple[float, float]:
     return float(distinct[chances.argmax()]), float(chances.max())
 
 
-def _stand_in(values: Array) -> float:
+def _absent_value(values: Array) -> float:
     """For ABSENT: a number just below all the others, which a scale can reach."""
     present = values[values > ABSENT]
     if not len(present):
@@ -114,7 +117,7 @@ def _stand_in(values: Array) -> float:
 
 
 @dataclass(frozen=True)
-class _Scale:
+class _NormalScores:
     """An increasing map from one quantity to near-normal scores."""
 
     logarithmic: bool
@@ -123,16 +126,16 @@ class _Scale:
     knots: Array
 
     @staticmethod
-    def of(values: Array, weights: Array) -> "_Scale":
+    def of(values: Array, weights: Array) -> "_NormalScores":
         logarithmic = bool(values.min() > 0)
         levels, which = np.unique(np.log(values) if logarithmic else values, return_inverse=True)
         atoms = levels[np.bincount(which, weights) > ATOM]
         gap = float(np.subtract(*np.quantile(levels, [0.75, 0.25]))) or 1.0
-        opened = _Scale(logarithmic, atoms, gap, KNOTS)._opened(values)
-        knots = np.quantile(opened, special.ndtr(KNOTS), weights=weights, method="inverted_cdf")
-        return _Scale(logarithmic, atoms, gap, knots)
+        spread = _NormalScores(logarithmic, atoms, gap, KNOTS)._atoms_spread(values)
+        knots = np.quantile(spread, special.ndtr(KNOTS), weights=weights, method="inverted_cdf")
+        return _NormalScores(logarithmic, atoms, gap, knots)
 
-    def _opened(self, values: Array) -> Array:
+    def _atoms_spread(self, values: Array) -> Array:
         values = np.log(np.maximum(values, 1e-300)) if self.logarithmic else values
         if not len(self.atoms):
             return values
@@ -141,14 +144,14 @@ class _Scale:
         return values + self.gap * (passed + within)
 
     def scores(self, values: Array) -> Array:
-        values, knots = self._opened(values), self.knots
+        values, knots = self._atoms_spread(values), self.knots
         step, tiny = KNOTS[2] - KNOTS[0], 1e-300
         below = np.maximum(knots[0] - values, 0) * step / (knots[2] - knots[0] + tiny)
         above = np.maximum(values - knots[-1], 0) * step / (knots[-1] - knots[-3] + tiny)
         return np.interp(values, knots, KNOTS) + np.log1p(above) - np.log1p(below)
 
 
-def _follows(values: Array, others: Array) -> bool:
+def _is_function_of(values: Array, others: Array) -> bool:
     """Whether a continuous quantity is a function of some others, [quantity, draw], as a ratio is
     of its two parts. A quadratic through nearby draws then fits it all but exactly."""
     from scipy.spatial import KDTree
@@ -165,26 +168,31 @@ def _follows(values: Array, others: Array) -> bool:
     return bool(np.quantile(misses, 0.75) < 1e-3 and np.quantile(misses, 0.98) < 0.1)
 
 
-def _needed(values: Array, weights: Array) -> list[int]:
+def _independent(values: Array, weights: Array) -> list[int]:
     """The quantities, less the continuous ones that earlier ones fix: they have no density."""
     values, kept = values[:, weights > 1e-6 * weights.max()], [0]
     for index, own in enumerate(values[1:], 1):
         continuous = len(np.unique(own)) > max(len(own) / 4, 256)
-        if not (continuous and _follows(own, values[kept])):
+        if not (continuous and _is_function_of(own, values[kept])):
             kept.append(index)
     return kept
 
 
 class Quantities:
-    """`cells` is how many there are, and 0 if some quantity is continuous."""
+    """`functions` leaves out those that the others fix. `cells` is how many joint values there
+    are, and 0 if some quantity is continuous."""
 
     def __init__(self, functions: tuple[DrawFunction, ...], belief: Belief) -> None:
         found = [_believed(quantity, belief) for quantity in functions]
         self._weights = weights = found[0][1]
-        self._stand_ins = {f: _stand_in(own) for f, (own, _) in zip(functions, found, strict=True)}
+        self._absent_values = {
+            f: _absent_value(own) for f, (own, _) in zip(functions, found, strict=True)
+        }
         values = np.array([own for own, _ in found])
-        values = np.where(values == ABSENT, np.array([*self._stand_ins.values()])[:, None], values)
-        needed = _needed(values, weights)
+        values = np.where(
+            values == ABSENT, np.array([*self._absent_values.values()])[:, None], values
+        )
+        needed = _independent(values, weights)
         self.functions, values = tuple(functions[index] for index in needed), values[needed]
         exact = not any(
             s.is_sampled for s, w in zip(belief.strata, belief.weights, strict=True) if w
@@ -196,7 +204,7 @@ class Quantities:
         few = exact or all(len(levels) <= len(weights) / 32 for levels in self._levels)
         self._known = np.unique(self._codes(values)) if few else np.zeros(0)
         self.cells = len(self._known) if exact or len(self._known) <= MOST_CELLS else 0
-        self._scales = [_Scale.of(own, weights) for own in values]
+        self._scales = [_NormalScores.of(own, weights) for own in values]
         self._values = values
 
     def _codes(self, values: Array) -> Array:
@@ -209,10 +217,11 @@ class Quantities:
         """[quantity, *shape]."""
         found = {f: evaluate(f, hypothesis, draws, shape) for f in self.functions}
         return np.nan_to_num(
-            [np.where(v == ABSENT, self._stand_ins[f], v) for f, v in found.items()]
+            [np.where(v == ABSENT, self._absent_values[f], v) for f, v in found.items()]
         )
 
     def cell(self, hypothesis: Hypothesis, draws: Draws, shape: tuple[int, ...]) -> Array:
+        """The number of each draw's cell: [*shape]."""
         codes = self._codes(self.at(hypothesis, draws, shape))
         return np.searchsorted(self._known[:-1], codes)
 

@@ -48,13 +48,15 @@ class BayesianDOptimal:
 
     def change(self, candidate: int, by: int) -> None:
         for part in self._parts:
-            part.precision = part.precision + by * part.curvatures[candidate]
+            part.precision = part.precision + by * part.informations[candidate]
 
     def value(self) -> float:
         return float(sum(part.value(part.precision) for part in self._parts))
 
     def values(self) -> Array:
-        return np.asarray(sum(part.value(part.precision + part.curvatures) for part in self._parts))
+        return np.asarray(
+            sum(part.value(part.precision + part.informations) for part in self._parts)
+        )
 
 
 class _StratumPrecision:
@@ -84,15 +86,15 @@ class _StratumPrecision:
         steps = np.hstack([np.zeros((count, 1)), STEP * root])
         points = np.vstack([sample.points, hidden])[:, None] + steps[..., None]
         draws = stratum.hypothesis.prior.draws(points[:own], stratum.posterior.positions)[0]
-        turn, self._counted = self._goal_last(draws, own, count, len(sample))
+        rotation, self._counted = self._goal_last(draws, own, count, len(sample))
         self._draws = {**draws, **predictive.pin(draws, candidates[:1], points[own:], False)}
         self._weights = question.weights[index] * question.relevance[index] * sample.weights
         self._shape = points.shape[1:]
-        self.curvatures = unit * turn @ self._fisher(candidates) @ turn.swapaxes(1, 2)
+        self.informations = unit * rotation @ self._fisher(candidates) @ rotation.swapaxes(1, 2)
         self.precision = np.tile(np.eye(count), (len(sample), 1, 1))
         if len(pending := question.pending):
             known = np.einsum("e,edij->dij", pending.counts, self._fisher(pending))
-            self.precision += turn @ known @ turn.swapaxes(1, 2)
+            self.precision += rotation @ known @ rotation.swapaxes(1, 2)
 
     def _goal_last(self, draws: Draws, own: int, count: int, size: int) -> tuple[Array, Array]:
         """A rotation for each draw, and which of its new coordinates are the goal's."""
@@ -127,6 +129,8 @@ class _StratumPrecision:
         return found
 
     def value(self, precision: Array) -> Array:
+        """Of `precision` [..., draw, coordinate, coordinate]. The last entries on the diagonal of
+        its Cholesky factor give the determinant of the Schur complement."""
         nudge = 1 + 1e-11 * np.eye(precision.shape[-1])
         roots = np.diagonal(np.linalg.cholesky(precision * nudge), axis1=-2, axis2=-1)
         return (np.log2(roots) * self._counted).sum(axis=-1) @ self._weights
