@@ -17,8 +17,8 @@ def scored(study):
     (stratum,) = study.belief.strata
     posterior = stratum.posterior
     folds = Folds.of(posterior.runs, 0)
-    summit = fit_from(posterior, np.zeros((1, posterior.dimensions)))
-    return folds, *log_score([cross_validate_near(posterior, summit.peaks, folds, 0)], np.ones(1))
+    fit = fit_from(posterior, np.zeros((1, posterior.dimensions)))
+    return folds, *log_score([cross_validate_near(posterior, fit.modes, folds, 0)], np.ones(1))
 
 
 def normal_score(folds, everything, covariance):

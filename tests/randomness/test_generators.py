@@ -2,8 +2,11 @@ from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from infoyield.randomness import LinearCongruential
+from infoyield.randomness.generators import PCG64, STRIDE
 
 
 @pytest.mark.parametrize(
@@ -42,3 +45,14 @@ def test_randu_lies_on_fifteen_planes():
 
 def test_a_wide_state_stays_below_one():
     assert LinearCongruential(1, 2**64 - 1, 2**64, seed=0).random(1)[0] < 1
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=30)
+@given(
+    st.lists(st.integers(0, 2**64 - 1), min_size=1, max_size=6),
+    st.lists(st.integers(1, 3 * STRIDE), min_size=1, max_size=3),
+)
+def test_pcg64_agrees_with_numpys_raw_words(seed, counts):
+    ours, raw = PCG64(seed), np.random.PCG64(seed)
+    for count in counts:
+        assert np.array_equal(ours.random((count,)) * 2**53, raw.random_raw(count) >> 11)

@@ -2,6 +2,5 @@
 
 `story` retells the paper with ordinary study files, and stands apart from the rest. For the rest,
 start with `discovery.discover`, which sets the `robot` to work in a `garden` and fills a
-`notebook`. Those share two vocabularies: `plants`, for what can be seen, and `genes`, for what
-explains it. `accounts` puts an explanation into words.
+`notebook`. They share the terms in `genetics`, and `accounts` puts a theory into words.
 """

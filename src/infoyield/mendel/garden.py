@@ -1,15 +1,8 @@
-"""MERGED
+"""Simulated gardens with hidden genomes. The robot may not import this module.
 
-Simulated gardens with hidden genomes. The robot may not import this package.
-
-Start with `growing.Garden`. `catalogue` plants the named and the random gardens, and `judging` says
-whether a theory has found the truth.
-
-A garden: diploid genomes, crossovers, soil and weather.
-
-The named gardens, each a classic discovery, and random ones.
-
-Does a theory predict every possible cross as the truth does?
+A `Garden` grows diploid plants in soil and weather, with crossovers as a Poisson process along each
+chromosome (Haldane's model). `garden` plants a named one, each a classic discovery, or a random
+one. `agrees` says whether a theory predicts every possible cross as the truth does.
 """
 
 from collections.abc import Mapping
@@ -27,6 +20,18 @@ RUINED = 0.2
 """The share of sowings that the weather ruins."""
 POOR_SOIL = 0.3
 """The share of plants that stand in soil which changes their look."""
+
+LOOKS = {
+    "flower": ("purple", "white", "red", "blue", "yellow"),
+    "seed": ("round", "wrinkled", "dented", "flat", "angular"),
+    "stem": ("tall", "dwarf", "creeping", "twisted", "branched"),
+    "pod": ("green", "golden", "striped", "spotted", "brown"),
+    "leaf": ("broad", "curled"),
+}
+"""Each trait's usual look, then its variants."""
+
+TOLERANCE = 10.0
+"""In cM, for the distance between each two neighbours on the true map."""
 
 
 class Garden:
@@ -77,16 +82,6 @@ class Garden:
         return tuple(looks[trait] for trait in self.traits)
 
 
-LOOKS = {
-    "flower": ("purple", "white", "red", "blue", "yellow"),
-    "seed": ("round", "wrinkled", "dented", "flat", "angular"),
-    "stem": ("tall", "dwarf", "creeping", "twisted", "branched"),
-    "pod": ("green", "golden", "striped", "spotted", "brown"),
-    "leaf": ("broad", "curled"),
-}
-"""Each trait's usual look, then its variants."""
-
-
 @dataclass(frozen=True)
 class _Gene:
     """`lines` has a letter for each line, capital if it has the usual allele. `place` is a
@@ -100,6 +95,8 @@ class _Gene:
 
 
 _WHITE = _Gene("flower", "white", "Aa", (0, 0))
+
+
 _NAMED = {
     "dominance": [_WHITE],
     "incomplete": [replace(_WHITE, incomplete=True)],
@@ -113,6 +110,8 @@ _NAMED = {
     ],
     "soil": [_WHITE],
 }
+
+
 NAMES = tuple(_NAMED)
 
 
@@ -168,10 +167,6 @@ def _planted(genes: list[_Gene], soil: bool, seed: int) -> Garden:
 def _locus(gene: _Gene) -> Locus:
     half = f"half {gene.look}" if gene.incomplete else None
     return Locus(gene.look, half, tuple(int(letter == "a") for letter in gene.lines))
-
-
-TOLERANCE = 10.0
-"""In cM, for the distance between each two neighbours on the true map."""
 
 
 def agrees(theory: Genetics, truth: Genetics) -> bool:

@@ -1,8 +1,7 @@
-"""MERGED
+"""The terms that the garden and the robot share.
 
-All that can be seen in a garden: looks and pedigrees.
-
-The terms in which a garden's truth and the robot's genetic theories are both written.
+Looks and pedigrees are all that can be seen. Loci, pathways and chromosomes explain them: a
+garden's truth and the robot's genetic theories are both written in those.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,6 +16,21 @@ from infoyield.arrays import Array
 
 Looks = tuple[str, ...]
 """A plant's look in each trait."""
+
+CONSTANT = "like its parents"
+MOTHER = "like its mother"
+FATHER = "like its father"
+BLENDING = "blending"
+SOIL = "soil"
+FACTORS = "factors"
+FAMILIES = (CONSTANT, MOTHER, FATHER, BLENDING, SOIL, FACTORS)
+"""The ways in which a trait may come about. Only the last has genes, in a `Pathway`."""
+
+UNSEEN = "?"
+"""A look that no plant has shown yet."""
+
+Form = tuple[tuple[tuple[int, ...], ...], tuple[str, ...]]
+"""All that a pathway predicts: the carriers of each locus, and the look of each genotype."""
 
 
 @dataclass(frozen=True)
@@ -76,22 +90,6 @@ class VisibleGarden(Protocol):
 
 def line_name(line: int) -> str:
     return chr(ord("A") + line)
-
-
-CONSTANT = "like its parents"
-MOTHER = "like its mother"
-FATHER = "like its father"
-BLENDING = "blending"
-SOIL = "soil"
-FACTORS = "factors"
-FAMILIES = (CONSTANT, MOTHER, FATHER, BLENDING, SOIL, FACTORS)
-"""The ways in which a trait may come about. Only the last has genes, in a `Pathway`."""
-
-UNSEEN = "?"
-"""A look that no plant has shown yet."""
-
-Form = tuple[tuple[tuple[int, ...], ...], tuple[str, ...]]
-"""All that a pathway predicts: the carriers of each locus, and the look of each genotype."""
 
 
 @dataclass(frozen=True)

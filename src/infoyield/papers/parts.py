@@ -1,8 +1,6 @@
-"""MERGED
+"""What a reproduction is made of, and the page on which it is set out.
 
-What a reproduction is made of: text, drawings, and computed values beside printed ones.
-
-A paper's sections as one page.
+The parts are text, drawings, and computed values beside printed ones.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +15,14 @@ from infoyield.report.page import page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+KEY = (
+    "A computed value agrees if it rounds to the printed one. A dash means that the paper prints no"
+    " number there. A figure after ± is a standard error. No model was adjusted"
+    " to match a printed value. The charts are drawn afresh, and show no data from the paper."
+)
+_VERDICTS = {True: "agrees", False: "DIFFERS", None: ""}
 
 
 @dataclass(frozen=True)
@@ -76,14 +82,6 @@ def logarithmic(*axes: Any) -> None:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
         axis.set_major_formatter("{x:,g}")
         axis.set_minor_formatter("")
-
-
-KEY = (
-    "A computed value agrees if it rounds to the printed one. A dash means that the paper prints no"
-    " number there. A figure after ± is a standard error. No model was adjusted"
-    " to match a printed value. The charts are drawn afresh, and show no data from the paper."
-)
-_VERDICTS = {True: "agrees", False: "DIFFERS", None: ""}
 
 
 def paper_page(paper: Paper, sections: Sequence[Section]) -> str:

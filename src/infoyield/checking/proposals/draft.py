@@ -190,7 +190,7 @@ class EditedHypothesis:
         model = self.model
         taken = {*self.parameters, *self.lets, *self.nuisances, *model.outcomes}
         taken |= {*model.design.columns, *model.groups, *model.examined, *self._roots()}
-        stem = identifier(wanted)
+        stem = _identifier(wanted)
         return next(name for name in numbered(stem) if name not in taken)
 
 
@@ -211,7 +211,7 @@ class Edit:
         return self.draft.hypothesis()
 
 
-def identifier(words: str) -> str:
+def _identifier(words: str) -> str:
     """Any text, made fit to be a name."""
     name = re.sub(r"[\W²³]+", "_", words)[:60].strip("_")
     return name if is_name(name) else f"_{name}"

@@ -37,28 +37,30 @@ class LaplaceFit:
     """The modes that some ascents reached, the highest first."""
 
     posterior: Posterior
-    peaks: LaplaceModes
+    modes: LaplaceModes
 
     @property
-    def top(self) -> Array:
-        return self.peaks.means[0]
+    def mode(self) -> Array:
+        return self.modes.means[0]
 
     @property
     def log_mass(self) -> float:
         """Laplace's approximation of the evidence."""
-        return float(self.peaks.log_masses[0])
+        return float(self.modes.log_masses[0])
 
     @property
     def start(self) -> StartingValues:
         prior = self.posterior.hypothesis.prior
         owners = np.array(prior.coordinates, dtype=object)
-        scores = {name: self.top[owners == name] for name in prior.coordinates}
+        scores = {name: self.mode[owners == name] for name in prior.coordinates}
         return StartingValues(
             scores, dict(zip(prior.listed, self.posterior.positions, strict=True))
         )
 
     def draws(self) -> dict[str, Array]:
-        return self.posterior.hypothesis.prior.draws(self.top[:, None], self.posterior.positions)[0]
+        return self.posterior.hypothesis.prior.draws(self.mode[:, None], self.posterior.positions)[
+            0
+        ]
 
     def row_terms(self) -> Array:
         predictive = self.posterior.hypothesis.predictive
@@ -66,7 +68,7 @@ class LaplaceFit:
 
 
 def fit_from(posterior: Posterior, starts: Array, steps: int = STEPS) -> LaplaceFit:
-    """From `starts`, [climb, coordinate]. With nothing to climb, the one point is the peak."""
+    """From `starts`, [climb, coordinate]. With nothing to climb, the one point is the mode."""
     if not posterior.dimensions:
         height = posterior.log_density(np.zeros((0, 1)))
         nothing = np.zeros((1, 0))

@@ -172,7 +172,7 @@ def shifted(law: Law, term: Part) -> Law:
 
     def change(family: str, centre: ast.expr) -> ast.expr:
         if family in CHANCES:
-            return fill("expit(z + t)", z=log_odds(centre), t=term)
+            return fill("expit(z + t)", z=_log_odds(centre), t=term)
         if family == "lognormal" or _CENTRES[family][0] == "plain":
             return fill("m + t", m=centre, t=term)
         return fill("m/exp(t)" if family in _RATES else "m*exp(t)", m=centre, t=term)
@@ -185,7 +185,7 @@ def divided(law: Law, divisor: Part) -> Law:
 
     def change(family: str, centre: ast.expr) -> ast.expr:
         if family in CHANCES:
-            return fill("expit(z - log(d))", z=log_odds(centre), d=divisor)
+            return fill("expit(z - log(d))", z=_log_odds(centre), d=divisor)
         if family == "lognormal":
             return fill("m - log(d)", m=centre, d=divisor)
         return fill("m*d" if family in _RATES else "m/d", m=centre, d=divisor)
@@ -212,7 +212,7 @@ def resized(law: Law, change: Callable[[ast.expr], ast.expr]) -> Law:
     return _moved(law, moved)
 
 
-def log_odds(chance: ast.expr) -> ast.expr:
+def _log_odds(chance: ast.expr) -> ast.expr:
     match chance:
         case ast.Call(ast.Name("expit"), [argument]):
             return argument

@@ -94,8 +94,8 @@ class _Screened:
     def promise(self) -> float:
         """The evidence, with half of what it charges for wide priors given back: held-out runs
         charge for a parameter too, but less."""
-        peaks = self.fit.peaks
-        charge = -float(np.log(peaks.widths[0]).sum())
+        modes = self.fit.modes
+        charge = -float(np.log(modes.widths[0]).sum())
         return self.fit.log_mass + charge / 2 - self.naming
 
 
@@ -164,7 +164,7 @@ def _climbed(base: Base, edit: Edit, rows: Runs, seed: int) -> LaplaceFit:
 
 
 def _further(one: _Screened) -> _Screened:
-    return replace(one, fit=fit_from(one.fit.posterior, one.fit.peaks.means[:2]))
+    return replace(one, fit=fit_from(one.fit.posterior, one.fit.modes.means[:2]))
 
 
 def _in_order(found: list[_Screened]) -> list[_Screened]:
@@ -186,14 +186,14 @@ def _rough(found: list[_Screened], runs: Runs) -> list[_Screened]:
     """The best on the rows screened, and the best on all the rows at the values found there."""
 
     def height(one: _Screened) -> float:
-        return float(one.fit.posterior.given(runs).log_density(one.fit.top[:, None])[0])
+        return float(one.fit.posterior.given(runs).log_density(one.fit.mode[:, None])[0])
 
     best = sorted(found, key=height, reverse=True)[: POLISHED // 2]
     return list(dict.fromkeys([*best, *found]))[:POLISHED]
 
 
 def _polished(one: _Screened, runs: Runs) -> _Screened:
-    return replace(one, fit=fit_from(one.fit.posterior.given(runs), one.fit.top[None], 10))
+    return replace(one, fit=fit_from(one.fit.posterior.given(runs), one.fit.mode[None], 10))
 
 
 def _weights(belief: Belief) -> Array:
@@ -224,7 +224,7 @@ def _standing(belief: Belief, folds: Folds) -> tuple[float, float]:
 
 
 def _best_fit(one: _Screened) -> float:
-    return float(one.fit.posterior.evaluate(one.fit.top[:, None])[1][0])
+    return float(one.fit.posterior.evaluate(one.fit.mode[:, None])[1][0])
 
 
 def _distinct(
@@ -253,7 +253,7 @@ def _identity(one: _Screened) -> tuple[str, ...]:
 
 def _fitted(one: _Screened, folds: Folds, seed: int) -> list[HeldOut]:
     """One part for each combination of listed values that holds some of the mass."""
-    posterior, tops = one.fit.posterior, one.fit.peaks.means
+    posterior, tops = one.fit.posterior, one.fit.modes.means
     fits = [
         one.fit
         if (positions == posterior.positions).all()
@@ -262,7 +262,7 @@ def _fitted(one: _Screened, folds: Folds, seed: int) -> list[HeldOut]:
     ]
     most, parts = max(fit.log_mass for fit in fits), []
     for fit in (fit for fit in fits if fit.log_mass > most - 12):
-        parts.append(cross_validate_near(fit.posterior, fit.peaks, folds, seed))
+        parts.append(cross_validate_near(fit.posterior, fit.modes, folds, seed))
     return parts
 
 

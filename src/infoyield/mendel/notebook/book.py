@@ -1,9 +1,4 @@
-"""MERGED
-
-A `Discovery` in full, as the blocks of a page.
-
-Tables of what was sown and what grew.
-"""
+"""A `Discovery` in full, as the blocks of a page, with tables of what was sown and what grew."""
 
 import math
 from collections import Counter
@@ -36,149 +31,6 @@ STRIKING = 3.0
 """The log likelihood ratio at which one bed is worth quoting as the cause of a surprise."""
 
 
-def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
-    """Beds of the same cross are added up. Each trait that varies has a line. Of many stocks,
-    all but the most promising share a row."""
-    promising = sorted((bed for bed in beds if bed.of_stock), key=lambda bed: -bed.bits)
-    stocks = list(dict.fromkeys(bed.cross for bed in promising))
-    minor = stocks[MOST_STOCKS:] if len(stocks) > MOST_STOCKS + 1 else []
-    rows: list[Sequence[str]] = []
-    for cross in dict.fromkeys(bed.cross for bed in beds if bed.cross not in minor):
-        own = [bed for bed in beds if bed.cross == cross]
-        pooled = [
-            sum((Counter(bed.looks[trait]) for bed in own if bed.looks), Counter[str]())
-            for trait in found.varying
-        ]
-        grew = [dict(looks.most_common()) for looks in pooled if looks]
-        ruined = sum(bed.seeds for bed in own if not bed.looks)
-        lost = [f"{ruined:,} lost to the weather" if grew else "ruined by the weather"] * (
-            ruined > 0
-        )
-        columns = [cross], [_why(own, found)], [_seeds(own)], [*map(_counted, grew), *lost]
-        rows += zip_longest(*columns, map(_observed, grew), fillvalue="")
-    if rest := [bed for bed in beds if bed.cross in minor]:
-        came = count(sum(bed.seeds for bed in rest if bed.looks), "plant")
-        rows.append((f"{len(minor)} more stocks selfed", _why(rest, found), _seeds(rest), came, ""))
-    return Table(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
-
-
-def _seeds(beds: Sequence[Bed]) -> str:
-    return f"{sum(bed.seeds for bed in beds):,}" + f" in {len(beds)} beds" * (len(beds) > 1)
-
-
-def _why(beds: Sequence[Bed], found: Discovery) -> str:
-    if found.strategy == "random":
-        return "picked by chance"
-    reasons = [f"to get a parent for {bed.enables}" for bed in beds if bed.enables]
-    reasons += ["to explore" for bed in beds if not bed.enables and not bed.bits]
-    if bits := sorted(bed.bits for bed in beds if bed.bits):
-        span = " to ".join(dict.fromkeys((number(bits[0], 2), number(bits[-1], 2))))
-        reasons.append(f"{span} bits expected" + " a bed" * (len(bits) > 1))
-    return "; ".join(dict.fromkeys(reasons))
-
-
-def _each(looks: Mapping[str, int]) -> list[str]:
-    return [f"{amount:,} {look}" for look, amount in looks.items()]
-
-
-def _counted(looks: Mapping[str, int]) -> str:
-    return f"all {next(iter(looks))}" if len(looks) == 1 else ", ".join(_each(looks))
-
-
-def _observed(looks: Mapping[str, int]) -> str:
-    least = min(filter(None, looks.values()))
-    parts = [f"{amount / least:.1f}".removesuffix(".0") for amount in looks.values()]
-    return ":".join(parts) if parts[1:] else ""
-
-
-def expected_ratio(shares: Sequence[float]) -> str:
-    """In whole numbers if it is one of Mendel's kind, such as 9:3:4. Linkage spoils those."""
-    for whole in (2, 4, 6, 8, 12, 16, 32, 64):
-        if all(abs(share * whole - round(share * whole)) < 1e-9 for share in shares):
-            return ":".join(str(round(share * whole)) for share in shares)
-    return ", ".join(map(percent, shares))
-
-
-def surprise(beds: Sequence[Bed], trait: str) -> str:
-    """What was expected of the bed that fitted worst, and what grew."""
-    grown = [bed for bed in beds if bed.looks and trait in bed.expected]
-    bed = max(grown, key=lambda bed: _misfit(bed, trait), default=None)
-    if not bed or _misfit(bed, trait) < STRIKING:
-        return (
-            f"No one bed stands out, but the fit check doubts its theory of the {trait}. That can"
-            " be a false alarm."
-        )
-    looks, shares = zip(*sorted(bed.expected[trait].items(), key=lambda own: -own[1]), strict=True)
-    hoped = listed([look.replace(UNSEEN, "of a look not yet seen") for look in looks])
-    hoped = f"{hoped} ({expected_ratio(shares)})" if looks[1:] else f"all {hoped}"
-    return f"From {bed.cross} it expected {hoped}, but got {listed(_each(bed.looks[trait]))}."
-
-
-def _misfit(bed: Bed, trait: str) -> float:
-    return sum(
-        amount * math.log(amount / bed.seeds / max(bed.expected[trait].get(look, 0), 1e-9))
-        for look, amount in bed.looks[trait].items()
-    )
-
-
-def totals(found: Discovery) -> Iterator[Block]:
-    large = [total for total in found.totals if _children(total) >= FEWEST_FOR_A_RATIO]
-    rows = [row for total in large for row in _segregating(total, found)]
-    if rows:
-        yield Paragraph(
-            f"Over all seasons, these crosses gave at least {FEWEST_FOR_A_RATIO} children, which"
-            " differed or should have."
-        )
-        yield Table(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
-    mixed = [total for total in large if len(_inherited(total)) > 1]
-    if mixed:
-        yield from _together(max(mixed, key=_children), found)
-
-
-def _segregating(total: Total, found: Discovery) -> Iterator[list[str]]:
-    cross = total.cross
-    for index, trait in enumerate(found.truth.traits):
-        expected = total.expected.get(trait, {})
-        seen = Counter(dict.fromkeys(expected, 0))
-        for kind, amount in total.kinds:
-            seen[kind[index]] += amount
-        if len(seen) > 1:
-            looks = dict(seen.most_common())
-            ratio = expected_ratio([expected.get(look, 0) for look in looks]) if expected else ""
-            counted = _counted(looks).replace(UNSEEN, "of a look not yet seen")
-            yield [cross, counted, _observed(looks), ratio or "no ratio"]
-            cross = ""
-
-
-def _inherited(total: Total) -> list[str]:
-    return [trait for trait, shares in total.expected.items() if len(shares) > 1]
-
-
-def _children(total: Total) -> int:
-    return sum(amount for _, amount in total.kinds)
-
-
-def _together(total: Total, found: Discovery) -> Iterator[Block]:
-    traits, children = _inherited(total), _children(total)
-    kinds: Counter[tuple[str, ...]] = Counter()
-    for kind, amount in total.kinds:
-        looks = dict(zip(found.truth.traits, kind, strict=True))
-        kinds[tuple(looks[trait] for trait in traits)] += amount
-    yield Paragraph(
-        f"Linkage shows in which looks come together. These are the {count(children, 'plant')}"
-        f" from {total.cross} by their {listed(traits)}"
-        + f" (the commonest {MOST_KINDS} kinds)" * (len(kinds) > MOST_KINDS)
-        + ", beside the numbers to expect if each trait went its own way."
-    )
-    rows = []
-    for kind, amount in kinds.most_common(MOST_KINDS):
-        apart = float(children)
-        for trait, look in zip(traits, kind, strict=True):
-            apart *= total.expected[trait].get(look, 0)
-        rows.append([", ".join(kind), f"{amount:,}", f"{apart:,.0f}"])
-    yield Table(["looks", "plants", "if independent"], rows)
-
-
 def book(found: Discovery) -> Iterator[Block]:
     yield verdict(found)
     yield from _opening(found)
@@ -192,7 +44,7 @@ def book(found: Discovery) -> Iterator[Block]:
         yield from _chapter(chapter, found)
     yield Heading("Beliefs over time")
     yield beliefs_chart(found)
-    if counts := list(totals(found)):
+    if counts := list(_totals(found)):
         yield Heading("The counts")
         yield from counts
     yield from _closing(found)
@@ -289,3 +141,146 @@ def _closing(found: Discovery) -> Iterator[Block]:
     yield Paragraph("The garden is simulated. To grow it again:")
     strategy = f" --strategy {found.strategy}" * (found.strategy != "planned")
     yield Verbatim(f"infoyield mendel --garden {found.garden} --seed {found.seed}{strategy}")
+
+
+def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
+    """Beds of the same cross are added up. Each trait that varies has a line. Of many stocks,
+    all but the most promising share a row."""
+    promising = sorted((bed for bed in beds if bed.of_stock), key=lambda bed: -bed.bits)
+    stocks = list(dict.fromkeys(bed.cross for bed in promising))
+    minor = stocks[MOST_STOCKS:] if len(stocks) > MOST_STOCKS + 1 else []
+    rows: list[Sequence[str]] = []
+    for cross in dict.fromkeys(bed.cross for bed in beds if bed.cross not in minor):
+        own = [bed for bed in beds if bed.cross == cross]
+        pooled = [
+            sum((Counter(bed.looks[trait]) for bed in own if bed.looks), Counter[str]())
+            for trait in found.varying
+        ]
+        grew = [dict(looks.most_common()) for looks in pooled if looks]
+        ruined = sum(bed.seeds for bed in own if not bed.looks)
+        lost = [f"{ruined:,} lost to the weather" if grew else "ruined by the weather"] * (
+            ruined > 0
+        )
+        columns = [cross], [_why(own, found)], [_seeds(own)], [*map(_counted, grew), *lost]
+        rows += zip_longest(*columns, map(_observed, grew), fillvalue="")
+    if rest := [bed for bed in beds if bed.cross in minor]:
+        came = count(sum(bed.seeds for bed in rest if bed.looks), "plant")
+        rows.append((f"{len(minor)} more stocks selfed", _why(rest, found), _seeds(rest), came, ""))
+    return Table(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
+
+
+def _seeds(beds: Sequence[Bed]) -> str:
+    return f"{sum(bed.seeds for bed in beds):,}" + f" in {len(beds)} beds" * (len(beds) > 1)
+
+
+def _why(beds: Sequence[Bed], found: Discovery) -> str:
+    if found.strategy == "random":
+        return "picked by chance"
+    reasons = [f"to get a parent for {bed.enables}" for bed in beds if bed.enables]
+    reasons += ["to explore" for bed in beds if not bed.enables and not bed.bits]
+    if bits := sorted(bed.bits for bed in beds if bed.bits):
+        span = " to ".join(dict.fromkeys((number(bits[0], 2), number(bits[-1], 2))))
+        reasons.append(f"{span} bits expected" + " a bed" * (len(bits) > 1))
+    return "; ".join(dict.fromkeys(reasons))
+
+
+def _each(looks: Mapping[str, int]) -> list[str]:
+    return [f"{amount:,} {look}" for look, amount in looks.items()]
+
+
+def _counted(looks: Mapping[str, int]) -> str:
+    return f"all {next(iter(looks))}" if len(looks) == 1 else ", ".join(_each(looks))
+
+
+def _observed(looks: Mapping[str, int]) -> str:
+    least = min(filter(None, looks.values()))
+    parts = [f"{amount / least:.1f}".removesuffix(".0") for amount in looks.values()]
+    return ":".join(parts) if parts[1:] else ""
+
+
+def expected_ratio(shares: Sequence[float]) -> str:
+    """In whole numbers if it is one of Mendel's kind, such as 9:3:4. Linkage spoils those."""
+    for whole in (2, 4, 6, 8, 12, 16, 32, 64):
+        if all(abs(share * whole - round(share * whole)) < 1e-9 for share in shares):
+            return ":".join(str(round(share * whole)) for share in shares)
+    return ", ".join(map(percent, shares))
+
+
+def surprise(beds: Sequence[Bed], trait: str) -> str:
+    """What was expected of the bed that fitted worst, and what grew."""
+    grown = [bed for bed in beds if bed.looks and trait in bed.expected]
+    bed = max(grown, key=lambda bed: _misfit(bed, trait), default=None)
+    if not bed or _misfit(bed, trait) < STRIKING:
+        return (
+            f"No one bed stands out, but the fit check doubts its theory of the {trait}. That can"
+            " be a false alarm."
+        )
+    looks, shares = zip(*sorted(bed.expected[trait].items(), key=lambda own: -own[1]), strict=True)
+    hoped = listed([look.replace(UNSEEN, "of a look not yet seen") for look in looks])
+    hoped = f"{hoped} ({expected_ratio(shares)})" if looks[1:] else f"all {hoped}"
+    return f"From {bed.cross} it expected {hoped}, but got {listed(_each(bed.looks[trait]))}."
+
+
+def _misfit(bed: Bed, trait: str) -> float:
+    return sum(
+        amount * math.log(amount / bed.seeds / max(bed.expected[trait].get(look, 0), 1e-9))
+        for look, amount in bed.looks[trait].items()
+    )
+
+
+def _totals(found: Discovery) -> Iterator[Block]:
+    large = [total for total in found.totals if _children(total) >= FEWEST_FOR_A_RATIO]
+    rows = [row for total in large for row in _segregating(total, found)]
+    if rows:
+        yield Paragraph(
+            f"Over all seasons, these crosses gave at least {FEWEST_FOR_A_RATIO} children, which"
+            " differed or should have."
+        )
+        yield Table(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
+    mixed = [total for total in large if len(_inherited(total)) > 1]
+    if mixed:
+        yield from _together(max(mixed, key=_children), found)
+
+
+def _segregating(total: Total, found: Discovery) -> Iterator[list[str]]:
+    cross = total.cross
+    for index, trait in enumerate(found.truth.traits):
+        expected = total.expected.get(trait, {})
+        seen = Counter(dict.fromkeys(expected, 0))
+        for kind, amount in total.kinds:
+            seen[kind[index]] += amount
+        if len(seen) > 1:
+            looks = dict(seen.most_common())
+            ratio = expected_ratio([expected.get(look, 0) for look in looks]) if expected else ""
+            counted = _counted(looks).replace(UNSEEN, "of a look not yet seen")
+            yield [cross, counted, _observed(looks), ratio or "no ratio"]
+            cross = ""
+
+
+def _inherited(total: Total) -> list[str]:
+    return [trait for trait, shares in total.expected.items() if len(shares) > 1]
+
+
+def _children(total: Total) -> int:
+    return sum(amount for _, amount in total.kinds)
+
+
+def _together(total: Total, found: Discovery) -> Iterator[Block]:
+    traits, children = _inherited(total), _children(total)
+    kinds: Counter[tuple[str, ...]] = Counter()
+    for kind, amount in total.kinds:
+        looks = dict(zip(found.truth.traits, kind, strict=True))
+        kinds[tuple(looks[trait] for trait in traits)] += amount
+    yield Paragraph(
+        f"Linkage shows in which looks come together. These are the {count(children, 'plant')}"
+        f" from {total.cross} by their {listed(traits)}"
+        + f" (the commonest {MOST_KINDS} kinds)" * (len(kinds) > MOST_KINDS)
+        + ", beside the numbers to expect if each trait went its own way."
+    )
+    rows = []
+    for kind, amount in kinds.most_common(MOST_KINDS):
+        apart = float(children)
+        for trait, look in zip(traits, kind, strict=True):
+            apart *= total.expected[trait].get(look, 0)
+        rows.append([", ".join(kind), f"{amount:,}", f"{apart:,.0f}"])
+    yield Table(["looks", "plants", "if independent"], rows)

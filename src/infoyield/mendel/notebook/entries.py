@@ -1,12 +1,7 @@
-"""MERGED
+"""What is written down in a garden, and that told in brief.
 
-What is written down in a garden. These are the fields of `infoyield mendel --json`.
-
-What happened to the robot's theory from one season to the next, in words.
-
-How it ended, and the last theory beside the truth.
-
-A `Discovery` in brief: the verdict, the turning points, and the theory beside the truth.
+The fields of `Discovery` are those of `infoyield mendel --json`. Its words are the verdict, the
+seasons in which the robot's theory turned, and the last theory beside the truth.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +17,10 @@ from infoyield.mendel.robot.working import Strategy
 from infoyield.words import count, listed, percent
 
 Stop = Literal["sure", "out of plants", "out of crosses"]
+
+CENTIMORGAN = "Loci 1 cM (centimorgan) apart are separated in about one egg or pollen grain in 100."
+
+MOST_EVENTS = 6
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Discovery(Result):
         return [trait for trait, looks in columns if len(set(looks)) > 1]
 
     def describe(self) -> Iterator[Block]:
-        return describe_discovery(self)
+        return _describe_discovery(self)
 
 
 @dataclass(frozen=True)
@@ -179,9 +178,6 @@ def mapped(theory: Account) -> str:
     return f"On one chromosome: {'; on another: '.join(groups)}.{rest}"
 
 
-CENTIMORGAN = "Loci 1 cM (centimorgan) apart are separated in about one egg or pollen grain in 100."
-
-
 def verdict(found: Discovery) -> Paragraph:
     after = f"After {count(found.plants, 'plant')} in {count(found.seasons, 'season')}"
     sure = f"{percent(found.pages[-1].confidence)} sure"
@@ -236,10 +232,7 @@ def whose(found: Discovery) -> str:
     return "theory" if found.declared else "best guess"
 
 
-MOST_EVENTS = 6
-
-
-def describe_discovery(found: Discovery) -> Iterator[Block]:
+def _describe_discovery(found: Discovery) -> Iterator[Block]:
     yield verdict(found)
     lines = (
         f"{line} ({', '.join(looks[trait] for trait in found.varying or looks)})"

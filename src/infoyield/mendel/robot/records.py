@@ -1,10 +1,9 @@
-"""MERGED
+"""What the robot has seen, and its likelihood under each idea, on each map of the loci.
 
-What the robot has seen, and how probable its ideas make that.
-
-Progeny tests: selfing the children of hybrids, whose own genotypes are uncertain.
-
-Each plant gives one seed. Given their parents' cross and looks, the seedlings are independent.
+The likelihood is a sum over the gametes of both parents. `Records` has the crosses of lines and of
+their hybrids, whose genotypes an idea fixes. `Progeny` has the progeny tests, which self children
+of hybrids, and so sums over those plants' genotypes too. Each such plant gives one seed, so given
+their parents' cross and looks the seedlings are independent.
 """
 
 from collections import Counter
@@ -109,10 +108,10 @@ def _on_maps(pathways: list[Pathway], tally: Tally) -> Array:
         fits = np.where(pathway.table.ravel() == looks[:, None], 1, SLIP).astype("f4")
         joint = outer(joint, fits[rows, genotypes(pathway, tally.lines)], np.multiply)
     pairs = maps(sum(len(pathway.loci) for pathway in pathways)).pairs
-    return np.log(pairs @ folded(joint)) @ tally.counts
+    return np.log(pairs @ _folded(joint)) @ tally.counts
 
 
-def folded(values: Array) -> Array:
+def _folded(values: Array) -> Array:
     """From [row, pattern, pattern] to [pair of patterns, row], with mirror images added up."""
     half = values.shape[1] // 2
     values = (values + values[:, ::-1])[:, :half]
@@ -164,7 +163,7 @@ class SelfedSeed:
         fits = table[np.ix_(eggs, pollen)] == numbers.get(tuple(parent.looks[t] for t in pathways))
         pairs = np.minimum.outer(eggs, pollen) * len(every) + np.maximum.outer(eggs, pollen)
         states = np.unique(pairs[fits])
-        self._priors = folded((pairs == states[:, None, None]).astype("f4"))
+        self._priors = _folded((pairs == states[:, None, None]).astype("f4"))
         strands = _gametes(states[:, None] // len(every), states[:, None] % len(every), every)
         self._results = table[strands[:, :, None], strands[:, None, :]]
 
@@ -175,7 +174,7 @@ class SelfedSeed:
         if not len(self._results):
             return np.zeros((len(pairs), len(results)))
         found = (self._results[:, None] == results[:, None, None]).astype("f4")
-        given = pairs @ folded(found.reshape(-1, *found.shape[2:]))
+        given = pairs @ _folded(found.reshape(-1, *found.shape[2:]))
         weights = pairs @ self._priors
         joint = np.einsum("ms,msr->mr", weights, given.reshape(len(pairs), -1, len(results)))
         return joint / weights.sum(axis=1, keepdims=True)

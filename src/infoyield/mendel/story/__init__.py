@@ -1,8 +1,8 @@
 """Harper and Lee's RoboMendel story, with every yield computed from the example's studies.
 
 Start with `telling.tell`. At each step it scores the crosses with the `studies`, grows the best in
-`sowing`, and sets the yields beside those `printed` in the paper. `figures` has the paper's curves,
-and `describing` turns a story into a report.
+`sowing`, and sets the yields beside those `printed` in the paper. `studies` has the paper's curves
+too.
 """
 
 from infoyield.mendel.story.printed import Printed, YieldTable, tables

@@ -1,8 +1,6 @@
-"""MERGED
+"""The example's study files, opened with the weights that the story has reached.
 
-The example's study files, opened with the weights that the story has reached.
-
-The paper's curves and side calculations, from the example's study files.
+From them come the yield of each cross, and the paper's curves and side calculations.
 """
 
 import tomllib
@@ -52,6 +50,12 @@ CLAIMS = {
     "more_traits": "more traits lie hidden",
 }
 
+USUAL, UNUSUAL = 10.0, 0.0
+"""The mean readings of a usual look, such as purple, and of a variant. Both have an sd of 1."""
+SEEDS = 30
+"""Of one cross, in the paper's wrong turns."""
+_TENTHS = tuple(tenths / 10 for tenths in range(11))
+
 
 @dataclass(frozen=True)
 class Worth:
@@ -62,13 +66,13 @@ class Worth:
     claim: str
 
 
-def folder(name: str) -> Path:
+def _folder(name: str) -> Path:
     return SHIPPED / "robomendel" / ("" if name == "transmission" else name)
 
 
 def read(name: str, **parameters: float) -> dict[str, Any]:
     """A study file's keys, with new values for those of `parameters` that it has."""
-    keys = tomllib.loads((folder(name) / "study.toml").read_text(encoding="utf-8"))
+    keys = tomllib.loads((_folder(name) / "study.toml").read_text(encoding="utf-8"))
     for parameter in parameters.keys() & keys.get("parameters", {}).keys():
         keys["parameters"][parameter] = parameters[parameter]
     return keys
@@ -85,9 +89,9 @@ def weighted(claim: str, beliefs: Beliefs, **parameters: float) -> dict[str, Any
     return keys
 
 
-def scored(claim: str, beliefs: Beliefs, **parameters: float) -> tuple[PlanScore, ...]:
+def _scored(claim: str, beliefs: Beliefs, **parameters: float) -> tuple[PlanScore, ...]:
     """The paper's crosses that test the claim."""
-    return Study(**weighted(claim, beliefs, **parameters)).score(folder(claim) / "plans.csv").plans
+    return Study(**weighted(claim, beliefs, **parameters)).score(_folder(claim) / "plans.csv").plans
 
 
 def worths(beliefs: Beliefs, *, hybrids: bool) -> dict[str, Worth]:
@@ -97,7 +101,7 @@ def worths(beliefs: Beliefs, *, hybrids: bool) -> dict[str, Worth]:
     """
     parts: dict[str, list[Worth]] = {cross: [] for cross in CROSSES}
     for claim in CLAIMS:
-        for plan in scored(claim, beliefs):
+        for plan in _scored(claim, beliefs):
             parts[plan.plan].append(Worth(plan.bits, plan.error, claim))
     return {
         cross: Worth(
@@ -112,14 +116,7 @@ def worths(beliefs: Beliefs, *, hybrids: bool) -> dict[str, Worth]:
 
 def with_weather(beliefs: Beliefs) -> dict[str, float]:
     """The yield of the cross that Figure 2 is about, in that figure's weather."""
-    return {plan.plan: plan.bits for plan in scored("same_species", beliefs, ruined=WEATHER)}
-
-
-USUAL, UNUSUAL = 10.0, 0.0
-"""The mean readings of a usual look, such as purple, and of a variant. Both have an sd of 1."""
-SEEDS = 30
-"""Of one cross, in the paper's wrong turns."""
-_TENTHS = tuple(tenths / 10 for tenths in range(11))
+    return {plan.plan: plan.bits for plan in _scored("same_species", beliefs, ruined=WEATHER)}
 
 
 @dataclass(frozen=True)
@@ -203,7 +200,7 @@ def new_trait() -> NewTrait:
         expected = flat + (1 - PROPOSED) * _normal(mean + offsets - USUAL)
         return float(np.average(np.log2(_normal(offsets) / expected), weights=weights))
 
-    (plan,) = scored("more_traits", {**START, "more_traits": PROPOSED})
+    (plan,) = _scored("more_traits", {**START, "more_traits": PROPOSED})
     trait = divergence(UNUSUAL)
     return NewTrait(trait, PROPOSED * trait, divergence(USUAL), plan.bits, plan.error)
 
@@ -214,7 +211,7 @@ def _normal(offsets: Array) -> Array:
 
 def dilution(generations: int = 10) -> Dilution:
     """Each generation shares a plant's purple among its seeds."""
-    (plan,) = scored("undilutable", {**START, "undilutable": PROPOSED})
+    (plan,) = _scored("undilutable", {**START, "undilutable": PROPOSED})
     return Dilution(tuple(float(SEEDS**n) for n in range(1, generations + 1)), plan.bits)
 
 

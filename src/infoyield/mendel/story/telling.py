@@ -1,9 +1,4 @@
-"""MERGED
-
-The story: score every cross, grow the best, revise the weights as the paper does, repeat.
-
-The story as a report.
-"""
+"""The story: score every cross, grow the best, revise the weights as the paper does, repeat."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -99,7 +94,7 @@ class Story(Result):
     notes: tuple[str, ...]
 
     def describe(self) -> Iterator[Block]:
-        return describe_story(self)
+        return _describe_story(self)
 
 
 def tell(path: Path, *, seed: int = 0) -> Story:
@@ -172,7 +167,7 @@ def _revised(step: Step) -> Beliefs:
     return beliefs | ({step.proposed: PROPOSED} if step.proposed else {})
 
 
-def describe_story(story: Story) -> Iterator[Block]:
+def _describe_story(story: Story) -> Iterator[Block]:
     yield Paragraph(
         'A robot knows only "like father, like son". Among purple pea plants (Pu) it finds a white'
         " one (Wh); their child will be Hy. Each season it grows the cross with the highest yield."

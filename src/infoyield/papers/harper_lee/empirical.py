@@ -1,8 +1,7 @@
-"""MERGED
+"""The paper's empirical measures.
 
-Figure 1: one white flower, a white plant, a better model, and what that leaves unexplained.
-
-The paper's two claims of convergence, which it argues and does not illustrate.
+Figure 1 has one white flower, a white plant, a better model, and what that leaves unexplained. Then
+come the two claims of convergence, which the paper argues and does not illustrate.
 """
 
 from collections.abc import Callable, Iterator
@@ -38,18 +37,12 @@ _ONE_FLOWER = (
 )
 _ONE_BOUND = "Each is a lower bound from its own sample. Ours is one-sided, at 95% confidence."
 
-
-def mixture(colour: Array) -> Array:
-    """The natural-log density of the model that allows white flowers."""
-    return np.logaddexp(
-        np.log1p(-WHITE_SHARE) + PURPLE.logpdf(colour), np.log(WHITE_SHARE) + WHITE.logpdf(colour)
-    )
-
-
-def limit(truth: Callable[[Array], Array], model: Callable[[Array], Array]) -> float:
-    """What Ip tends to: the divergence of two log densities, on a fine grid of colours."""
-    colours = np.linspace(-10, 20, 601)
-    return divergence(special.softmax(truth(colours)), special.softmax(model(colours)))
+SIZES = np.array([30, 100, 300, 1000, 3000, 10_000, 30_000])
+CASES = np.array([1, 3, 10, *SIZES])
+HISTORIES = 20
+FREQUENCIES = np.array([0.7, 0.2, 0.1])
+LIKELIHOOD = np.array([[1, 0], [0.5, 0.5], [0, 1]])
+"""Of a purple and a white child, from a white plant crossed with a purple, a hybrid or a white."""
 
 
 def white_flowers() -> Iterator[Section]:
@@ -61,16 +54,16 @@ def white_flowers() -> Iterator[Section]:
     fresh = np.where(plant <= WHITE_PLANTS, *(c.rvs(len(plant), rng) for c in (WHITE, PURPLE)))
 
     calm, alerted, sure = (potential_information(s, PURPLE) for s in (field, with_one, white_plant))
-    gained = empirical_information(fresh, mixture, PURPLE).by(plant)[1]
-    left = potential_information(fresh, mixture).by(plant)
-    at_first, at_last = limit(WHITE.logpdf, PURPLE.logpdf), limit(WHITE.logpdf, mixture)
+    gained = empirical_information(fresh, _mixture, PURPLE).by(plant)[1]
+    left = potential_information(fresh, _mixture).by(plant)
+    at_first, at_last = _limit(WHITE.logpdf, PURPLE.logpdf), _limit(WHITE.logpdf, _mixture)
 
     def draw(figure: Any) -> None:
         a, b, c, d = figure.subplots(2, 2).flat
         a.plot(with_one[-300:], alerted.terms[-300:], ".")
         a.set(title="A. One white flower", xlabel="colour", ylabel="Ip of each flower, bits")
         _fit(b, "B. Its plant, and the purple model", white_plant, PURPLE.logpdf)
-        _fit(c, "C. New flowers, and the mixture", fresh, mixture)
+        _fit(c, "C. New flowers, and the mixture", fresh, _mixture)
         values, errors = zip(*((own.value, own.error) for own in left.values()), strict=True)
         d.bar(list(left), values, yerr=errors)
         d.set(title="D. What the mixture leaves", xlabel="plant", ylabel="Ip, bits")
@@ -112,6 +105,24 @@ def white_flowers() -> Iterator[Section]:
     yield Section("Figure 1", "the white flowers", parts)
 
 
+def limits() -> Iterator[Section]:
+    yield _growing_sample()
+    yield _learnt_weights()
+
+
+def _mixture(colour: Array) -> Array:
+    """The natural-log density of the model that allows white flowers."""
+    return np.logaddexp(
+        np.log1p(-WHITE_SHARE) + PURPLE.logpdf(colour), np.log(WHITE_SHARE) + WHITE.logpdf(colour)
+    )
+
+
+def _limit(truth: Callable[[Array], Array], model: Callable[[Array], Array]) -> float:
+    """What Ip tends to: the divergence of two log densities, on a fine grid of colours."""
+    colours = np.linspace(-10, 20, 601)
+    return divergence(special.softmax(truth(colours)), special.softmax(model(colours)))
+
+
 def _bound(exact: float) -> str:
     return (
         "By darwin's tutorial the printed figure is a lower bound from one sample, so it should"
@@ -128,31 +139,18 @@ def _fit(axes: Any, title: str, sample: Array, model: Callable[[Array], Array]) 
     axes.legend(loc="upper center", ncols=2, borderaxespad=0)
 
 
-SIZES = np.array([30, 100, 300, 1000, 3000, 10_000, 30_000])
-CASES = np.array([1, 3, 10, *SIZES])
-HISTORIES = 20
-FREQUENCIES = np.array([0.7, 0.2, 0.1])
-LIKELIHOOD = np.array([[1, 0], [0.5, 0.5], [0, 1]])
-"""Of a purple and a white child, from a white plant crossed with a purple, a hybrid or a white."""
-
-
-def limits() -> Iterator[Section]:
-    yield _growing_sample()
-    yield _learnt_weights()
-
-
 def _growing_sample() -> Section:
     rng = stream(0, "growing sample")
     white = rng.random(SIZES[-1]) < WHITE_SHARE
     field = np.where(white, WHITE.rvs(len(white), rng), PURPLE.rvs(len(white), rng))
-    gain = limit(mixture, PURPLE.logpdf)
+    gain = _limit(_mixture, PURPLE.logpdf)
     curves = {
         "Ie of the mixture": (
-            [empirical_information(field[:n], mixture, PURPLE) for n in SIZES],
+            [empirical_information(field[:n], _mixture, PURPLE) for n in SIZES],
             gain,
         ),
         "Ip of the purple model": ([potential_information(field[:n], PURPLE) for n in SIZES], gain),
-        "Ip of the mixture": ([potential_information(field[:n], mixture) for n in SIZES], 0.0),
+        "Ip of the mixture": ([potential_information(field[:n], _mixture) for n in SIZES], 0.0),
     }
 
     def draw(figure: Any) -> None:

@@ -1,10 +1,8 @@
-"""MERGED
+"""The paper's expected yields, computed by `mendel.story`.
 
-Figures 2 to 4: what replicates and a control add to an experiment.
-
-Tables 1 to 5, and the two other paths: what each cross is worth as the beliefs change.
-
-Section 3.2.7: what a new trait is worth, and how many plants to self in search of one.
+- Figures 2 to 4: what replicates and a control add to an experiment.
+- Tables 1 to 5, and the two other paths: what each cross is worth as the beliefs change.
+- Section 3.2.7: what a new trait is worth, and how many plants to self in search of one.
 """
 
 from collections.abc import Iterator

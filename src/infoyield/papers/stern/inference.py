@@ -1,8 +1,7 @@
-"""MERGED
+"""Maximum entropy, and what posteriors tend to.
 
-Section 4.4: Bregman's algorithm converging on the distribution with the most entropy.
-
-Sections 4.5 and 4.6: posteriors forget their priors, and settle even under a wrong model.
+- Section 4.4: Bregman's algorithm converging on the distribution with the most entropy.
+- Sections 4.5 and 4.6: posteriors forget their priors, and settle even under a wrong model.
 """
 
 from collections.abc import Iterator

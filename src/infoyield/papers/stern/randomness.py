@@ -1,10 +1,8 @@
-"""MERGED
+"""Pseudo-random, quasi-random and seemingly random numbers.
 
-Sections 3.1 and 3.2: a generator's planes, the van der Corput table, and Figure 1.
-
-Section 3.2: how fast the error of an integral falls, and where even points stop helping.
-
-Figure 2: entropy against alternation, beside what people take for random.
+- Sections 3.1 and 3.2: a generator's planes, the van der Corput table, and Figure 1.
+- Section 3.2: how fast the error of an integral falls, and where even points stop helping.
+- Figure 2: entropy against alternation, beside what people take for random.
 """
 
 import math
