@@ -6,7 +6,7 @@ from typing import Literal
 
 from infoyield.model.runs import Setting
 
-Verdict = Literal["ok", "misfit", "no_data"]
+Verdict = Literal["ok", "misfit", "no_data", "unchecked"]
 MisfitKind = Literal["shift", "spread", "shape", "outliers", "group", "curve", "drift", "prior"]
 
 

@@ -29,7 +29,7 @@ MOST_REFITTED = 12
 
 def check(belief: Belief) -> tuple[Fit, QuantileResiduals | None]:
     """The verdict, and the residuals that it rests on. Those are None if there are no runs to
-    check, or every hypothesis is refuted."""
+    check, no distributions to check them by, or every hypothesis is refuted."""
     if belief.is_refuted:
         reason = "No hypothesis fits: each one forbids some result that you saw."
         fit = Fit("misfit", reason, belief.runs.total, blame="formula", surprises=forbidden(belief))
@@ -37,6 +37,9 @@ def check(belief: Belief) -> tuple[Fit, QuantileResiduals | None]:
     if not belief.judging.total:
         since = " since the newest hypothesis entered" if belief.runs.total else ""
         return Fit("no_data", f"There are no results to check{since}."), None
+    if bare := [h.name for h in belief.model.hypotheses if not h.predictive.has_distributions]:
+        reason = f"The fit is not checked: no distributions of outcomes come from {listed(bare)}."
+        return Fit("unchecked", reason), None
     against = e_value(belief)
     found = against.residuals
     runs, ranked = found.runs.total, surprises(found)

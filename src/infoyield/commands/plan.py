@@ -376,6 +376,8 @@ def _advice(plan: Plan) -> Iterator[Block]:
             yield Paragraph("What follows assumes hypotheses that do not fit these results.")
         return
     verdict = VERDICTS.get(plan.advice, "")
+    if plan.fit.verdict == "unchecked":
+        yield Paragraph(plan.fit.reason)
     if plan.fit.repeat is not None:
         yield from describe_fit(plan.fit)
         verdict = verdict and f"Apart from that, {verdict.lower()}"

@@ -146,7 +146,7 @@ def _weighing(state: State) -> Iterator[str]:
 def _checking(state: State) -> Iterator[str]:
     if state.belief.is_refuted:
         yield "Every hypothesis was refuted, since each gave some result a probability of zero."
-    elif state.fit.verdict != "no_data":
+    elif state.fit.verdict in ("ok", "misfit"):
         verdict = "no misfit" if state.fit.verdict == "ok" else "that no hypothesis fits"
         yield (
             "Goodness of fit was tested on quantile residuals, by a weighted average of Bayes"

@@ -137,6 +137,8 @@ def plot_residuals(source: Source) -> Plot | str:
     if not source.residuals:
         if source.status.fit.verdict == "no_data":
             return "Residuals will be drawn here once there are results to check."
+        if source.status.fit.verdict == "unchecked":
+            return "There are no residuals, since the fit is not checked."
         return "With every hypothesis ruled out, there is no prediction to take residuals from."
     panels = [
         Panel(f"Residuals of {one.outcome} by {axis.name}", partial(_draw, one, axis, x), 2.3)
