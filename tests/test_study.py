@@ -9,6 +9,7 @@ import pytest
 
 from infoyield import Study
 from infoyield.caching import once
+from infoyield.checking.verdict import check
 from infoyield.commands import state
 
 THREADS = 6
@@ -82,12 +83,12 @@ def test_runs_recorded_at_the_same_time_are_all_seen_afterwards(calls, tmp_path,
 
 def test_an_answer_under_way_keeps_the_runs_that_it_started_with(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    study, check = Study(**KEYS, data=DATA), state.check
+    study, usual = Study(**KEYS, data=DATA), check
 
     def interrupted(belief):
-        monkeypatch.setattr(state, "check", check)
+        monkeypatch.setattr(state, "check", usual)
         study.record(x=1, y=0.5)
-        return check(belief)
+        return usual(belief)
 
     monkeypatch.setattr(state, "check", interrupted)
     report = study.report()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from infoyield.cli.mendel import GARDENS
+from infoyield.cli.papers import GARDENS
 from infoyield.mendel import discovery
 from infoyield.mendel.garden import NAMES
 

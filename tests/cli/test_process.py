@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import infoyield
-from infoyield.cli import progress_bar
+from infoyield.cli import output
 from infoyield.progress import steps
 
 COMMAND = [sys.executable, "-m", "infoyield"]
@@ -75,7 +75,7 @@ def test_progress_shows_only_for_long_work_on_a_terminal(monkeypatch, terminal, 
     stream.isatty = lambda: terminal
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(progress_bar, "PATIENCE_SECONDS", patience)
-    with progress_bar.progress_bar():
+    monkeypatch.setattr(output, "PATIENCE_SECONDS", patience)
+    with output.progress_bar():
         list(steps("Weighing [bold]", "abc"))
     assert "Weighing [bold]" in stream.getvalue() if shown else stream.getvalue() == ""

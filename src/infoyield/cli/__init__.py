@@ -1,6 +1,9 @@
-"""The `infoyield` command: one file for each subcommand, which parses, calls and prints.
+"""The `infoyield` command. Each subcommand parses, calls and prints, and does no work of its own.
 
-Whatever needs NumPy, pydantic or rich is imported inside a command, to keep `--help` quick.
+Start with `study`, which has those that put a question to a study. `new` starts one, `chance` has
+audits and allocations, and `papers` the garden and the reproductions. They share `options` and
+`output`. Whatever needs NumPy, pydantic or rich is imported inside a command, to keep `--help`
+quick.
 """
 
 import errno
@@ -14,22 +17,21 @@ from typing import Annotated
 import typer
 
 import infoyield
-from infoyield.cli.allocate import allocate
-from infoyield.cli.claim import judge_claim
-from infoyield.cli.curve import curve
-from infoyield.cli.mendel import mendel
-from infoyield.cli.new import new
-from infoyield.cli.plan import plan
-from infoyield.cli.predict import predict
-from infoyield.cli.propose import propose
-from infoyield.cli.randomness import randomness
-from infoyield.cli.record import record
-from infoyield.cli.report import report
-from infoyield.cli.reproduce import reproduce
-from infoyield.cli.schema import schema
-from infoyield.cli.score import score
-from infoyield.cli.simulate import simulate
-from infoyield.cli.status import status
+from infoyield.cli.chance import allocate, randomness
+from infoyield.cli.new import new, schema
+from infoyield.cli.papers import mendel, reproduce
+from infoyield.cli.study import (
+    curve,
+    judge_claim,
+    plan,
+    predict,
+    propose,
+    record,
+    report,
+    score,
+    simulate,
+    status,
+)
 from infoyield.display.wording import printable
 from infoyield.errors import InputError
 
@@ -43,12 +45,8 @@ app = typer.Typer(
 for command in (new, status, plan, score, curve, predict, propose, randomness, allocate):
     app.command()(command)
 app.command("test")(judge_claim)
-app.command()(record)
-app.command()(simulate)
-app.command()(report)
-app.command()(schema)
-app.command()(mendel)
-app.command()(reproduce)
+for further in (record, simulate, report, schema, mendel, reproduce):
+    app.command()(further)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""`infoyield new`."""
+"""`infoyield new` and `infoyield schema`: help with writing a study file."""
 
 import textwrap
 from pathlib import Path
@@ -111,3 +111,10 @@ def _indented(remark: str) -> list[str]:
     return textwrap.wrap(
         remark, 80, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
     )
+
+
+def schema() -> None:
+    """Print the JSON Schema of the study file, for completion in editors."""
+    from infoyield.spec.schema import json_schema
+
+    typer.echo(json_schema(), nl=False)

@@ -52,6 +52,11 @@ Pairs = Annotated[
     typer.Argument(metavar="NAME=VALUE...", help="A value for each factor, as in dose=5."),
 ]
 
+Values = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME=VALUE...", help="The settings and results, as in dose=5 dead=3."),
+]
+
 
 def read_pairs(words: list[str] | None) -> dict[str, str]:
     """Split each NAME=VALUE. The study gives the two halves their meaning."""

@@ -1,13 +1,39 @@
-"""An audit of a sequence: the verdict, what was found, the tests and the measures."""
+"""`randomness`: whether the sequence in a file looks random, and if not, why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.result import Result
 from infoyield.display.wording import number
+from infoyield.errors import Mistakes
+from infoyield.randomness import audit
 from infoyield.randomness.auditing import Audit
+from infoyield.streams import stream
+from infoyield.tables.sequences import read_sequence
 from infoyield.words import listed
+
+
+@dataclass(frozen=True)
+class FileAudit(Audit, Result):
+    """The audit of a file. `notes` say how the file was read."""
+
+    title: str
+    notes: tuple[str, ...]
+
+    def describe(self) -> Iterator[Block]:
+        return _describe(self)
+
+
+def audit_file(file: Path, column: str | None, alphabet: str | None, seed: int) -> FileAudit:
+    read = read_sequence(file, column, alphabet)
+    mistakes = Mistakes()
+    with mistakes.at(str(file)):
+        found = audit(read.symbols, alphabet=read.alphabet, rng=stream(seed, "audit"))
+    mistakes.raise_any()
+    return FileAudit(**vars(found), title="", notes=read.notes)
+
 
 MOST_LISTED = 10
 _LOOKS_FOR = {
@@ -20,17 +46,6 @@ _LOOKS_FOR = {
     "H2": "a memory of the last symbol",
     **{f"H{order}": f"a memory of the last {order - 1} symbols" for order in range(3, 7)},
 }
-
-
-@dataclass(frozen=True)
-class FileAudit(Audit, Result):
-    """The audit of a file. `notes` say how the file was read."""
-
-    title: str
-    notes: tuple[str, ...]
-
-    def describe(self) -> Iterator[Block]:
-        return _describe(self)
 
 
 def _describe(audit: FileAudit) -> Iterator[Block]:

@@ -1,19 +1,37 @@
-"""A progress bar on stderr: only on a terminal, and only once the work has proved long."""
+"""What a command prints: its answer on stdout, and its progress on stderr."""
 
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
 
 from infoyield.display.wording import printable
 from infoyield.progress import listening
+
+if TYPE_CHECKING:
+    from infoyield.display.result import Result
+
+
+def deliver(result: "Result", *, as_json: bool) -> None:
+    from infoyield.display.render import show
+
+    if as_json:
+        typer.echo(result.to_json())
+        for note in result.notes:
+            typer.echo(f"Note: {printable(note)}", err=True)
+    else:
+        show(result.blocks())
+
 
 PATIENCE_SECONDS = 1.0
 
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """Show the steps that the block announces, and clear the bar when it ends."""
+    """Show the steps that the block announces: only on a terminal, and once they prove long."""
     if not sys.stderr.isatty():
         yield
         return

@@ -1,4 +1,4 @@
-"""`infoyield allocate`."""
+"""`infoyield randomness` and `infoyield allocate`, which need a table but no study."""
 
 import csv
 from pathlib import Path
@@ -6,9 +6,34 @@ from typing import Annotated, Any
 
 import typer
 
-from infoyield.cli.answer import deliver
 from infoyield.cli.options import AsJson
+from infoyield.cli.output import deliver, progress_bar
 from infoyield.errors import refuse
+
+
+def randomness(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A typed sequence, or a table that holds one.")
+    ],
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The heading of the sequence's column.")
+    ] = None,
+    alphabet: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SYMBOLS",
+            help="Every possible symbol, as in 123456 or heads,tails. Default: those in the file.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="The seed of the simulated sequences.")
+    ] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a sequence looks random, and if not, why."""
+    from infoyield.commands.audit import audit_file
+
+    deliver(audit_file(file, column, alphabet, seed), as_json=as_json)
 
 
 def _option(metavar: str, text: str, *flags: str) -> Any:
@@ -43,7 +68,6 @@ def allocate(
     as_json: AsJson = False,
 ) -> None:
     """Assign subjects to arms at random, or test their outcomes."""
-    from infoyield.cli.progress_bar import progress_bar
     from infoyield.commands.allocate import allocate_table, compare_arms
 
     if test is not None:

@@ -1,4 +1,4 @@
-"""`infoyield mendel`."""
+"""`infoyield mendel` and `infoyield reproduce`: the two papers behind the product."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from infoyield.cli.options import AsJson
+from infoyield.cli.output import deliver, progress_bar
 from infoyield.display.wording import printable
 from infoyield.errors import Mistakes, suggest
 
 if TYPE_CHECKING:
     from infoyield.display.result import Result
+
 
 GARDENS = (
     "dominance",
@@ -53,8 +55,6 @@ def mendel(
     as_json: AsJson = False,
 ) -> None:
     """Watch a robot discover genetics in a simulated garden."""
-    from infoyield.cli.answer import deliver
-    from infoyield.cli.progress_bar import progress_bar
 
     _check(garden, strategy, path, notebook)
     with progress_bar():
@@ -109,3 +109,23 @@ def _write(result: "Result", notebook: Path) -> None:
 
     blocks = book(result) if isinstance(result, Discovery) else result.describe()
     create_file(notebook, page(result.title, framed("", blocks, result.notes)).encode())
+
+
+def reproduce(
+    paper: Annotated[
+        str | None, typer.Argument(metavar="[PAPER]", help="harper-lee or stern. Default: both.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Where to write the pages. Default: the working folder; with --json, nowhere.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Recompute the tables and figures of the two papers behind infoyield."""
+    from infoyield import papers
+
+    folder = Path() if out is None and not as_json else out
+    deliver(papers.reproduce(paper, out=folder), as_json=as_json)

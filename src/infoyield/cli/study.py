@@ -1,0 +1,284 @@
+"""The subcommands that open a study, and call the method of `Study` that has their name."""
+
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from infoyield.cli.options import (
+    AsJson,
+    Budget,
+    Fix,
+    Functions,
+    Goal,
+    Pairs,
+    RoundRuns,
+    Seed,
+    StudyPath,
+    Values,
+    Wells,
+    read_pairs,
+)
+from infoyield.cli.output import deliver, progress_bar
+from infoyield.display.wording import printable
+
+if TYPE_CHECKING:
+    from infoyield.display.result import Result
+    from infoyield.report.document import Report
+    from infoyield.study import Study
+
+
+def status(
+    study: StudyPath = Path(),
+    sensitivity: Annotated[
+        bool, typer.Option("--sensitivity", help="Try wider, narrower and other priors too.")
+    ] = False,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Show what to believe, given the results so far."""
+    _answer(lambda opened: opened.status(sensitivity=sensitivity), study, as_json, seed, functions)
+
+
+def plan(
+    study: StudyPath = Path(),
+    runs: RoundRuns = None,
+    budget: Budget = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the round in a new .csv or .xlsx to fill in."),
+    ] = None,
+    wells: Wells = None,
+    fix: Fix = None,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="K", help="How many experiments to list.")
+    ] = 10,
+    chance: Annotated[
+        bool, typer.Option("--chance", help="Simulate the chance of settling at all. Slower.")
+    ] = False,
+    goal: Goal = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Find the best experiment or round to run next, or say to stop."""
+    held = read_pairs(fix)
+    _answer(
+        lambda opened: opened.plan(
+            top=top,
+            goal=goal,
+            runs=runs,
+            budget=budget,
+            fix=held,
+            sheet=sheet,
+            wells=wells,
+            chance=chance,
+        ),
+        study,
+        as_json,
+        seed,
+        functions,
+    )
+
+
+def score(
+    study: StudyPath,
+    plans: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PLANS", help="A table with a column for each factor, and 'plan' for names."
+        ),
+    ],
+    goal: Goal = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Show what your own plans are worth."""
+    _answer(lambda opened: opened.score(plans, goal=goal), study, as_json, seed, functions)
+
+
+def curve(
+    study: StudyPath,
+    pairs: Pairs = None,
+    replicates: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Go up to N replicates.")
+    ] = 10,
+    goal: Goal = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Show what replicates and controls add to one experiment."""
+    settings = read_pairs(pairs)
+    _answer(
+        lambda opened: opened.curve(settings, goal=goal, replicates=replicates),
+        study,
+        as_json,
+        seed,
+        functions,
+    )
+
+
+def predict(
+    study: StudyPath,
+    pairs: Pairs = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Show what each hypothesis expects a run to give."""
+    settings = read_pairs(pairs)
+    _answer(lambda opened: opened.predict(settings), study, as_json, seed, functions)
+
+
+def propose(
+    study: StudyPath = Path(),
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="The most proposals to list.")] = 3,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Suggest new hypotheses that explain the results better."""
+    _answer(lambda opened: opened.propose(top=top), study, as_json, seed, functions)
+
+
+def judge_claim(
+    study: StudyPath,
+    claim: Annotated[
+        str,
+        typer.Argument(metavar="CLAIM", help='Equalities, in quotes: "a == 1 and b == c".'),
+    ],
+    hypothesis: Annotated[
+        str | None,
+        typer.Option(
+            metavar="H",
+            help="Test within this hypothesis. Default: the most probable with the claim's names.",
+        ),
+    ] = None,
+    reference: Annotated[
+        Literal["flat", "prior", "jeffreys"],
+        typer.Option(help="The density against which the posterior's is measured."),
+    ] = "flat",
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Test an exact claim about the parameters."""
+    _answer(
+        lambda opened: opened.test(claim, hypothesis, reference), study, as_json, seed, functions
+    )
+
+
+def record(
+    study: StudyPath, pairs: Values = None, as_json: AsJson = False, functions: Functions = None
+) -> None:
+    """Add one run to the study's journal."""
+    from infoyield.cli.functions import read_functions
+    from infoyield.study import load
+
+    values = read_pairs(pairs)
+    run = load(study, functions=read_functions(functions) if functions else {}).record(values)
+    typer.echo(json.dumps({"run": run}) if as_json else printable(f"Recorded run {run}."))
+
+
+def simulate(
+    study: StudyPath = Path(),
+    campaigns: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Play N campaigns with each strategy.")
+    ] = 100,
+    max_runs: Annotated[
+        int, typer.Option(min=1, metavar="M", help="Give a campaign up after M runs.")
+    ] = 50,
+    truth: Annotated[
+        str | None, typer.Option(metavar="HYPOTHESIS", help="Suppose that this one is true.")
+    ] = None,
+    true: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Suppose a parameter's value. May be repeated."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="J", help="Use at most J cores. Default: all.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+    ] = None,
+    goal: Goal = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Find how many runs the study will take, and how often it will mislead."""
+    values = read_pairs(true)
+    _answer(
+        lambda opened: opened.simulate(
+            campaigns=campaigns,
+            max_runs=max_runs,
+            goal=goal,
+            truth=truth,
+            true=values,
+            jobs=jobs,
+            scheduler=scheduler,
+        ),
+        study,
+        as_json,
+        seed,
+        functions,
+    )
+
+
+def report(
+    study: StudyPath = Path(),
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The page to write. Default: report.html in the study's folder."
+        ),
+    ] = None,
+    runs: RoundRuns = None,
+    budget: Budget = None,
+    wells: Wells = None,
+    fix: Fix = None,
+    goal: Goal = None,
+    as_json: AsJson = False,
+    seed: Seed = None,
+    functions: Functions = None,
+) -> None:
+    """Write the advice, with plots and methods, as one web page to hand to a colleague."""
+    held = read_pairs(fix)
+
+    def written(opened: "Study") -> "Report":
+        from infoyield.tables.disk.boundary import check_stays_inside
+        from infoyield.tables.disk.files import check_page
+
+        folder = study if study.is_dir() else study.parent
+        path = out or folder / "report.html"
+        check_stays_inside(path, folder)
+        check_page(path)
+        found = opened.report(goal=goal, runs=runs, budget=budget, wells=wells, fix=held)
+        return replace(found, page=str(found.save(path)))
+
+    _answer(written, study, as_json, seed, functions)
+
+
+def _answer(
+    question: Callable[["Study"], "Result"],
+    path: Path,
+    as_json: bool,
+    seed: int | None,
+    functions: Path | None,
+) -> None:
+    """Only the answer goes to stdout, whatever a user's own functions may print."""
+    from infoyield.cli.functions import read_functions
+    from infoyield.study import load
+
+    with redirect_stdout(sys.stderr), progress_bar():
+        own = read_functions(functions) if functions else {}
+        result = question(load(path, functions=own, seed=seed))
+    deliver(result, as_json=as_json)
