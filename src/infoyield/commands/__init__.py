@@ -1,8 +1,9 @@
-"""Each command's answer, put together from inference, checking and planning.
+"""One module for each command, with its result, then its work, then its words.
 
-Start with `state.State`, a belief with its pending runs and its fit check. Most modules are named
-after a command, and hold one function from a `State` to that command's result: `status` is the
-shortest. `plan` calls `advice` on whether to go on and `forecast` on how long it will take, and
-`sheet` writes its round down. `campaigns` answers `simulate`. `allocate` needs no study, and
-reports its arms' `balance`. `options` checks what the commands are given.
+Start with `status`, the plainest. Every command on a study starts from a `state.State`, which a
+`snapshot` of the study's files holds. `claim` is the command `test` and `audit` is `randomness`.
+
+`plan` calls `advice` on whether to go on, `forecast` on how long that will take, and `rounds`.
+`simulate` plays `campaigns` on `workers`. Several commands share the words in `checks` and
+`yields`, and the refusals in `options`.
 """

@@ -1,10 +1,6 @@
-"""MERGED
+"""`allocate`: assigning a table of subjects to arms, and later testing the outcomes written in it.
 
-How alike the arms of an allocation are, column by column.
-
-Allocating a table of subjects, and later testing the outcomes that were written in it.
-
-An allocation and its balance in words, and the test of its outcomes.
+Balance is shown as standardised mean differences. The schemes and the test are in `randomness`.
 """
 
 import secrets
@@ -49,24 +45,6 @@ class Balance:
     label: str | None
     arms: Mapping[str, float]
     standardised_difference: float
-
-
-def balance(name: str, values: Array, codes: Array, arms: Sequence[str]) -> Iterator[Balance]:
-    """One row for a column of numbers, or one for each label. `codes` are positions in `arms`."""
-    sizes = np.bincount(codes, minlength=len(arms))
-    if values.dtype != object:
-        means = np.bincount(codes, values) / sizes
-        gap = np.ptp(means) / values.std(ddof=1) if np.ptp(values) else 0
-        yield Balance(name, None, dict(zip(arms, means.tolist(), strict=True)), float(gap))
-        return
-    labels = dict.fromkeys(values.tolist())
-    counts = np.zeros((len(labels), len(arms)), dtype=int)
-    np.add.at(counts, (label_codes(values), codes), 1)
-    totals, subjects = counts.sum(axis=1), len(codes)
-    spreads = np.sqrt(totals * (subjects - totals) / (subjects * (subjects - 1)))
-    gaps = np.ptp(counts / sizes, axis=1) / np.where(spreads, spreads, 1)
-    for label, row, gap in zip(labels, counts.tolist(), gaps.tolist(), strict=True):
-        yield Balance(name, label, dict(zip(arms, row, strict=True)), gap)
 
 
 SEEDS = 10**12
@@ -152,7 +130,7 @@ def allocate_table(
     rows = [
         row
         for name, values in {**subjects.strata, **subjects.covariates}.items()
-        for row in balance(name, values, codes, arms)
+        for row in _balance(name, values, codes, arms)
     ]
     if small := int((np.bincount(scheme.strata) < len(arms)).sum()):
         subjects.table.note(
@@ -192,6 +170,24 @@ def compare_arms(path: Path, outcome: str, *, seed: int | None = None) -> ArmsCo
     return ArmsCompared(
         "", outcome, rule.method, arms, test.p_value, test.error, test.n_resamples, notes
     )
+
+
+def _balance(name: str, values: Array, codes: Array, arms: Sequence[str]) -> Iterator[Balance]:
+    """One row for a column of numbers, or one for each label. `codes` are positions in `arms`."""
+    sizes = np.bincount(codes, minlength=len(arms))
+    if values.dtype != object:
+        means = np.bincount(codes, values) / sizes
+        gap = np.ptp(means) / values.std(ddof=1) if np.ptp(values) else 0
+        yield Balance(name, None, dict(zip(arms, means.tolist(), strict=True)), float(gap))
+        return
+    labels = dict.fromkeys(values.tolist())
+    counts = np.zeros((len(labels), len(arms)), dtype=int)
+    np.add.at(counts, (label_codes(values), codes), 1)
+    totals, subjects = counts.sum(axis=1), len(codes)
+    spreads = np.sqrt(totals * (subjects - totals) / (subjects * (subjects - 1)))
+    gaps = np.ptp(counts / sizes, axis=1) / np.where(spreads, spreads, 1)
+    for label, row, gap in zip(labels, counts.tolist(), gaps.tolist(), strict=True):
+        yield Balance(name, label, dict(zip(arms, row, strict=True)), gap)
 
 
 def _draw(subjects: Subjects, rule: AllocationRule) -> Allocation:

@@ -1,11 +1,7 @@
-"""MERGED
+"""One simulated campaign: choose a run, draw its result from a truth, update, until settled.
 
-The truths that campaigns are run against, and how a final belief measures up to one.
-
-One simulated campaign: choose a run, draw its result from the truth, update, until settled.
-
-Each run is a round of its own, with every control. The whole campaign is on one new level of each
-grouping, such as one new plate.
+A truth is one draw from the posterior. Each run is a round of its own, with every control. The
+whole campaign is on one new level of each grouping, such as one new plate.
 """
 
 from collections.abc import Callable, Mapping
@@ -200,36 +196,36 @@ class CampaignSetup:
         return new | dict(self.design.levels)
 
 
-def run_campaign(start: CampaignSetup, campaign: int, truth: Truth) -> dict[str, Ending]:
+def run_campaign(setup: CampaignSetup, campaign: int, truth: Truth) -> dict[str, Ending]:
     """Every strategy against one truth, after the same results for the pending runs."""
-    belief, seed = start.belief, start.belief.model.seed
-    if len(start.pending):
-        runs = _placed(start.pending.one_by_one(), start.levels)
+    belief, seed = setup.belief, setup.belief.model.seed
+    if len(setup.pending):
+        runs = _placed(setup.pending.one_by_one(), setup.levels)
         found = truth.outcomes(belief, runs, stream(seed, "pending", campaign))
         awaited = {n: np.where(np.isnan(mask), mask, found[n]) for n, mask in runs.outcomes.items()}
         belief = belief.updated(replace(runs, outcomes=awaited))
-    return {name: _run(start, belief, truth, name, campaign) for name in start.strategies}
+    return {name: _run(setup, belief, truth, name, campaign) for name in setup.strategies}
 
 
 def _run(
-    start: CampaignSetup, belief: Belief, truth: Truth, strategy: str, campaign: int
+    setup: CampaignSetup, belief: Belief, truth: Truth, strategy: str, campaign: int
 ) -> Ending:
     model = belief.model
     key = (model.seed, strategy, campaign)
-    choose, rng = _chooser(start, strategy, key), stream(*key, "results")
-    thin = THIN_FOR_ODDS if start.goal.estimand.is_hypothesis_alone else THIN
+    choose, rng = _chooser(setup, strategy, key), stream(*key, "results")
+    thin = THIN_FOR_ODDS if setup.goal.estimand.is_hypothesis_alone else THIN
     count, cost, blank, done = 0, 0.0, 0, False
     while not belief.is_refuted:
-        question = replace(Question.of(belief, start.goal), key=key)
-        if (done := verdict(question).is_met) or count == start.max_runs:
+        question = replace(Question.of(belief, setup.goal), key=key)
+        if (done := verdict(question).is_met) or count == setup.max_runs:
             break
-        run = _placed(start.design.at(choose(question, count)), start.levels)
+        run = _placed(setup.design.at(choose(question, count)), setup.levels)
         outcomes = truth.outcomes(belief, run, rng)
         belief = belief.updated(replace(run, outcomes=outcomes), thin)
         count, cost = count + 1, cost + model.plan_cost(run, model.controls)
         blank += bool(np.isnan(list(outcomes.values())).any())
-    wrong = truth.is_missed(belief, start.goal) if done else None
-    return Ending(count, cost, done, wrong, truth.covered(belief, start.goal), blank)
+    wrong = truth.is_missed(belief, setup.goal) if done else None
+    return Ending(count, cost, done, wrong, truth.covered(belief, setup.goal), blank)
 
 
 def _placed(runs: Runs, levels: dict[str, str]) -> Runs:
@@ -239,14 +235,14 @@ def _placed(runs: Runs, levels: dict[str, str]) -> Runs:
     return replace(runs, groups={**runs.groups, **placed})
 
 
-def _chooser(start: CampaignSetup, strategy: str, key: Key) -> Callable[[Question, int], Array]:
+def _chooser(setup: CampaignSetup, strategy: str, key: Key) -> Callable[[Question, int], Array]:
     """From the question and the number of runs made to the position of the next."""
-    design, controls = replace(start.design, levels=start.levels), start.belief.model.controls
+    design, controls = replace(setup.design, levels=setup.levels), setup.belief.model.controls
     if strategy == "planned":
         every = listed(design)
         few = SHORTLIST if every is None else int(np.clip(every.shape[1] - 1, 1, SHORTLIST))
         return lambda now, _: SuccessiveHalving(now, design, 1, controls).best(few)[:, :1]
-    fixed = blind(design, start.max_runs, stream(*key, "design"), even=strategy == "space_filling")
+    fixed = blind(design, setup.max_runs, stream(*key, "design"), even=strategy == "space_filling")
     return lambda _, count: fixed[:, [count]]
 
 

@@ -1,8 +1,6 @@
-"""MERGED
+"""The fit check, what is left to explain, and the sensitivity to priors, in words and as frames.
 
-The fit check in words: the verdict, where a misfit lies, what to do, what is left to explain.
-
-`Sensitivity` in words.
+`status`, `plan` and the report all show them.
 """
 
 import math

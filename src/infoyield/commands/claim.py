@@ -1,9 +1,4 @@
-"""MERGED
-
-The answer to `test`: does a sharp claim survive the results?
-
-The test of a sharp claim: what it means, then its figures.
-"""
+"""`test`: whether a sharp claim survives the results. The method is in `checking.claims`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

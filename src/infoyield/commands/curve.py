@@ -1,9 +1,4 @@
-"""MERGED
-
-How one experiment's yield grows with its replicates.
-
-`Curve` in words: the rate and the capacity, then the yield of each number of replicates.
-"""
+"""`curve`: how one experiment's yield grows with replicates, from its rate to its capacity."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace

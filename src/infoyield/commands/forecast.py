@@ -1,11 +1,14 @@
 """How many more runs the goal will take: where the yield curve of a pattern of runs meets it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.display.blocks import Block, Paragraph
+from infoyield.display.wording import brief
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import DrawFunction, QuantityGoal
 from infoyield.model.runs import Runs
@@ -14,7 +17,10 @@ from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.estimators.simulation import can_pair
 from infoyield.planning.quantities import sd_of
 from infoyield.planning.question import Question
+from infoyield.planning.rounds import Batch
+from infoyield.planning.search import ScoredExperiment
 from infoyield.streams import stream
+from infoyield.words import count
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,42 @@ VARIED = 128
 """The experiments in a pattern from all over the space."""
 
 
+def forecast(
+    question: Question, design: Design, first: ScoredExperiment, chosen: Batch | None
+) -> Forecast:
+    """For repeats of the chosen round or, with none, of the best experiment among others."""
+    if chosen:
+        return _repeating(
+            question, design, chosen.positions, chosen.controls, chosen.positions.shape[1]
+        )
+    pattern: Array = first.position[:, None]
+    if any(len(stratum.sample) > 1 for stratum in question.strata) or len(question.strata) > 2:
+        # One experiment alone seldom pins down what it is to be compared with.
+        others = design.spread(8, stream(*question.key, "forecast"))
+        pattern = np.stack([np.broadcast_to(pattern, others.shape), others], axis=2).reshape(
+            len(others), -1
+        )
+    needed = (question.open_bits or 1) / max(first.bits.value, 1e-9) * first.replicates
+    return _repeating(question, design, pattern, first.controls, int(min(needed, 1e6)))
+
+
+def _repeating(
+    question: Question, design: Design, pattern: Array, controls: tuple[str, ...], start: int
+) -> Forecast:
+    """How many runs reach the goal, if they go through the positions of `pattern` again and again.
+    The search for that number begins at `start`."""
+    asked, aim, wanted = _aim(question)
+    asked = replace(asked, relevance=np.ones(len(asked.strata)))
+    series = _Series(asked, design, pattern, controls)
+    count, reached = series.runs_for(wanted, start)
+    if not reached and wanted > 1:  # many alternatives may need many different experiments
+        varied = replace(series, pattern=design.spread(VARIED, stream(*question.key, "varied")))
+        if (found := varied.runs_for(wanted, count))[1]:
+            series, (count, reached) = varied, found
+    cost = question.belief.model.plan_cost(series.plan(count), controls) if count else 0.0
+    return Forecast(aim, wanted, count, cost, reached)
+
+
 def _aim(question: Question) -> tuple[Question, Literal["settle", "precision", "halve"], float]:
     """The question that decides when to stop, the kind of aim, and the bits that it needs."""
     model = question.belief.model
@@ -59,23 +101,6 @@ def _aim(question: Question) -> tuple[Question, Literal["settle", "precision", "
     # A belief that is just settled still has the entropy of a coin that biased.
     left = -sum(chance * np.log2(chance) for chance in (model.settled, 1 - model.settled))
     return question, "settle", float(max(open_bits - left, open_bits / 10))
-
-
-def forecast(
-    question: Question, design: Design, pattern: Array, controls: tuple[str, ...], start: int
-) -> Forecast:
-    """How many runs reach the goal, if they go through the positions of `pattern` again and again.
-    The search for that number begins at `start`."""
-    asked, aim, wanted = _aim(question)
-    asked = replace(asked, relevance=np.ones(len(asked.strata)))
-    series = _Series(asked, design, pattern, controls)
-    count, reached = series.runs_for(wanted, start)
-    if not reached and wanted > 1:  # many alternatives may need many different experiments
-        varied = replace(series, pattern=design.spread(VARIED, stream(*question.key, "varied")))
-        if (found := varied.runs_for(wanted, count))[1]:
-            series, (count, reached) = varied, found
-    cost = question.belief.model.plan_cost(series.plan(count), controls) if count else 0.0
-    return Forecast(aim, wanted, count, cost, reached)
 
 
 @dataclass(frozen=True)
@@ -128,3 +153,30 @@ class _Series:
             count = min(max(count, low[0] + 1), high[0] - 1)
             found = (count, self._bits(count))
             low, high = (low, found) if found[1] >= wanted else (found, high)
+
+
+AIMS = {
+    "settle": "settle the question",
+    "precision": "reach the precision that you asked for",
+    "halve": "halve your uncertainty",
+}
+
+
+def describe_forecast(forecast: Forecast | None) -> Iterator[Block]:
+    if forecast is None:
+        return
+    effort = count(forecast.runs, "run")
+    if forecast.cost != forecast.runs:
+        effort += f", at a cost of {brief(float(f'{forecast.cost:.3g}'))},"
+    if forecast.reached:
+        sooner = " Planning again as results come in usually takes fewer." * (forecast.runs > 16)
+        yield Paragraph(f"Forecast: about {effort} should {AIMS[forecast.aim]}.{sooner}")
+    else:
+        yield Paragraph(
+            f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}, if all chosen now."
+        )
+    if forecast.chance is not None and forecast.chance_error is not None:
+        yield Paragraph(
+            f"Planning one run at a time settled it within {forecast.chance_runs:,} runs in "
+            f"{forecast.chance:.0%} +/- {100 * forecast.chance_error:.0f} of simulated campaigns."
+        )

@@ -1,13 +1,7 @@
-"""MERGED
+"""Experiments that run trial by trial: ask for a trial, run it, tell its result.
 
-`Chooser`: a belief that follows the runs one by one, and the best next run under it.
-
-`Live`: the `ask` and `tell` that a user's own experiment calls.
-
-Experiments that run trial by trial: ask for a trial, run it, tell its result.
-
-Start with `trials.Live`, which checks each result and writes it in the journal. `chooser` keeps the
-belief up to date and picks the next run.
+Start with `Live`, which checks each result and writes it in the journal. Its `Chooser` keeps the
+belief up to date, and greedily picks the run with the most expected information for its cost.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,6 +32,130 @@ from infoyield.tables.runs.typed import Cells, RunValidator, read_fixed
 CONTENDERS = 4
 ACCURACY = Accuracy(0.06)
 """With no table, the best few of a quick search are scored with this share of the usual effort."""
+
+
+UNWRITTEN = "live trials"
+"""What stands for the file of runs that are kept in none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One run to do. `number` counts all the study's runs, and `bits` is its expected yield."""
+
+    number: int
+    settings: dict[str, Setting]
+    bits: float
+
+
+class Live:
+    """Made by `Study.live`. `read` gives the study's data as its files now have them."""
+
+    def __init__(
+        self, model: Model, layout: Layout, read: Callable[[], Data], journal: Journal | None
+    ) -> None:
+        self._model, self._read, self._journal = model, read, journal
+        self._start = read()
+        self.notes = self._start.notes
+        self._layout, self._validator = layout, RunValidator(layout)
+        self._chooser = Chooser(fit_belief(model, self._start.runs), self._start.pending)
+        self._count = self._start.runs.total
+        self._told: list[Cells] = []
+        self._weighed = 0
+        self._open: dict[Trial, NextRun] = {}
+        self._next: Trial | None = None
+        self._fix: Mapping[str, Setting] = {}
+
+    def ask(self, **fix: Setting) -> Trial:
+        """The run with the most bits for its cost. It stays the same until a result is told.
+
+        `fix` holds factors at some values, or names the subject, plate or the like that it is for.
+        """
+        if self._next is None or fix != self._fix:
+            known = Data(self._chooser.belief.runs, self._start.pending)
+            design = read_fixed(fix, self._layout, known) if fix else None
+            choice = self._chooser.best(design)
+            if design:
+                choice = replace(choice, levels=design.levels)
+            self._next = Trial(self._count + 1, dict(choice.settings), choice.bits)
+            self._open[self._next], self._fix = choice, fix
+        return self._next
+
+    def tell(self, trial: Trial | Mapping[str, object], /, **values: object) -> None:
+        """Take a run's outcomes, with any settings that differed from the trial's.
+
+        A dict of settings may stand for the trial. When this returns, the run is in the journal
+        and on the disk. If it raises `InputError`, nothing has changed.
+        """
+        cells, row = self._cells(trial, values)
+        chooser, validator = self._chooser, self._validator
+        known = chooser.belief.runs
+        if self._model.groups or self._model.examined:  # A level may clash with an earlier one.
+            validator.runs([*self._told[self._weighed :], cells], known)
+        foreseen = chooser.foresee(
+            row,
+            self._values(cells),
+            lambda: validator.runs([cells], known),
+            lambda: validator.runs([*self._told[self._weighed :], cells], known),
+        )
+        if foreseen is None:
+            raise refuse(
+                f"every hypothesis forbids {describe(cells)}, given the runs so far",
+                "Correct the value. If it is right, keep it with record, and revise the study.",
+            )
+        if self._journal:
+            self._journal.append(cells)
+        chooser.accept(foreseen)
+        self._told.append(cells)
+        self._count, self._next = self._count + 1, None
+        if isinstance(foreseen, Belief):
+            self._weighed = len(self._told)
+        if isinstance(trial, Trial):
+            del self._open[trial]
+
+    def status(self, *, sensitivity: bool = False) -> Status:
+        """What to believe and whether it fits, worked out afresh from all the runs."""
+        return status(self._state(), sensitivity)
+
+    def plan(self) -> Plan:
+        """Whether to go on, and the best experiments, worked out afresh from all the runs."""
+        return plan(self._state(), self._model.goal, self._model.design, top=10)
+
+    def _cells(
+        self, trial: Trial | Mapping[str, object], values: Mapping[str, object]
+    ) -> tuple[Cells, int | None]:
+        """The run as a row of cells, and its experiment's place in the table if that is known."""
+        if isinstance(trial, Mapping):
+            return self._validator.cells({**trial, **values}, None), None
+        if not isinstance(trial, Trial):
+            raise refuse(f"{trial!r} is not a trial", "Give what ask returned, or a dict.")
+        if (choice := self._open.get(trial)) is None:
+            raise refuse(
+                f"trial {trial.number} has its result already, or was not asked for here",
+                "Ask for another. For a true repeat, give trial.settings in place of the trial.",
+            )
+        edited = {n: v for n, v in trial.settings.items() if v != choice.settings.get(n)}
+        told = {found for word in values for found in Names(choice.levels).matches(word)}
+        levels = {name: level for name, level in choice.levels.items() if name not in told}
+        cells = self._validator.cells({**levels, **edited, **values}, choice.settings)
+        return cells, choice.row if choice.settings.items() <= cells.items() else None
+
+    def _values(self, cells: Cells) -> tuple[float, ...]:
+        """The outcomes as numbers. One that is censored or not measured is NaN."""
+        values = []
+        for name, outcome in self._model.outcomes.items():
+            cell = cells.get(name, np.nan)
+            if isinstance(cell, str):
+                cell = outcome.labels.index(cell) if outcome.labels else np.nan
+            values.append(cell)
+        return tuple(values)
+
+    def _state(self) -> State:
+        data = self._read() if self._journal else self._start
+        runs = data.runs
+        if self._told and not self._journal:
+            told = self._validator.runs(self._told, runs)
+            runs = Runs.join([runs, replace(told, files=np.full(len(told), UNWRITTEN, object))])
+        return State(Analysis(self._model, runs), data.pending, data.notes)
 
 
 @dataclass(frozen=True)
@@ -131,127 +249,3 @@ class Chooser:
     def _cost(self, runs: Runs) -> Array:
         setup, run = self.belief.model.run_costs(runs, self.belief.model.controls)
         return setup + run
-
-
-UNWRITTEN = "live trials"
-"""What stands for the file of runs that are kept in none."""
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """One run to do. `number` counts all the study's runs, and `bits` is its expected yield."""
-
-    number: int
-    settings: dict[str, Setting]
-    bits: float
-
-
-class Live:
-    """Made by `Study.live`. `read` gives the study's data as its files now have them."""
-
-    def __init__(
-        self, model: Model, layout: Layout, read: Callable[[], Data], journal: Journal | None
-    ) -> None:
-        self._model, self._read, self._journal = model, read, journal
-        self._start = read()
-        self.notes = self._start.notes
-        self._layout, self._teller = layout, RunValidator(layout)
-        self._chooser = Chooser(fit_belief(model, self._start.runs), self._start.pending)
-        self._count = self._start.runs.total
-        self._told: list[Cells] = []
-        self._weighed = 0
-        self._open: dict[Trial, NextRun] = {}
-        self._next: Trial | None = None
-        self._fix: Mapping[str, Setting] = {}
-
-    def ask(self, **fix: Setting) -> Trial:
-        """The run with the most bits for its cost. It stays the same until a result is told.
-
-        `fix` holds factors at some values, or names the subject, plate or the like that it is for.
-        """
-        if self._next is None or fix != self._fix:
-            known = Data(self._chooser.belief.runs, self._start.pending)
-            design = read_fixed(fix, self._layout, known) if fix else None
-            choice = self._chooser.best(design)
-            if design:
-                choice = replace(choice, levels=design.levels)
-            self._next = Trial(self._count + 1, dict(choice.settings), choice.bits)
-            self._open[self._next], self._fix = choice, fix
-        return self._next
-
-    def tell(self, trial: Trial | Mapping[str, object], /, **values: object) -> None:
-        """Take a run's outcomes, with any settings that differed from the trial's.
-
-        A dict of settings may stand for the trial. When this returns, the run is in the journal
-        and on the disk. If it raises `InputError`, nothing has changed.
-        """
-        cells, row = self._cells(trial, values)
-        chooser, teller = self._chooser, self._teller
-        known = chooser.belief.runs
-        if self._model.groups or self._model.examined:  # A level may clash with an earlier one.
-            teller.runs([*self._told[self._weighed :], cells], known)
-        foreseen = chooser.foresee(
-            row,
-            self._values(cells),
-            lambda: teller.runs([cells], known),
-            lambda: teller.runs([*self._told[self._weighed :], cells], known),
-        )
-        if foreseen is None:
-            raise refuse(
-                f"every hypothesis forbids {describe(cells)}, given the runs so far",
-                "Correct the value. If it is right, keep it with record, and revise the study.",
-            )
-        if self._journal:
-            self._journal.append(cells)
-        chooser.accept(foreseen)
-        self._told.append(cells)
-        self._count, self._next = self._count + 1, None
-        if isinstance(foreseen, Belief):
-            self._weighed = len(self._told)
-        if isinstance(trial, Trial):
-            del self._open[trial]
-
-    def status(self, *, sensitivity: bool = False) -> Status:
-        """What to believe and whether it fits, worked out afresh from all the runs."""
-        return status(self._state(), sensitivity)
-
-    def plan(self) -> Plan:
-        """Whether to go on, and the best experiments, worked out afresh from all the runs."""
-        return plan(self._state(), self._model.goal, self._model.design, top=10)
-
-    def _cells(
-        self, trial: Trial | Mapping[str, object], values: Mapping[str, object]
-    ) -> tuple[Cells, int | None]:
-        """The run as a row of cells, and its experiment's place in the table if that is known."""
-        if isinstance(trial, Mapping):
-            return self._teller.cells({**trial, **values}, None), None
-        if not isinstance(trial, Trial):
-            raise refuse(f"{trial!r} is not a trial", "Give what ask returned, or a dict.")
-        if (choice := self._open.get(trial)) is None:
-            raise refuse(
-                f"trial {trial.number} has its result already, or was not asked for here",
-                "Ask for another. For a true repeat, give trial.settings in place of the trial.",
-            )
-        edited = {n: v for n, v in trial.settings.items() if v != choice.settings.get(n)}
-        told = {found for word in values for found in Names(choice.levels).matches(word)}
-        levels = {name: level for name, level in choice.levels.items() if name not in told}
-        cells = self._teller.cells({**levels, **edited, **values}, choice.settings)
-        return cells, choice.row if choice.settings.items() <= cells.items() else None
-
-    def _values(self, cells: Cells) -> tuple[float, ...]:
-        """The outcomes as numbers. One that is censored or not measured is NaN."""
-        values = []
-        for name, outcome in self._model.outcomes.items():
-            cell = cells.get(name, np.nan)
-            if isinstance(cell, str):
-                cell = outcome.labels.index(cell) if outcome.labels else np.nan
-            values.append(cell)
-        return tuple(values)
-
-    def _state(self) -> State:
-        data = self._read() if self._journal else self._start
-        runs = data.runs
-        if self._told and not self._journal:
-            told = self._teller.runs(self._told, runs)
-            runs = Runs.join([runs, replace(told, files=np.full(len(told), UNWRITTEN, object))])
-        return State(Analysis(self._model, runs), data.pending, data.notes)

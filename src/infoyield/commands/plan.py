@@ -1,12 +1,6 @@
-"""MERGED
+"""`plan`: what to run next, or whether to stop.
 
-Answers about what to run.
-
-What to run next, or whether to stop.
-
-Writing a plan's round as a run sheet, and saying so in the plan.
-
-`Plan` in words: the advice, what to run, why it is informative, then the ranking.
+It gives the advice, then what to run and why that is informative, then the ranking.
 """
 
 from collections.abc import Iterator, Mapping
@@ -15,15 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from infoyield.arrays import Array, row_codes
 from infoyield.checking.results import Fit, Sensitivity
 from infoyield.checking.sensitivity import sensitivity
 from infoyield.commands.advice import Advice, advise
 from infoyield.commands.checks import check_frames, describe_fit
-from infoyield.commands.forecast import Forecast, forecast
+from infoyield.commands.forecast import Forecast, describe_forecast, forecast
 from infoyield.commands.options import GIVE_SIZE, add_count, add_round
 from infoyield.commands.predict import Prediction, by_hypothesis, predicted, prediction_frame
-from infoyield.commands.rounds import PlannedRun, Round, describe_round, describe_sheet
+from infoyield.commands.rounds import (
+    PlannedRun,
+    Round,
+    describe_round,
+    describe_sheet,
+    round_of,
+    write_round,
+)
 from infoyield.commands.score import hypothesis_bits
 from infoyield.commands.snapshot import Snapshot
 from infoyield.commands.state import State
@@ -45,18 +45,14 @@ from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
-from infoyield.display.wording import brief, information, named, with_controls
+from infoyield.display.wording import information, named, with_controls
 from infoyield.errors import Mistakes
 from infoyield.inference.summaries import Quantities, quantities
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import Goal, GoalWords
 from infoyield.model.runs import Setting
-from infoyield.planning.question import Question
-from infoyield.planning.rounds import Batch, BatchLimits, best_batch, sufficient_prefix
+from infoyield.planning.rounds import Batch, BatchLimits, best_batch
 from infoyield.planning.search import ScoredExperiment, SuccessiveHalving, listed, ranked
-from infoyield.streams import stream
-from infoyield.tables.disk.paths import would_find
-from infoyield.tables.runs.sheets import write_sheet
 from infoyield.words import count
 
 
@@ -129,6 +125,17 @@ class Plan(Result):
         }
 
 
+def check_options(top: object, runs: object, budget: object, sheet: object, wells: object) -> None:
+    mistakes = Mistakes()
+    add_count("top", top, mistakes)
+    add_round(runs, budget, mistakes)
+    if sheet is not None and runs is None and budget is None:
+        mistakes.add("a run sheet needs a round", GIVE_SIZE, "sheet")
+    if wells is not None and sheet is None:
+        mistakes.add("wells are written in a run sheet", "Name one with --sheet.", "wells")
+    mistakes.raise_any()
+
+
 def plan(
     state: State,
     goal: Goal,
@@ -181,9 +188,9 @@ def plan(
         advice=advice,
         reason=f"{reason} {tested.reason}" if tested and tested.tried else reason,
         sensitivity=tested,
-        forecast=_forecast(question, design, first, chosen) if advice == "continue" else None,
+        forecast=forecast(question, design, first, chosen) if advice == "continue" else None,
         experiments=tuple(_experiment(design, choice, tied) for choice, tied in choices[:top]),
-        round=_round(question, design, chosen) if chosen else None,
+        round=round_of(question, design, chosen) if chosen else None,
         open_bits=question.open_bits,
         hypothesis_bits=hypothesis_bits(question, leading, first.controls, first.bits.value),
         predictions=by_hypothesis(state, design.at(seeds[:, :1])),
@@ -221,75 +228,13 @@ def _experiment(design: Design, choice: ScoredExperiment, tied: bool) -> Experim
     )
 
 
-def _round(question: Question, design: Design, chosen: Batch) -> Round:
-    codes = row_codes(list(chosen.positions), chosen.positions.shape[1])[1]
-    runs = design.at(chosen.positions[:, np.argsort(codes, kind="stable")])
-    fewer = sufficient_prefix(question, design, chosen)
-    return Round(
-        runs=tuple(PlannedRun(runs.setting(row)) for row in range(len(runs))),
-        controls=chosen.controls,
-        bits=chosen.bits.value,
-        error=chosen.bits.error,
-        cost=chosen.cost,
-        method=chosen.bits.method,
-        enough=fewer[0] if fewer else None,
-        enough_bits=fewer[1] if fewer else None,
-    )
-
-
-def _forecast(
-    question: Question, design: Design, first: ScoredExperiment, chosen: Batch | None
-) -> Forecast:
-    """For repeats of the chosen round or, with none, of the best experiment among others."""
-    if chosen:
-        return forecast(
-            question, design, chosen.positions, chosen.controls, chosen.positions.shape[1]
-        )
-    pattern: Array = first.position[:, None]
-    if any(len(stratum.sample) > 1 for stratum in question.strata) or len(question.strata) > 2:
-        # One experiment alone seldom pins down what it is to be compared with.
-        others = design.spread(8, stream(*question.key, "forecast"))
-        pattern = np.stack([np.broadcast_to(pattern, others.shape), others], axis=2).reshape(
-            len(others), -1
-        )
-    needed = (question.open_bits or 1) / max(first.bits.value, 1e-9) * first.replicates
-    return forecast(question, design, pattern, first.controls, int(min(needed, 1e6)))
-
-
-def check_options(top: object, runs: object, budget: object, sheet: object, wells: object) -> None:
-    mistakes = Mistakes()
-    add_count("top", top, mistakes)
-    add_round(runs, budget, mistakes)
-    if sheet is not None and runs is None and budget is None:
-        mistakes.add("a run sheet needs a round", GIVE_SIZE, "sheet")
-    if wells is not None and sheet is None:
-        mistakes.add("wells are written in a run sheet", "Name one with --sheet.", "wells")
-    mistakes.raise_any()
-
-
 def with_sheet(
     chosen: Plan, snapshot: Snapshot, design: Design, path: Path, wells: int | None
 ) -> Plan:
-    file, patterns = snapshot.file, snapshot.sources.patterns
+    """The plan, once its round is written in a new run sheet."""
     if chosen.round is None or not chosen.round.runs:
         return replace(chosen, notes=(*chosen.notes, "With no round, no sheet was written."))
-    notes = write_sheet(
-        path,
-        [run.settings for run in chosen.round.runs],
-        file.model.measured(chosen.round.controls),
-        replace(snapshot.layout, design=design),
-        snapshot.data,
-        seed=file.model.seed,
-        wells=wells,
-    )
-    if not would_find(path, patterns, file.folder):
-        remedy = "Add it to the study's 'data'"
-        if patterns is None:
-            remedy = f"Move it into {file.folder / 'data'}"
-        notes += (
-            f"The study will not read {path} where it is. {remedy}, so that plans allow for"
-            " its runs and use its results.",
-        )
+    notes = write_round(chosen.round, snapshot, design, path, wells)
     written = replace(chosen.round, sheet=str(path))
     return replace(chosen, round=written, notes=(*chosen.notes, *notes))
 
@@ -297,11 +242,6 @@ def with_sheet(
 SMALL_SHARE = 0.05
 MOST_QUANTITIES = 12
 VERDICTS = {"settled": "You can stop. ", "indistinguishable": "More runs will not help. "}
-AIMS = {
-    "settle": "settle the question",
-    "precision": "reach the precision that you asked for",
-    "halve": "halve your uncertainty",
-}
 
 
 def _describe(plan: Plan) -> Iterator[Block]:
@@ -340,10 +280,9 @@ def describe_advice(plan: Plan) -> Iterator[Block]:
         yield beyond_pending(plan.pending)
     if plan.round and plan.round.runs:
         yield from describe_round(plan.round, plan.goal_words.subject, _left(plan), go_on)
+        # A halving that the round exceeds is no news.
         if plan.forecast and (plan.forecast.aim != "halve" or plan.round.bits < plan.forecast.bits):
-            yield from _describe_forecast(
-                plan.forecast
-            )  # a halving that the round exceeds is no news
+            yield from describe_forecast(plan.forecast)
         if go_on:
             yield from _why(
                 plan, f"At the best single experiment, {named(plan.experiments[0].settings)}"
@@ -362,7 +301,7 @@ def describe_advice(plan: Plan) -> Iterator[Block]:
                 "Several runs may still teach what none can alone. For a round whose runs are"
                 " chosen together, give --runs N or --budget C."
             )
-        yield from _describe_forecast(plan.forecast)
+        yield from describe_forecast(plan.forecast)
         lead = f"With {named(plan.experiments[0].settings)}"
         yield from predicted(lead, plan.probabilities, plan.predictions)
 
@@ -393,7 +332,7 @@ def _single(plan: Plan, go_on: bool) -> Iterator[Block]:
         f" {describe_worth(best, plan.goal_words.subject, costed(plan.experiments))}."
         f"{split(best, plan.hypothesis_bits)}{_left(plan)}{_ties(plan)}"
     )
-    yield from _describe_forecast(plan.forecast)
+    yield from describe_forecast(plan.forecast)
     if go_on:
         yield from _why(plan, "For this one")
 
@@ -422,26 +361,6 @@ def _ties(plan: Plan) -> str:
         f" It is tied with {'at least ' if maybe_more else ''}{count(ties, 'other')}, within"
         " the error of the calculation: take whichever is easiest."
     )
-
-
-def _describe_forecast(forecast: Forecast | None) -> Iterator[Block]:
-    if forecast is None:
-        return
-    effort = count(forecast.runs, "run")
-    if forecast.cost != forecast.runs:
-        effort += f", at a cost of {brief(float(f'{forecast.cost:.3g}'))},"
-    if forecast.reached:
-        sooner = " Planning again as results come in usually takes fewer." * (forecast.runs > 16)
-        yield Paragraph(f"Forecast: about {effort} should {AIMS[forecast.aim]}.{sooner}")
-    else:
-        yield Paragraph(
-            f"Forecast: even {effort} would probably not {AIMS[forecast.aim]}, if all chosen now."
-        )
-    if forecast.chance is not None and forecast.chance_error is not None:
-        yield Paragraph(
-            f"Planning one run at a time settled it within {forecast.chance_runs:,} runs in "
-            f"{forecast.chance:.0%} +/- {100 * forecast.chance_error:.0f} of simulated campaigns."
-        )
 
 
 def _why(plan: Plan, where: str) -> Iterator[Block]:

@@ -1,8 +1,7 @@
-"""MERGED
+"""`predict`: what each hypothesis expects one run to show. A plan shows the same table.
 
-What each hypothesis expects one run to show.
-
-`Predictions` in words, and the table of them that a plan shows too.
+This is the posterior predictive distribution, p(y) = ∫ p(y | θ) p(θ | data) dθ, by Monte Carlo. A
+number is simulated once for each weighted draw of θ. For a label, the likelihood is averaged.
 """
 
 from collections.abc import Iterator, Mapping

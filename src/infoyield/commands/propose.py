@@ -1,9 +1,4 @@
-"""MERGED
-
-Which new hypothesis would explain the results better.
-
-New hypotheses, each as a sentence and as text to append.
-"""
+"""`propose`: new hypotheses that explain the results better, as sentences and as text to append."""
 
 import math
 from collections.abc import Iterator

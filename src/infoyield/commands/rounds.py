@@ -1,9 +1,14 @@
-"""A `Round` in words: its experiments with their replicates, its worth, and its sheet."""
+"""The round of a plan: its runs, its run sheet and its words."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import numpy as np
+
+from infoyield.arrays import row_codes
+from infoyield.commands.snapshot import Snapshot
 from infoyield.commands.yields import (
     Valued,
     costed,
@@ -13,7 +18,12 @@ from infoyield.commands.yields import (
 )
 from infoyield.display.blocks import Block, Paragraph, Table
 from infoyield.display.wording import information, with_controls
+from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Setting
+from infoyield.planning.question import Question
+from infoyield.planning.rounds import Batch, sufficient_prefix
+from infoyield.tables.disk.paths import would_find
+from infoyield.tables.runs.sheets import write_sheet
 from infoyield.words import count
 
 
@@ -43,6 +53,47 @@ class Round(Valued):
     @property
     def run_count(self) -> int:
         return len(self.runs)
+
+
+def round_of(question: Question, design: Design, chosen: Batch) -> Round:
+    codes = row_codes(list(chosen.positions), chosen.positions.shape[1])[1]
+    runs = design.at(chosen.positions[:, np.argsort(codes, kind="stable")])
+    fewer = sufficient_prefix(question, design, chosen)
+    return Round(
+        runs=tuple(PlannedRun(runs.setting(row)) for row in range(len(runs))),
+        controls=chosen.controls,
+        bits=chosen.bits.value,
+        error=chosen.bits.error,
+        cost=chosen.cost,
+        method=chosen.bits.method,
+        enough=fewer[0] if fewer else None,
+        enough_bits=fewer[1] if fewer else None,
+    )
+
+
+def write_round(
+    chosen: Round, snapshot: Snapshot, design: Design, path: Path, wells: int | None
+) -> tuple[str, ...]:
+    """Write the run sheet, and return the notes on it."""
+    file, patterns = snapshot.file, snapshot.sources.patterns
+    notes = write_sheet(
+        path,
+        [run.settings for run in chosen.runs],
+        file.model.measured(chosen.controls),
+        replace(snapshot.layout, design=design),
+        snapshot.data,
+        seed=file.model.seed,
+        wells=wells,
+    )
+    if not would_find(path, patterns, file.folder):
+        remedy = "Add it to the study's 'data'"
+        if patterns is None:
+            remedy = f"Move it into {file.folder / 'data'}"
+        notes += (
+            f"The study will not read {path} where it is. {remedy}, so that plans allow for"
+            " its runs and use its results.",
+        )
+    return notes
 
 
 MOST_FACTOR_COLUMNS = 7

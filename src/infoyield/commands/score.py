@@ -1,9 +1,4 @@
-"""MERGED
-
-What the scientist's own plans are worth.
-
-`Scores` in words: the best of the user's plans, all of them in order, then their controls.
-"""
+"""`score`: what the scientist's own plans are worth, and what each control adds to them."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace

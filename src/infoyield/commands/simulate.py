@@ -1,10 +1,8 @@
-"""MERGED
+"""`simulate`: how many runs a study will take, and how often it will mislead.
 
-What simulated campaigns show. Each `_error` is one standard error of sampling.
-
-How many runs a study will take, and how often it will mislead: by playing it many times.
-
-`Simulation` in words: how long the planner takes, then the three strategies side by side.
+These are the design's operating characteristics, by Monte Carlo over whole `campaigns`. Every
+strategy meets the same truths, so their differences are paired. Each `_error` is one standard
+error of sampling.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -117,8 +115,8 @@ def simulate(
 
     _check_open(state.question(goal))
     truths, given = draw_truths(state.belief, campaigns, truth, true or {})
-    start = CampaignSetup(state.belief.light(), state.pending, goal, design, max_runs, strategies)
-    played = run_all(start, truths, jobs, scheduler)
+    setup = CampaignSetup(state.belief.light(), state.pending, goal, design, max_runs, strategies)
+    played = run_all(setup, truths, jobs, scheduler)
     endings = {name: [campaign[name] for campaign in played] for name in strategies}
     return Simulation(
         title=state.belief.model.title,

@@ -1,10 +1,6 @@
-"""MERGED
+"""`status`: what to believe now.
 
-Answers about what to believe and to expect.
-
-What to believe now.
-
-`Status` in words: any misfit, the hypotheses, the named quantities, the parameters, the fit.
+It tells of any misfit first, then the hypotheses, the named quantities, the parameters and the fit.
 """
 
 import math

@@ -18,11 +18,11 @@ PATIENCE = 10
 
 
 def run_all(
-    start: CampaignSetup, truths: Sequence[Truth], jobs: int | None, scheduler: str | None
+    setup: CampaignSetup, truths: Sequence[Truth], jobs: int | None, scheduler: str | None
 ) -> list[dict[str, Ending]]:
-    """Each campaign unpacks a copy of `start`, so none sees what another has worked out."""
+    """Each campaign unpacks a copy of `setup`, so none sees what another has worked out."""
     try:
-        packed = cloudpickle.dumps(start)
+        packed = cloudpickle.dumps(setup)
     except (pickle.PicklingError, TypeError) as error:
         raise refuse(
             f"your functions cannot be sent to workers: {error}",

@@ -1,8 +1,6 @@
-"""Results for people and for programs.
+"""The report: a study's answers as plots, on a page that needs no network.
 
-`answers` turns each kind of result into `blocks`: sentences and tables. `render` lays those out for
-a terminal or a notebook, and writes JSON. `wording` formats numbers.
-
-`page` sets blocks in one HTML file. The study's own page is put together in `document`, from
-`sections` of text and from `plots`, which `charts` lays out in panels on Matplotlib's `canvas`.
+Start with `document.Report`, which is the result and its page. `reporter` works out its numbers.
+Each module of `plots` has one plot's numbers and its drawing, and `methods` writes a paragraph for
+a paper. `charts` lays plots out in panels on Matplotlib's `canvas`, and `page` sets blocks in HTML.
 """

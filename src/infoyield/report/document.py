@@ -1,16 +1,7 @@
-"""MERGED
+"""`Report`: the answers of `status` and `plan` and the numbers behind each plot, and its page.
 
-The whole report: the answers of `status` and `plan`, and the numbers behind each plot.
-
-A `Report` as a page, in a notebook, and as Matplotlib figures.
-
-The sentences and tables around the report's plots. A plot with nothing to show is a sentence.
-
-What `status` and `plan` also say comes from their own code, so that it reads the same.
-
-A `Report` in a terminal: the gist of its advice, and where its page is.
-
-Each kind of result as sentences and tables. `yields` holds what answers in bits share.
+What those two commands also say comes from their own code, so that it reads the same. A plot with
+nothing to show is a sentence.
 """
 
 from collections.abc import Iterator, Mapping
@@ -41,7 +32,7 @@ from infoyield.model.runs import Setting
 from infoyield.progress import steps
 from infoyield.report.methods import Definition
 from infoyield.report.page import fragment, page
-from infoyield.report.plots import PLOTS, Source
+from infoyield.report.plots import PLOTS
 from infoyield.report.plots.beliefs import Unknown
 from infoyield.report.plots.data import Comparison
 from infoyield.report.plots.information import Landscape
@@ -79,8 +70,8 @@ class Report(Result):
     page: str | None = None
 
     def describe(self) -> Iterator[Block]:
-        """For a terminal: the gist of the advice, and where the page is."""
-        yield from gist(self)[0]
+        """For a terminal: the _gist of the advice, and where the page is."""
+        yield from _gist(self)[0]
         if self.page:
             yield Paragraph(f"Open the report in a browser: {self.page}")
 
@@ -107,7 +98,19 @@ class Report(Result):
         return fragment(self.title or UNTITLED, _blocks(self))
 
 
-def gist(report: Report) -> tuple[list[Block], list[Block]]:
+UNTITLED = "Study report"
+
+
+def figure(source: object, name: str) -> "Figure":
+    """One of the `PLOTS`, from a report or its reporter."""
+    if name not in PLOTS:
+        raise refuse(f"there is no plot {name!r}", suggest(str(name), PLOTS))
+    if isinstance(plot := PLOTS[name](source), str):
+        raise refuse(f"the plot {name!r} has nothing to show", plot)
+    return plot.figure()
+
+
+def _gist(report: Report) -> tuple[list[Block], list[Block]]:
     """The advice as far as its last strong sentence, with what that leads to and the named
     quantities; and the rest."""
     plan, blocks = report.plan, list(describe_advice(report.plan))
@@ -123,17 +126,6 @@ def gist(report: Report) -> tuple[list[Block], list[Block]]:
     told = list(estimates(plan)) if report.status.rows and plan.advice != "revise" else []
     rest = [block for block in blocks[end:] if block not in told]
     return [*blocks[:end], *unreliable(report.status), *told], rest
-
-
-UNTITLED = "Study report"
-
-
-def figure(source: Source, name: str) -> "Figure":
-    if name not in PLOTS:
-        raise refuse(f"there is no plot {name!r}", suggest(str(name), PLOTS))
-    if isinstance(plot := PLOTS[name](source), str):
-        raise refuse(f"the plot {name!r} has nothing to show", plot)
-    return plot.figure()
 
 
 def _blocks(report: Report) -> Iterator[Block]:
@@ -168,7 +160,7 @@ MOST_ROWS = 60
 
 
 def _advice_section(report: Report) -> Iterator[Block]:
-    lead, rest = gist(report)
+    lead, rest = _gist(report)
     yield Callout([part for block in lead for part in _headline(block)])
     yield from rest
     if report.notes:

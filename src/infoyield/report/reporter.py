@@ -1,13 +1,4 @@
-"""MERGED
-
-`Reporter`: the parts of a report, each computed once and only if it is wanted.
-
-The numbers of a report. `Reporter` works out each part when it is first asked for.
-
-`comparisons` sets readings beside `bands` of prediction, along the `views` that suit the study.
-`unknowns`, `landscape`, `curves`, `residuals` and `plates` each serve one further plot, on `axes`
-that they choose alike. `methods` says in words how it was all done.
-"""
+"""`Reporter`: the parts of a report, each worked out once and only if it is wanted."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property

@@ -1,9 +1,4 @@
-"""MERGED
-
-Each parameter, and each named quantity, before and after the results.
-
-The hypotheses' probabilities and the parameters, prior beside posterior.
-"""
+"""The hypotheses' probabilities, the parameters and the quantities: prior beside posterior."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,7 +15,7 @@ from infoyield.model.goals import Goal
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.axes import Axis, Numbers, axis_for, numbers, places
 from infoyield.report.plots.data import likeliest
-from infoyield.report.plots.drawing import GREY, INK, PALE, Source, height_of, rows, scale, title
+from infoyield.report.plots.drawing import GREY, INK, PALE, height_of, rows, scale, title
 from infoyield.words import percent
 
 if TYPE_CHECKING:
@@ -157,8 +152,7 @@ _BEFORE = ("before (prior)", {"color": PALE, **_BAR})
 _AFTER = ("now (posterior)", {"color": COLOURS[0], **_BAR})
 
 
-def plot_probabilities(source: Source) -> Plot | str:
-    status = source.status
+def plot_probabilities(status: Status) -> Plot | str:
     if len(status.hypotheses) == 1:
         return "The study has one hypothesis, so there are no probabilities to compare."
     ranked = sorted(status.hypotheses, key=lambda name: -status.hypotheses[name].probability)
@@ -186,8 +180,7 @@ def _bars(status: Status, names: list[str], axes: "Axes") -> None:
     rows(axes, names)
 
 
-def plot_parameters(source: Source) -> Plot | str:
-    status, every = source.status, source.unknowns
+def plot_parameters(every: tuple[Unknown, ...], status: Status) -> Plot | str:
     if not every:
         return "There are no unknown parameters to estimate."
     rivals, panels = len(status.hypotheses) > 1, []

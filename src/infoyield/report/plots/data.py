@@ -1,9 +1,4 @@
-"""MERGED
-
-The readings of each outcome, beside what the likeliest hypotheses predict.
-
-The readings over each hypothesis's predictive band.
-"""
+"""Each outcome's readings, over the predictive bands of the likeliest hypotheses."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +20,7 @@ from infoyield.report.plots.axes import Axis, Numbers, axis_for, numbers, thinne
 from infoyield.report.plots.bands import Band, Target, bands, targets
 from infoyield.report.plots.drawing import (
     INK,
-    Source,
+    Levels,
     fitted,
     height_of,
     look,
@@ -196,12 +191,12 @@ _CENSORED = {-1: ("v", "<"), 1: ("^", ">")}
 """The marker of a censored reading, when values run upwards and when they run across."""
 
 
-def plot_data(source: Source) -> Plot | str:
-    status, shown = source.status, [one for one in source.comparisons if _values(one).size]
+def plot_data(every: Sequence[Comparison], status: Status, levels: Levels) -> Plot | str:
+    shown = [one for one in every if _values(one).size]
     if not shown:
         return "No hypothesis gives a prediction at these settings."
     coloured = shown[0].coloured or ""
-    indices = looks(source, coloured, [own.settings.get(coloured, "") for own in shown[0].series])
+    indices = looks(levels, coloured, [own.settings.get(coloured, "") for own in shown[0].series])
     panels = [
         Panel(
             ", ".join(filter(None, [one.y.name, where, f"and what is predicted by {heading}"])),

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,11 +16,6 @@ from infoyield.report.plots.axes import Axis
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from infoyield.report.document import Report
-    from infoyield.report.reporter import Reporter
-
-Source: TypeAlias = "Report | Reporter"
-"""The numbers, whether they are all there or are worked out on demand."""
 
 INK, GREY, PALE = "#1c1c1c", "#767676", "#C8C8C8"
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
@@ -42,6 +37,9 @@ ROW = 0.3
 """The height in inches of a labelled row."""
 NO_PLAN = "Every hypothesis is ruled out, so no experiment can be scored."
 
+Levels = Mapping[str, Sequence[Setting]]
+"""Those of each factor with few, in the study's order."""
+
 
 def look(index: int, **changes: Any) -> dict[str, Any]:
     """Once the colours run out, they come again with other markers and dashes."""
@@ -51,10 +49,10 @@ def look(index: int, **changes: Any) -> dict[str, Any]:
     return own | {"markersize": 4.5} | changes
 
 
-def looks(source: Source, name: str, shown: Sequence[Setting]) -> dict[Setting, int]:
+def looks(levels: Levels, name: str, shown: Sequence[Setting]) -> dict[Setting, int]:
     """The index of the `look` of some levels of a factor. It follows their order in the study,
     whichever of them a plot shows, so that a level looks the same in all."""
-    every = dict.fromkeys([*source.levels.get(name, ()), *sorted(shown)])
+    every = dict.fromkeys([*levels.get(name, ()), *sorted(shown)])
     return {level: index for index, level in enumerate(every) if level in shown}
 
 

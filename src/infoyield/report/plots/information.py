@@ -1,11 +1,7 @@
-"""MERGED
+"""What an experiment yields, all over the factors: as bars, curves, a map, or a panel for each.
 
-The yield of experiments all over the factors, for a curve or a map.
-
-The figures share their random numbers, so that the picture is smooth. Those that the plan ranks
-are the plan's own; the others may be less accurate. Each carries its error.
-
-What an experiment yields, over the factors: as bars, curves, a map, or a panel for each.
+The figures have common random numbers, so that the picture is smooth. Those that the plan ranks are
+the plan's own; the others may be less accurate. Each carries its error.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,7 +29,7 @@ from infoyield.report.plots.drawing import (
     PALE,
     STAR,
     TOO_LITTLE,
-    Source,
+    Levels,
     fitted,
     label_ticks,
     look,
@@ -169,8 +165,7 @@ class _Field:
         return float(self.values[(self.best == self.places.T).all(axis=1)][0])
 
 
-def plot_information(source: Source) -> Plot | str:
-    plan = source.plan
+def plot_information(scored: Landscape | None, plan: Plan, levels: Levels) -> Plot | str:
     if not plan.experiments:
         return NO_PLAN
     if plan.candidates == 1:
@@ -181,7 +176,7 @@ def plot_information(source: Source) -> Plot | str:
         )
     advised = plan.advice == "continue" and not plan.round
     star = ("recommended" if advised else "best single experiment", STAR)
-    if (landscape := source.landscape) is None:
+    if scored is None:
         names = [str(one.settings.get("experiment", "")) for one in plan.experiments]
         if len(set(names)) < len(names):
             names = [named(one.settings) for one in plan.experiments]
@@ -190,7 +185,7 @@ def plot_information(source: Source) -> Plot | str:
         if any(one.error > 0.02 * plan.experiments[0].bits for one in plan.experiments):
             caption += " A thin line is the error of the calculation."
         return Plot(caption, [panel], [star])
-    field, best = _field(plan, landscape), plan.experiments[0]
+    field, best = _field(plan, scored), plan.experiments[0]
     runs = "one run" if best.replicates == 1 else count(best.replicates, "run")
     caption = (
         f"What {runs} of an experiment"
@@ -211,7 +206,7 @@ def plot_information(source: Source) -> Plot | str:
         gaps = len(field.values) < np.prod([len(np.unique(own)) for own in field.places])
         caption += " Darker is better." + " Blank cells are not allowed." * bool(gaps)
         return Plot(caption, [Panel(caption, partial(_map, field, along), 3)], key)
-    lines = _lines(source, field, along)
+    lines = _lines(levels, field, along)
     key[:0] = [(fitted(name), look(at)) for at, (name, _) in lines.items() if name]
     if (field.errors > 0.02 * field.values.max()).any():
         caption += " Shading is the error of the calculation."
@@ -254,7 +249,7 @@ def _bars(plan: Plan, names: list[str], axes: "Axes") -> None:
     drawing.rows(axes, names)
 
 
-def _lines(source: Source, field: _Field, along: int) -> _Lines:
+def _lines(every: Levels, field: _Field, along: int) -> _Lines:
     order = np.argsort(field.places[along])
     if len(field.axes) == 1:
         return {0: ("", order)}
@@ -262,7 +257,7 @@ def _lines(source: Source, field: _Field, along: int) -> _Lines:
     levels = {axis.labels[int(at)] if axis.labels else at: at for at in np.unique(places).tolist()}
     return {
         index: (f"{axis.name} = {setting(level)}", order[places[order] == levels[level]])
-        for level, index in looks(source, axis.name, list(levels)).items()
+        for level, index in looks(every, axis.name, list(levels)).items()
     }
 
 

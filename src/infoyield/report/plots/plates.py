@@ -1,8 +1,6 @@
-"""MERGED
+"""Which run is in which well, in the study's run sheets and in a round that is being planned.
 
-Which run is in which well: in the study's run sheets, and in a round that is being planned.
-
-Plates, with each well numbered by its experiment, and the table that says which is which.
+Each well is numbered by its experiment, and a table says which is which.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +17,7 @@ from infoyield.commands.yields import setting_columns
 from infoyield.display.blocks import Table
 from infoyield.model.runs import Setting
 from infoyield.report.charts import COLOURS, Panel, Plot
-from infoyield.report.plots.drawing import INK, PALE, Source, title
+from infoyield.report.plots.drawing import INK, PALE, title
 from infoyield.spec import StudyFile
 from infoyield.tables.layout import WELL
 from infoyield.tables.plates import SHAPES, well_names
@@ -92,8 +90,8 @@ MOST_PLATES = 4
 Numbering = dict[tuple[tuple[str, Setting], ...], int]
 
 
-def plot_plates(source: Source) -> Plot | str:
-    if not (shown := source.plates[:MOST_PLATES]):
+def plot_plates(plates: Sequence[PlateMap]) -> Plot | str:
+    if not (shown := plates[:MOST_PLATES]):
         return "No run has a well. For a plate, ask for a report with runs or a budget, and wells."
     numbering, panels = _numbering(shown), []
     for plate in shown:
@@ -103,10 +101,8 @@ def plot_plates(source: Source) -> Plot | str:
     caption = "Each well has the number of its experiment in the table."
     if len({well.done for plate in shown for well in plate.wells}) > 1:
         caption += " Round wells await their results, and square ones have them."
-    if len(shown) < len(source.plates):
-        caption += (
-            f" Of {len(source.plates):,} plates, {len(shown)} are shown: the pending and latest."
-        )
+    if len(shown) < len(plates):
+        caption += f" Of {len(plates):,} plates, {len(shown)} are shown: the pending and latest."
     return Plot(caption, panels)
 
 

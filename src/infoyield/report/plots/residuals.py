@@ -1,9 +1,4 @@
-"""MERGED
-
-The fit check's scores of single readings, along a factor and along the rows.
-
-How far each reading lies from its prediction.
-"""
+"""The fit check's quantile residuals of single readings, along a factor and along the rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +21,7 @@ from infoyield.report.plots.axes import (
     places,
     thinned,
 )
-from infoyield.report.plots.drawing import GUIDE, Source, scale, title
+from infoyield.report.plots.drawing import GUIDE, scale, title
 from infoyield.streams import stream
 from infoyield.words import count
 
@@ -133,16 +128,16 @@ USUAL = 1.96
 ORDER = Axis("run, in the order of the tables", whole=True)
 
 
-def plot_residuals(source: Source) -> Plot | str:
-    if not source.residuals:
-        if source.status.fit.verdict == "no_data":
+def plot_residuals(series: Sequence[ResidualSeries], fit: Fit) -> Plot | str:
+    if not series:
+        if fit.verdict == "no_data":
             return "Residuals will be drawn here once there are results to check."
-        if source.status.fit.verdict == "unchecked":
+        if fit.verdict == "unchecked":
             return "There are no residuals, since the fit is not checked."
         return "With every hypothesis ruled out, there is no prediction to take residuals from."
     panels = [
         Panel(f"Residuals of {one.outcome} by {axis.name}", partial(_draw, one, axis, x), 2.3)
-        for one in source.residuals
+        for one in series
         for axis, x in ((one.axis, one.x), (ORDER, one.order))
         if axis and x
     ]
@@ -151,15 +146,15 @@ def plot_residuals(source: Source) -> Plot | str:
         " standard deviations. If a hypothesis fits, about 19 in 20 lie in the shaded zone, with"
         " no trend or curve."
     )
-    if not all(one.order for one in source.residuals):
+    if not all(one.order for one in series):
         caption += " For labels and yes-or-no results, a point pools the runs of an experiment."
-    if any(one.order for one in source.residuals):
+    if any(one.order for one in series):
         caption += (
             " A trend along the tables matters only if their rows are in the order of the work."
         )
-    if any(any(one.ranks) for one in source.residuals):
+    if any(any(one.ranks) for one in series):
         caption += " Numbered diamonds are the readings in the table."
-    if left_out := max(one.left_out for one in source.residuals):
+    if left_out := max(one.left_out for one in series):
         caption += f" For clarity, {count(left_out, 'point')} are not drawn; the furthest all are."
     return Plot(caption, panels)
 

@@ -1,9 +1,4 @@
-"""MERGED
-
-How the recommended experiment's yield grows with replicates, with and without controls.
-
-Yield against replicates, with and without controls.
-"""
+"""How the recommended experiment's yield grows with replicates, with and without controls."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from infoyield.commands.plan import Experiment
+from infoyield.commands.plan import Experiment, Plan
 from infoyield.display.wording import named
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Runs
@@ -21,7 +16,7 @@ from infoyield.planning.question import Question
 from infoyield.planning.utility import by_relevance, utility_per_row
 from infoyield.report.charts import Panel, Plot
 from infoyield.report.plots.axes import Axis, Numbers, numbers
-from infoyield.report.plots.drawing import NO_PLAN, STAR, TOO_LITTLE, Source, fitted, look, scale
+from infoyield.report.plots.drawing import NO_PLAN, STAR, TOO_LITTLE, fitted, look, scale
 from infoyield.words import listed
 
 if TYPE_CHECKING:
@@ -86,8 +81,7 @@ NEAR = 2.5
 """A capacity that is more than so many times the highest yield would flatten the curves."""
 
 
-def plot_yields(source: Source) -> Plot | str:
-    plan, curves = source.plan, source.curves
+def plot_yields(curves: tuple[ReplicateCurve, ...], plan: Plan) -> Plot | str:
     if not curves:
         return NO_PLAN
     highest = max(max(curve.bits) for curve in curves)
