@@ -1,29 +1,34 @@
-"""The columns of a table, before any study has named them.
-
-With no names to look for, the header is the row with the most words that stand over numbers.
-"""
+"""The columns of a table, before any study has named them."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
 from pathlib import Path
 
 from infoyield.errors import refuse
-from infoyield.tables.cells.fields import MISSING, NEVER_CALCULATED, TRUTH, DetectionLimits, Field
-from infoyield.tables.cells.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
+from infoyield.tables.cells.fields import (
+    ANY_READING,
+    NEVER_CALCULATED,
+    apparent_value,
+    is_mostly_numbers,
+)
+from infoyield.tables.cells.grid import (
+    Cell,
+    Row,
+    as_text,
+    cell_at,
+    is_filled,
+    show,
+)
 from infoyield.tables.cells.names import Names, fold, split_unit
-from infoyield.tables.formats.opening import open_sheets
+from infoyield.tables.header import OverNumbers
 from infoyield.tables.layout import EXCLUDE
 from infoyield.tables.runs.settings import KEEP
 from infoyield.tables.shown import with_merged_filled
 
 MOST_COLUMNS = 400
-ROWS_TRIED = 12
-"""So many rows under a possible header show whether its columns hold numbers."""
 
-_READING = Field("", limits=DetectionLimits(0, 0))
 _WORD = re.compile(r"pH(?![a-z])|[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
 _TIME = r"(?i:s|secs?|seconds|mins?|minutes|h|hrs?|hours|d|days|wks?|weeks|months|yrs?|years)"
 _CONCENTRATION = (
@@ -80,7 +85,7 @@ class SurveyedColumn:
     @cached_property
     def values(self) -> list[float | str | None]:
         """Numbers where they are, and None where missing. Good for comparing cells only."""
-        meanings = {cell: _meaning(cell) for cell in set(self.cells)}
+        meanings = {cell: apparent_value(cell) for cell in set(self.cells)}
         return [meanings[cell] for cell in self.cells]
 
     @cached_property
@@ -93,7 +98,7 @@ class SurveyedColumn:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return 2 * len(self.numbers) > len(self.values) - self.values.count(None)
+        return is_mostly_numbers(self.values)
 
     def has(self, words: str) -> bool:
         """Whether the heading holds one of these words, with or without a log in front."""
@@ -111,13 +116,12 @@ class Survey:
 
 
 def survey(path: Path) -> Survey:
-    sheets = open_sheets(path, str(path), lambda grid: _header(grid)[0])
-    grid = max(sheets, key=lambda sheet: min(_header(sheet)[0][0], 2))
-    (over_numbers, *_), top = _header(grid)
+    block = OverNumbers(MOST_COLUMNS).open(path, str(path))
+    grid, top = block.grid, block.top
     for line, at in grid.formatting.uncalculated[:1]:  # Its column would pass for one of remarks.
         problem, remedy = NEVER_CALCULATED
         raise refuse(f"cell {grid.address(line, at)} {problem}", remedy, grid.name)
-    if not over_numbers:
+    if not block.score[0]:
         raise refuse(
             "there is no row of headings with numbers under it",
             "Give the table a heading for each column, and a row for each run. Separate the cells "
@@ -133,11 +137,11 @@ def survey(path: Path) -> Survey:
         )
     below = with_merged_filled(grid).rows[top + 1 :]
     rows = [row for row in below if row != header and any(map(_is_number, row))]
-    headings = [" ".join(as_text(cell).split()) for cell in header]
+    headings = [" ".join(text.split()) for text in block.headings]
     if excluding := [at for at, text in enumerate(headings) if Names([EXCLUDE]).matches(text)]:
-        rows = [row for row in rows if _is_kept(_cell(row, excluding[0]))]
+        rows = [row for row in rows if _is_kept(cell_at(row, excluding[0]))]
     columns = [
-        SurveyedColumn(text, [_cell(row, at) for row in rows])
+        SurveyedColumn(text, [cell_at(row, at) for row in rows])
         for at, text in enumerate(headings)
         if at not in excluding
     ]
@@ -147,46 +151,16 @@ def survey(path: Path) -> Survey:
             f"the headings are on two rows, with {show(above[0])} above the others",
             "Put them on one row. To compare conditions, put their rows one below another, with a "
             "column that names each row's condition.",
-            grid.place(grid.lines[top]),
+            block.place,
         )
     unheaded = any(column.levels and not column.heading for column in columns)
-    return Survey(grid.place(grid.lines[top]), [c for c in columns if c.heading], unheaded)
-
-
-def _header(grid: Grid) -> tuple[tuple[int, int], int]:
-    """The best score and its row. A title may score as well as the header, which comes later."""
-    rows = [row[:MOST_COLUMNS] for row in grid.rows[: HEADER_ROWS + ROWS_TRIED]]
-    meanings = [[_meaning(cell) for cell in row] for row in rows]
-    best = ((0, 0), 0)
-    for top, row in enumerate(meanings[:HEADER_ROWS]):
-        words = [at for at, cell in enumerate(row) if isinstance(cell, str)]
-        below = list(zip_longest(*meanings[top + 1 : top + 1 + ROWS_TRIED])) if words else []
-        over = sum(at < len(below) and _mostly_numbers(below[at]) for at in words)
-        best = max(best, ((over, len(row) - row.count(None)), top))
-    return best
-
-
-def _mostly_numbers(cells: tuple[float | str | None, ...]) -> bool:
-    return 2 * sum(isinstance(cell, float) for cell in cells) > len(cells) - cells.count(None)
-
-
-def _meaning(cell: Cell) -> float | str | None:
-    """A censored reading counts as its bound, and one such as `ND` as 0."""
-    if number := _READING.spelling(cell):
-        return number.value
-    if (word := fold(as_text(cell))) in MISSING:
-        return None
-    return TRUTH.get(word, 0.0) if _READING.accepts(cell) else " ".join(as_text(cell).split())
+    return Survey(block.place, [c for c in columns if c.heading], unheaded)
 
 
 def _is_number(cell: Cell) -> bool:
-    return _READING.spelling(cell) is not None
+    return ANY_READING.spelling(cell) is not None
 
 
 def _is_kept(reason: Cell) -> bool:
-    number = _READING.spelling(reason)
+    number = ANY_READING.spelling(reason)
     return number.value == 0 if number else fold(as_text(reason)) in KEEP
-
-
-def _cell(row: Row, at: int) -> Cell:
-    return row[at] if at < len(row) else ""

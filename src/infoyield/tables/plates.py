@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from infoyield.tables.cells.grid import HEADER_ROWS, Cell, Grid, Row, as_text, column_letters
+from infoyield.tables.cells.grid import (
+    HEADER_ROWS,
+    Cell,
+    Grid,
+    Row,
+    as_text,
+    cell_at,
+    column_letters,
+)
 from infoyield.tables.cells.numbers import parse_number
 
 SHAPES = {96: (8, 12), 384: (16, 24)}
@@ -146,4 +154,4 @@ def _number(cell: Cell) -> float | None:
 
 
 def _letter(row: Row, at: int) -> str:
-    return as_text(row[at]).upper() if at < len(row) else ""
+    return as_text(cell_at(row, at)).upper()

@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain
+from itertools import chain, zip_longest
 from operator import itemgetter
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from infoyield.tables.disk.boundary import check_not_led_out
 from infoyield.tables.disk.files import read_text
 from infoyield.tables.formats.opening import open_sheets
 from infoyield.tables.formats.workbook import is_workbook
-from infoyield.tables.header import Header
+from infoyield.tables.header import Block, ByName, ByNewWords
 from infoyield.words import first_few
 
 Line = tuple[int, tuple[str, ...]]
@@ -222,9 +222,9 @@ def read_sequence(
     listed = None if alphabet is None else read_alphabet(alphabet)
     notes: list[str] = []
     if column is not None:
-        header = Header({"column": column}, ["column"])
-        grid, _ = header.choose(open_sheets(path, str(path), header.rank))
-        lines, whole = _named_column(grid, header, column), True
+        header = ByName({"column": column}, ["column"])
+        block = header.open(path, str(path))
+        grid, lines, whole = block.grid, _named_column(block, header, column), True
     else:
         grid = _open_sequence(path)
         lines, whole = _find_sequence(grid, notes)
@@ -257,35 +257,24 @@ def _open_sequence(path: Path) -> Grid:
     return grid
 
 
-def _named_column(grid: Grid, header: Header, name: str) -> list[Line]:
-    top = header.row(grid) if grid.rows else 0
-    headings = grid.rows[top] if grid.rows else []
-    found = header.positions(headings, grid.name)
-    if not found:
-        remedy = suggest(name, [as_text(cell)[:60] for cell in headings if cell != ""])
-        raise refuse(f"there is no column {show(name)}", remedy, grid.name)
-    return _column(_below(grid, top + 1), found["column"])
+def _named_column(block: Block, header: ByName, name: str) -> list[Line]:
+    if not (found := header.positions(block)):
+        remedy = suggest(name, [text[:60] for text in block.headings if text])
+        raise refuse(f"there is no column {show(name)}", remedy, block.grid.name)
+    return _column(block, found["column"])
 
 
-def _below(grid: Grid, top: int) -> Grid:
-    return replace(grid, rows=grid.rows[top:], lines=grid.lines[top:])
-
-
-def _cells(grid: Grid, position: int) -> list[str]:
-    return [as_text(row[position]) if position < len(row) else "" for row in grid.rows]
-
-
-def _column(grid: Grid, position: int) -> list[Line]:
+def _column(block: Block, position: int) -> list[Line]:
     """A column may end before the others, but a gap would join symbols that were not neighbours."""
-    cells = _cells(grid, position)
+    grid, cells = block.grid, [*map(as_text, block.cells(position))]
     while cells and not cells[-1]:
         cells.pop()
     if "" in cells:
-        line = grid.lines[cells.index("")]
+        line = block.lines[cells.index("")]
         remedy = "Fill it in, or delete the row."
         raise refuse(f"cell {grid.address(line, position)} is empty", remedy, grid.place(line))
     alone = {cell: (cell,) for cell in set(cells)}
-    return list(zip(grid.lines, map(alone.__getitem__, cells), strict=False))
+    return list(zip(block.lines, map(alone.__getitem__, cells), strict=False))
 
 
 def _find_sequence(grid: Grid, notes: list[str]) -> tuple[list[Line], bool]:
@@ -294,31 +283,34 @@ def _find_sequence(grid: Grid, notes: list[str]) -> tuple[list[Line], bool]:
     Several columns are a table if they have headings or hold different things. Otherwise they
     are one sequence, wrapped.
     """
-    sample = replace(grid, rows=grid.rows[min(10, len(grid.rows) // 3) :][:2000])
-    width = max(map(len, sample.rows), default=0)
-    if width > 1 and len(sample.rows) >= 10:
-        filled = {at: [*filter(None, _cells(sample, at))] for at in range(width)}
-        columns = {at: cells for at, cells in filled.items() if cells}
-        top = _heading_row(grid, columns)
-        if len(columns) > 1 and (top is not None or _differ(columns)):
-            return _only_column(grid, columns, top, notes), True
+    depth = min(MOST_HEADINGS, len(grid.rows) // 3)
+    sample = grid.rows[depth:][:2000]
+    if len(sample) >= 10:
+        across = enumerate(zip_longest(*sample, fillvalue=""))
+        filled = {at: [as_text(cell) for cell in cells if cell != ""] for at, cells in across}
+        if len(columns := {at: cells for at, cells in filled.items() if cells}) > 1:
+            if (block := ByNewWords(columns, depth).find(grid)).score[0]:
+                return _only_column(block, columns, notes), True
+            if _differ(columns):
+                return _only_column(Block(grid), columns, notes), True
     texts = cache(lambda row: tuple(as_text(cell) for cell in row if cell != ""))
     rows = map(texts, map(tuple, grid.rows))
     return list(zip(grid.lines, rows, strict=True)), False
 
 
-def _heading_row(grid: Grid, columns: dict[int, list[str]]) -> int | None:
-    """The last row at the top that has, over most columns, words that never come again."""
-    later = {cell.casefold() for cell in chain(*columns.values())}
-    letters, lengths = set("".join(later)), set(map(len, later))
-    found = None
-    for top, row in enumerate(grid.rows[: min(10, len(grid.rows) // 3)]):
-        cells = [as_text(row[at]).casefold() for at in columns if at < len(row)]
-        words = {cell for cell in cells if cell and not is_number(cell)} - later
-        strange = any(set(word) - letters or len(word) not in lengths for word in words)
-        if strange and 2 * len(words) >= len(columns) and all(c in words or not c for c in cells):
-            found = top
-    return found
+def _only_column(block: Block, columns: dict[int, list[str]], notes: list[str]) -> list[Line]:
+    """The column that is left when those that only label the rows are set aside."""
+    headings = block.headings
+    names = {at: show(headings[at]) if at < len(headings) else column_letters(at) for at in columns}
+    possible = [at for at, cells in columns.items() if len(set(cells)) < len(cells)]
+    if len(possible) != 1:
+        raise refuse(
+            f"it is a table, and the sequence could be column {first_few([*names.values()])}",
+            "Give the column a heading, if it has none, and name it with --column.",
+            block.grid.name,
+        )
+    notes.append(f"The sequence is column {names[possible[0]]}: no other repeats a value.")
+    return _column(block, possible[0])
 
 
 def _differ(columns: dict[int, list[str]]) -> bool:
@@ -337,20 +329,3 @@ def _counts_up(cells: list[str]) -> bool:
     if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
         return False
     return [*map(int, cells)] == [*range(int(cells[0]), int(cells[0]) + len(cells))]
-
-
-def _only_column(
-    grid: Grid, columns: dict[int, list[str]], top: int | None, notes: list[str]
-) -> list[Line]:
-    """The column that is left when those that only label the rows are set aside."""
-    headings = [] if top is None else grid.rows[top]
-    names = {at: show(headings[at]) if at < len(headings) else column_letters(at) for at in columns}
-    possible = [at for at, cells in columns.items() if len(set(cells)) < len(cells)]
-    if len(possible) != 1:
-        raise refuse(
-            f"it is a table, and the sequence could be column {first_few([*names.values()])}",
-            "Give the column a heading, if it has none, and name it with --column.",
-            grid.name,
-        )
-    notes.append(f"The sequence is column {names[possible[0]]}: no other repeats a value.")
-    return _column(_below(grid, 0 if top is None else top + 1), possible[0])

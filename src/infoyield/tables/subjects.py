@@ -20,7 +20,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from statistics import median_high
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -29,13 +28,13 @@ from infoyield.arrays import Array
 from infoyield.errors import InputError, refuse, suggest
 from infoyield.randomness.allocation import MOST_UNITS
 from infoyield.tables.cells.fields import MISSING, Field
-from infoyield.tables.cells.grid import HEADER_ROWS, Cell, Grid, Row, as_text, is_filled, show
+from infoyield.tables.cells.grid import Cell, Grid, Row, as_text, is_filled, show
 from infoyield.tables.cells.names import fold
 from infoyield.tables.cells.numbers import parse_number
 from infoyield.tables.disk.boundary import check_not_led_out
 from infoyield.tables.formats.opening import open_sheets
 from infoyield.tables.formats.writing import WORKBOOK, is_formula, write_table
-from infoyield.tables.header import Header
+from infoyield.tables.header import ID_HEADING, ByNameOrWidth
 from infoyield.tables.shown import keep_as_shown
 from infoyield.tables.table import Table
 from infoyield.words import first_few
@@ -44,43 +43,19 @@ MOST_COLUMNS = 1_000
 LONGEST_CELL = 32_000
 """A workbook's cell holds little more."""
 
-ID_HEADING = re.compile(
-    r"(?:[^\W\d]+[ _.-])?id|(?:subject|participant|patient|animal|mouse|sample|unit)s?(?:id)?",
-    re.IGNORECASE,
-)
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
-
-
-class _Header(Header):
-    """Without a wanted name to go by, the header is the first row that spans the table."""
-
-    def row(self, grid: Grid) -> int:
-        rows = grid.rows[:HEADER_ROWS]
-        if not rows:
-            return 0
-        if self._score(rows[best := super().row(grid)])[1]:
-            return best
-        widths = [max(at for at, cell in enumerate(row) if cell != "") for row in rows]
-        usual = median_high(widths)
-        wide = [at for at, width in enumerate(widths) if width >= usual]
-        if named := [at for at in wide if ID_HEADING.fullmatch(as_text(rows[at][0]))]:
-            return named[0]
-        # Headings above a last column that has none are not a title.
-        above = max(wide[0] - 1, 0)
-        is_short = widths[above] > 0 and any(parse_number(as_text(c)) for c in rows[wide[0]])
-        return above if is_short else wide[0]
 
 
 def open_table(path: Path, names: Sequence[str]) -> Table:
     """The table at `path`, which has a column for each of `names`."""
     check_not_led_out(path)
-    header = _Header({name: name for name in names}, names)
+    header = ByNameOrWidth({name: name for name in names}, names)
     sheets = [*map(_without_comments, open_sheets(path, str(path), header.rank))]
     if not any(sheet.rows for sheet in sheets):
         raise refuse(
             "the table is empty", "Give it headings, and a row for each subject.", str(path)
         )
-    table = Table(sheets, header, {})
+    table = Table(header.choose(sheets), header, {})
     if len(table) > MOST_UNITS or len(table.headings) > MOST_COLUMNS:
         raise refuse(
             f"the table has {len(table):,} rows and {len(table.headings):,} columns, and the "

@@ -26,20 +26,21 @@ from infoyield.tables.cells.grid import (
     Grid,
     Row,
     as_text,
+    cell_at,
     column_letters,
     is_filled,
     show,
 )
 from infoyield.tables.cells.names import split_unit
-from infoyield.tables.formats.opening import DELIMITERS, open_sheets
-from infoyield.tables.header import Header
+from infoyield.tables.formats.opening import DELIMITERS
+from infoyield.tables.header import Block, ByName
 from infoyield.words import first_few
 
 MOST_FAULTY_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Body:
+class _Body:
     """What lies under row `top` of a grid. `fields` are the study's columns, by position."""
 
     grid: Grid
@@ -75,7 +76,7 @@ class Body:
         return bool(self.fields) and str(row[0]).startswith("# ") and not is_filled(row[1:])
 
     def _is_run(self, row: Sequence[Cell]) -> bool:
-        cells = [row[at] if at < len(row) else "" for at in self.fields]
+        cells = [cell_at(row, at) for at in self.fields]
         return is_filled(cells) and all(map(Field.accepts, self.fields.values(), cells))
 
     def _splits_into_run(self, text: str, delimiter: str | None) -> bool:
@@ -119,30 +120,30 @@ MOST_PER_COLUMN = 10
 
 
 class Table:
-    """The table in one of a source's `sheets`. `fields` say what a row of it looks like.
+    """A `block` whose columns are named by `header`. `fields` say what a row of it looks like.
 
     Faults in cells gather in `mistakes`, for the caller to raise together.
     """
 
-    def __init__(self, sheets: Sequence[Grid], header: Header, fields: Mapping[str, Field]) -> None:
-        self.grid, other_sheets = header.choose(sheets)
+    def __init__(self, block: Block, header: ByName, fields: Mapping[str, Field]) -> None:
+        self.grid = block.grid
         if not self.grid.rows:
             raise refuse(
                 "the table is empty",
                 "Give it a row of headings with a row for each run below, or remove the file.",
                 self.grid.name,
             )
-        self.top = top = header.row(self.grid)
+        self.top = top = block.top
         self.wanted = header.headings
-        self.header_place = self.grid.place(self.grid.lines[top])
-        self.headings = [as_text(cell) for cell in self.grid.rows[top]]
-        self.positions = header.positions(self.grid.rows[top], self.header_place)
+        self.header_place = block.place
+        self.headings = block.headings
+        self.positions = header.positions(block)
         self.mistakes = Mistakes()
         self.notes: list[str] = []
-        if other_sheets:
-            self.note(f"ignored the other sheets: {first_few([*map(show, other_sheets)])}")
+        if block.other_sheets:
+            self.note(f"ignored the other sheets: {first_few([*map(show, block.other_sheets)])}")
         placed = {at: fields[name] for name, at in self.positions.items() if name in fields}
-        kept, skipped = Body(self.grid, top, placed).rows(self.mistakes)
+        kept, skipped = _Body(self.grid, top, placed).rows(self.mistakes)
         if skipped:
             self.note(f"skipped titles and remarks: {self.grid.line_word} {first_few(skipped)}")
         self._rows = [self.grid.rows[row] for row in kept]
@@ -162,8 +163,8 @@ class Table:
         source: Any, name: str, headings: Mapping[str, str], fields: Mapping[str, Field]
     ) -> "Table":
         """The table in `source`, which is called `name` in messages."""
-        header = Header(headings, fields)
-        return Table(open_sheets(source, name, header.rank), header, fields)
+        header = ByName(headings, fields)
+        return Table(header.open(source, name), header, fields)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -192,10 +193,10 @@ class Table:
 
     def written(self, at: int) -> list[Cell]:
         """The cells at a position, those of cleared rows too."""
-        return [row[at] if at < len(row) else "" for row in self._written]
+        return [cell_at(row, at) for row in self._written]
 
     def cell(self, row: int, at: int) -> Cell:
-        return self._written[row][at] if at < len(self._written[row]) else ""
+        return cell_at(self._written[row], at)
 
     def rewrite(self, row: int, at: int, cell: Cell) -> None:
         """Read one cell of a workbook as `cell` from now on."""
@@ -285,7 +286,7 @@ class Table:
             self.fault(name, left, "cannot be read either", "Correct these as those above.")
 
     def _cells(self, at: int) -> list[Cell]:
-        return [row[at] if at < len(row) else "" for row in self._rows]
+        return [cell_at(row, at) for row in self._rows]
 
     def _places(self, at: int | None, rows: Array) -> str:
         others = first_few(self.lines[rows[1:]].tolist(), 5)

@@ -238,6 +238,25 @@ class Field:
         return value
 
 
+ANY_READING = Field("", limits=DetectionLimits(0, 0))
+"""For a column that no study has named yet: it takes any number, censored or not."""
+
+
+def apparent_value(cell: Cell) -> float | str | None:
+    """What a cell seems to hold, with no field to read it by: a number, words, or None if it is
+    missing. A censored reading counts as its bound, and one such as `ND` as 0."""
+    if number := ANY_READING.spelling(cell):
+        return number.value
+    if (word := fold(as_text(cell))) in MISSING:
+        return None
+    return TRUTH.get(word, 0.0) if ANY_READING.accepts(cell) else " ".join(as_text(cell).split())
+
+
+def is_mostly_numbers(values: Sequence[float | str | None]) -> bool:
+    """Of those apparent values that are not missing."""
+    return 2 * sum(isinstance(value, float) for value in values) > len(values) - values.count(None)
+
+
 def subject(cell: Cell) -> str:
     """A cell as the start of a message."""
     return {"": "a blank cell", UNCALCULATED: "this"}.get(as_text(cell)) or show(cell)

@@ -93,6 +93,11 @@ def check_size(place: str, rows: int, cells: int) -> None:
             )
 
 
+def cell_at(row: Sequence[Cell], position: int) -> Cell:
+    """Blank cells may be left off the end of a row."""
+    return row[position] if position < len(row) else ""
+
+
 def is_filled(cells: Row) -> bool:
     return cells.count("") < len(cells)
 

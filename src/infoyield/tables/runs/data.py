@@ -17,7 +17,7 @@ from infoyield.tables.formats.opening import open_sheets
 from infoyield.tables.formats.workbook import is_workbook
 from infoyield.tables.guards.duplicates import refuse_duplicates
 from infoyield.tables.guards.numbering import refuse_numbered_tables
-from infoyield.tables.header import Header
+from infoyield.tables.header import ByName
 from infoyield.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
 from infoyield.tables.plates import PlateGrid, find_plates, has_row_letters, well_name
 from infoyield.tables.runs.journal import read_journal, whole_rows
@@ -119,7 +119,7 @@ class _Reader:
         self.headings: dict[str, str] = {}
         self._layout = layout
         self._fields = layout.setting_fields | layout.outcome_fields
-        self._header = Header(layout.headings(OPTIONAL), self._fields, layout.side_by_side)
+        self._header = ByName(layout.headings(OPTIONAL), self._fields, layout.side_by_side)
         self._levels = levels
         self._units: dict[str, tuple[str, str]] = {}
 
@@ -132,7 +132,7 @@ class _Reader:
         if not plates or any(map(self._is_table, rest)):
             if self._layout.design.factors and not any(map(self._is_table, rest)):
                 _refuse_unnumbered(rest)
-            table = Table(rest, self._header, self._fields)
+            table = Table(self._header.choose(rest), self._header, self._fields)
             self._check_units(table)
             self.records.append(Record(table, self._layout, self._levels))
         elif rest:

@@ -23,7 +23,7 @@ from infoyield.tables.disk.files import read_text
 from infoyield.tables.disk.paths import SUFFIXES, UNSEEN
 from infoyield.tables.formats.opening import open_sheets
 from infoyield.tables.formats.workbook import is_workbook
-from infoyield.tables.header import Header
+from infoyield.tables.header import ByName
 from infoyield.tables.layout import PLAN, Layout
 from infoyield.tables.table import Table
 from infoyield.words import natural_order
@@ -57,7 +57,7 @@ def holds_experiments(path: Path) -> bool:
 
 def is_plans(path: Path, layout: Layout) -> bool:
     """Whether it has a column that names plans, and none for results."""
-    header = Header(layout.headings([PLAN]), layout.setting_fields)
+    header = ByName(layout.headings([PLAN]), layout.setting_fields)
     names = {name for grid in open_sheets(path, "", header.rank) for name in header.names(grid)}
     return layout.extra(PLAN) in names and names.isdisjoint(layout.outcome_fields)
 
@@ -67,7 +67,7 @@ def is_notes(path: Path, layout: Layout) -> bool:
     have no row of the study's headings, and no line of values under another or under headings."""
     if path.stat().st_size > LONGEST_NOTES:
         return False
-    header = Header(layout.headings([]), ())
+    header = ByName(layout.headings([]), ())
     sheets = open_sheets(path, "", header.rank)
     wanted = min(2, len(layout.setting_fields) + len(layout.outcomes))
     if any(len(header.names(sheet)) >= wanted for sheet in sheets):
