@@ -1,13 +1,13 @@
-"""Belief in, information out: the yield of experiments and of plans.
+"""Bayesian experimental design: the expected information of runs, and the search for the best.
 
-Start with `question`, which says what is to be learned (its named `quantities` and `relevance`
-included). `worth` gives a plan's yield, through `information`, which chooses among the
-`estimators`. `search` and `ranking` find the best single experiments, and `rounds` the best
-rounds. `capacity` is the limit of endless replicates, from the density of the draws'
-`fingerprints` (`pushforward`, by `coarea`). `separability` proves that no runs would help.
+Start with `question`, which joins a belief to a goal (its `quantities` and `relevance` included).
+`utility` values a plan through `information`, which chooses among the `estimators` to reach an
+`accuracy`. `search` finds the best single experiments, and `rounds` the best batches. `capacity` is
+the limit of endless replicates, with densities from `coarea`. `separability` shows that no runs
+would tell the hypotheses apart.
 
-`live_table` scores a live trial by one product with its `live_weights`. `likelihoods` works on the
-caller's own arrays.
+`live_table` scores a live trial by one matrix product. `likelihoods` works on the caller's own
+arrays.
 """
 
 from infoyield.planning.likelihoods import (

@@ -87,9 +87,8 @@ class SuccessiveHalving:
         quick, positions = self.is_quick, listed(self.design)
         most = 8192 if quick else min(80 * max(len(self.design.factors), 2), 320)
         if positions is None or positions.shape[1] > most:
-            positions = self._thinned(
-                self._local_search(most, Accuracy(0.06) if quick else SCREENING), 4 * wanted
-            )
+            tried = self._local_search(most, Accuracy(0.06) if quick else SCREENING)
+            positions = self._thinned(tried, 4 * wanted)
         while (count := positions.shape[1]) > wanted:
             effort = float(np.clip(BUDGET / count, LEAST_EFFORT, 0.25 if quick else 1 / 16))
             accuracy = Accuracy.with_effort(effort)
@@ -117,10 +116,8 @@ class SuccessiveHalving:
 
     def _thinned(self, positions: Array, wanted: int) -> Array:
         """The first so many that differ from one another by more than `LEAST_GAP`."""
-        gaps = [
-            0,
-            *(f.continuous * LEAST_GAP * len(f.levels) for f in self.design.factors.values()),
-        ]
+        factors = self.design.factors.values()
+        gaps = [0, *(f.continuous * LEAST_GAP * len(f.levels) for f in factors)]
         kept = positions[:, :1]
         for position in positions.T[1:]:
             if kept.shape[1] < wanted and (np.abs(kept.T - position) > gaps).any(axis=1).all():

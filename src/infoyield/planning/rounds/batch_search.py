@@ -135,6 +135,8 @@ class BatchSearch:
         return filled if filled.size else allowed[:, :1]
 
     def _strategies(self) -> list[_Strategy]:
+        """The one place that chooses surrogates. Particles serve any question. Continuous
+        parameters also get D-optimality, and rivals that have them Laplace's discrimination."""
         question, controls = self.question, self.controls
         rivals, fitted = question.about(HYPOTHESES), question
         cells = _cells_of_strata(question)
@@ -166,14 +168,16 @@ class BatchSearch:
         by_particles = _Strategy(particles, backward=False)
         if between:
             return [by_particles, _Strategy(discrimination)]
+        by_d_optimal = _Strategy(d_optimal, width=256, passes=10, steps=192)
         if fitted is not question:
-            return [_Strategy(particles), _Strategy(d_optimal, 256, 10, 192)]
+            return [_Strategy(particles), by_d_optimal]
         if question.goal.estimand.is_whole_draw and question.has_rivals:
-            by_d_optimal = _Strategy(d_optimal, 256, 10, 192, rivals.open_bits or 0)
-            return [by_d_optimal, _Strategy(both, passes=1), by_particles]
-        return [_Strategy(d_optimal, 256, 10, 192, 0), by_particles]
+            bounded = replace(by_d_optimal, unseen_bits=rivals.open_bits or 0)
+            return [bounded, _Strategy(both, passes=1), by_particles]
+        return [replace(by_d_optimal, unseen_bits=0), by_particles]
 
     def _is_small(self) -> bool:
+        """Whether the utility itself is an exact sum, and cheap enough to optimise."""
         strata = self.question.strata
         if self._listed is None or self._listed.shape[1] * self.most_runs > 400:
             return False
@@ -186,11 +190,8 @@ class BatchSearch:
         """Among few candidates in one pass. Among many, each pass keeps the round so far, and
         looks at the neighbours of its experiments. The `earlier` batch may serve as a start."""
         limits = BatchLimits(np.floor(self.limits.runs / unit), self.limits.budget)
-        every = (
-            self._listed
-            if self._listed is None or self._listed.shape[1] <= strategy.width
-            else None
-        )
+        few = self._listed is not None and self._listed.shape[1] <= strategy.width
+        every = self._listed if few else None
         chosen, value = self._seeds[:, :0], -np.inf
         for _ in range(strategy.passes if every is None else 1):
             candidates = (
@@ -198,23 +199,21 @@ class BatchSearch:
             )
             setups, prices = self._costs(candidates)
             surrogate = strategy.make(self.design.at(candidates), unit)
-            nothing, builder = (
-                surrogate.value(),
-                FedorovExchange(surrogate, setups, unit * prices, limits),
-            )
+            nothing = surrogate.value()
+            fedorov = FedorovExchange(surrogate, setups, unit * prices, limits)
             if chosen.shape[1]:
-                builder.set_runs(_found_in(candidates, chosen))
+                fedorov.set_runs(_found_in(candidates, chosen))
             else:
-                starts = builder.eliminate() if strategy.backward and limits.runs > 1 else []
+                starts = fedorov.eliminate() if strategy.backward and limits.runs > 1 else []
                 if every is not None and unit == 1 and earlier.size:
                     starts.append(_found_in(candidates, earlier))
-                builder.start(self._sharers, starts)
-            builder.exchange()
+                fedorov.start(self._sharers, starts)
+            fedorov.exchange()
             before, value = value, surrogate.value() - nothing
-            builder.consolidate(
+            fedorov.consolidate(
                 0 if isinstance(surrogate, ExactSurrogate) else 1e-3 * min(1, abs(value))
             )
-            chosen = candidates[:, builder.chosen]
+            chosen = candidates[:, fedorov.chosen]
             if strategy.unseen_bits < np.inf and value < before + 1e-4:
                 break
         return chosen, value
@@ -251,6 +250,7 @@ def _cells_of_strata(question: Question) -> Array | None:
 
 
 def _found_in(candidates: Array, chosen: Array) -> list[int]:
+    """The index of each chosen position among the candidates."""
     count = candidates.shape[1]
     codes = row_codes(list(np.hstack([candidates, chosen])), count + chosen.shape[1])[1]
     return np.argsort(codes[:count])[codes[count:]].tolist()

@@ -102,12 +102,8 @@ class FedorovExchange:
     def __init__(
         self, surrogate: Surrogate, setups: Array, prices: Array, limits: BatchLimits
     ) -> None:
-        self._surrogate, self._setups, self._prices, self._limits = (
-            surrogate,
-            setups,
-            prices,
-            limits,
-        )
+        self._surrogate, self._limits = surrogate, limits
+        self._setups, self._prices = setups, prices
         self._counts = np.zeros(len(prices), dtype=int)
         self.chosen: list[int] = []
 
@@ -129,10 +125,8 @@ class FedorovExchange:
         """Fill the round from nothing, once for each guess at the runs that will share a setup,
         and from each of the `starts`. Keep the best; of equals, the first."""
         best: tuple[float, list[int]] = (-np.inf, [])
-        for guess, start in [
-            *((guess, []) for guess in sharers),
-            *((1, start) for start in starts),
-        ]:
+        from_nothing = [(guess, list[int]()) for guess in sharers]
+        for guess, start in [*from_nothing, *((1, start) for start in starts)]:
             self.set_runs(list(start))
             self._fill(guess)
             if (value := self._surrogate.value()) > best[0] + 1e-6:
