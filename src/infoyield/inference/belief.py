@@ -162,7 +162,7 @@ class Stratum:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class EntryPoint:
     """A point at which hypotheses enter. `trained` has those present, fitted to the first runs."""
 
     split: Split
@@ -192,7 +192,7 @@ class Belief:
     model: Model
     runs: Runs
     strata: tuple[Stratum, ...]
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[EntryPoint, ...] = ()
 
     @cached_property
     def owners(self) -> Array:

@@ -64,7 +64,7 @@ def adapt_to_pilot(
 def sample_adaptively(
     posterior: Posterior, mixture: StudentMixture, draws: int, key: Key
 ) -> tuple[StudentMixture, Sample]:
-    """A mixture, and a sample from its defensive form, redrawn from a better one until it is good."""
+    """A mixture and a sample from its defensive form, redrawn from a better one until good."""
     size, tries = affordable(posterior, draws, 1024), list[tuple[StudentMixture, Sample]]()
     for attempt in range(6):
         sample = posterior.sample(mixture.defensive(), size, (*key, attempt))

@@ -6,7 +6,7 @@ those present at each point of entry are fitted to the runs before it as well.
 
 from dataclasses import replace
 
-from infoyield.inference.belief import Belief, Entry, Stratum
+from infoyield.inference.belief import Belief, EntryPoint, Stratum
 from infoyield.inference.fitting import PosteriorFit, fit_posterior
 from infoyield.inference.late_entry import Split, splits
 from infoyield.inference.posterior import Posterior
@@ -23,7 +23,7 @@ def fit_belief(model: Model, runs: Runs, rough: bool = False) -> Belief:
     belief = _fitted(model, runs, rough)
     refuse_if_never_defined(belief)
     refuse_unsolved_belief(belief)
-    return replace(belief, entries=tuple(Entry(point, _at(point, belief)) for point in points))
+    return replace(belief, entries=tuple(EntryPoint(point, _at(point, belief)) for point in points))
 
 
 def _at(point: Split, whole: Belief) -> Belief:

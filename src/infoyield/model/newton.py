@@ -1,4 +1,4 @@
-"""The modes of many log densities at once, by Newton's method, with Laplace's approximation at each.
+"""The modes of many log densities at once by Newton's method, with Laplace's approximation.
 
     step = |H|⁻¹ g, and log ∫ p ≈ log p(mode) + ½ log det(2π |H|⁻¹)
 
