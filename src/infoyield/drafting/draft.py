@@ -1,8 +1,6 @@
-"""MERGED
+"""From a table and a template to the files of a new study.
 
-From a table and a template to the files of a new study.
-
-A draft as the text of a study file, with comments for whoever edits it next.
+The study file has comments throughout, for whoever edits it next.
 """
 
 import textwrap
@@ -11,12 +9,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+from tomlkit.container import Container
+from tomlkit.items import Item, Table
+
 from infoyield.drafting.observed import Observed, read_observed
 from infoyield.drafting.rivals import Commented, Rivals, build_rivals
 from infoyield.drafting.roles import Choices, assign_roles
 from infoyield.drafting.survey import survey
 from infoyield.drafting.template import read_template
-from infoyield.drafting.toml_text import toml_key, toml_value
+from infoyield.drafting.toml_items import dumps, inline, visible
 from infoyield.spec import build_study
 from infoyield.spec.assembly import FILE_NAME
 from infoyield.tables.cells.grid import MOST_BYTES
@@ -43,46 +45,6 @@ _PARAMETERS = (
 _NUISANCE = "Runs of one plate or repeat share an offset. In later tables, label each one anew."
 
 
-def study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
-    top = {"title": Commented(rivals.title)}
-    if not would_find(Path("data", table_name), None, Path()):
-        top["data"] = Commented([f"data/{table_name}", "data"])
-    if groups := rivals.pooled:
-        top["groups"] = Commented(groups, "pooled, but the fit check compares their levels")
-    columns = {n: Commented(text) for n, text in observed.keys["columns"].items() if text != n}
-    parts = [
-        [*_comment(_OPENING.format(toml_value(f"data/{table_name}")))],
-        [*_entries(top)],
-        _table("columns", "The heading in your table of each name used here.", columns),
-        _table("factors", _FACTORS, rivals.factors),
-        _table("parameters", _PARAMETERS, rivals.parameters),
-        _table("nuisance", _NUISANCE, rivals.nuisance),
-        _table("let", "Shorthands that every hypothesis can use.", rivals.let),
-        _table("predict", "What one run gives, around each hypothesis's curve.", rivals.predict),
-        _table(
-            "outcomes", "A reading at a limit is known only to be there or beyond.", rivals.outcomes
-        ),
-    ]
-    for name, (lets, comment) in rivals.hypotheses.items():
-        own = [f"let.{toml_key(let)} = {toml_value(formula)}" for let, formula in lets.items()]
-        parts.append([*_comment(comment), f"[hypotheses.{toml_key(name)}]", *own])
-    return "\n\n".join("\n".join(part) for part in parts if part) + "\n"
-
-
-def _table(name: str, comment: str, entries: Mapping[str, Commented]) -> list[str]:
-    return [*_comment(comment), f"[{name}]", *_entries(entries)] if entries else []
-
-
-def _entries(entries: Mapping[str, Commented]) -> Iterator[str]:
-    for name, (value, comment) in entries.items():
-        line = f"{toml_key(name)} = {toml_value(value)}"
-        yield f"{line:{COMMENT_COLUMN - 2}}  # {comment}" if comment else line
-
-
-def _comment(text: str) -> list[str]:
-    return textwrap.wrap(text, WIDTH, initial_indent="# ", subsequent_indent="# ")
-
-
 @dataclass(frozen=True)
 class DraftedStudy:
     """The `files` of a new study. `remarks` say what was made of the table, for a user to check."""
@@ -99,9 +61,66 @@ def draft_study(folder: Path, table: Path, template_name: str, choices: Choices)
     roles = assign_roles(survey(table), template, choices, command)
     observed = read_observed(table, roles, template, choices)
     rivals = build_rivals(template, observed, choices.curve)
-    text = study_text(table.name, observed, rivals)
+    text = _study_text(table.name, observed, rivals)
     build_study(tomllib.loads(text), {})
     return DraftedStudy(
         {Path(FILE_NAME): text.encode(), Path("data", table.name): read_bytes(table, MOST_BYTES)},
         (*roles.remarks, *observed.remarks, *rivals.remarks),
     )
+
+
+def _study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
+    top = {"title": Commented(rivals.title)}
+    if not would_find(Path("data", table_name), None, Path()):
+        top["data"] = Commented([f"data/{table_name}", "data"])
+    if groups := rivals.pooled:
+        top["groups"] = Commented(groups, "pooled, but the fit check compares their levels")
+    columns = {n: Commented(text) for n, text in observed.keys["columns"].items() if text != n}
+    opening = _under(_OPENING.format(f'"data/{table_name}"')).add(tomlkit.nl())
+    opening.update(_entries(top))
+    sections = [opening]
+    for name, comment, entries in (
+        ("columns", "The heading in your table of each name used here.", columns),
+        ("factors", _FACTORS, rivals.factors),
+        ("parameters", _PARAMETERS, rivals.parameters),
+        ("nuisance", _NUISANCE, rivals.nuisance),
+        ("let", "Shorthands that every hypothesis can use.", rivals.let),
+        ("predict", "What one run gives, around each hypothesis's curve.", rivals.predict),
+        ("outcomes", "A reading at a limit is known only to be there or beyond.", rivals.outcomes),
+    ):
+        if entries:
+            table = tomlkit.table()
+            table.update(_entries(entries))
+            sections.append(_section(comment, name, table))
+    for name, (lets, comment) in rivals.hypotheses.items():
+        table = tomlkit.table()
+        for let, formula in lets.items():
+            table.add(tomlkit.key(["let", let]), inline(formula))
+        hypothesis = tomlkit.table(is_super_table=True).add(name, table)
+        sections.append(_section(comment, "hypotheses", hypothesis))
+    return "\n".join(map(dumps, sections))
+
+
+def _section(comment: str, name: str, table: Table) -> Container:
+    """Each is a document of its own, or tomlkit would gather the hypotheses above the comments."""
+    section = _under(comment).add(name, table)
+    table.trivia.indent = ""  # No blank line parts a table from its comment.
+    return section
+
+
+def _under(comment: str) -> Container:
+    """A document that opens with this comment."""
+    document = tomlkit.document()
+    for line in textwrap.wrap(visible(comment), WIDTH - len("# ")):
+        document.add(tomlkit.comment(line))
+    return document
+
+
+def _entries(entries: Mapping[str, Commented]) -> Iterator[tuple[str, Item]]:
+    """With their comments in one column."""
+    for name, (value, comment) in entries.items():
+        item = inline(value)
+        if comment:
+            width = len(f"{tomlkit.key(name).as_string()} = {item.as_string()}")
+            item.comment(visible(comment)).trivia.comment_ws = " " * max(COMMENT_COLUMN - width, 2)
+        yield name, item

@@ -2,17 +2,22 @@
 
 import textwrap
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from infoyield.drafting.toml_text import toml_key, toml_value
+import tomlkit
+from tomlkit.items import Item
+
+from infoyield.drafting.toml_items import dumps, inline
 from infoyield.errors import InputError
 from infoyield.spec import StudyFile, build_study
 from infoyield.spec.hypotheses import LONE_NAME
 
 PROBABILITY = 0.5
 _DEFINITIONS = ("parameters", "nuisance", "let", "ode.start", "ode.rates")
+_Line = tuple[list[str], Item]
+"""The parts of a dotted key, and its value."""
 
 
 @dataclass(frozen=True)
@@ -41,29 +46,29 @@ class ProposalWriter:
         It starts with a line break, since the file may lack its last one.
         """
         own = self.file.document.get("hypotheses", {}).get(based_on, {})
-        lines = ["", f"[hypotheses.{LONE_NAME}]"] if self.names_the_incumbent else []
-        lines += ["", f"[hypotheses.{toml_key(name)}]"]
-        lines += self._entry()
-        if "relevance" in own:
-            lines.append(f"relevance = {toml_value(own['relevance'])}")
-        if "along" in (ode := own.get("ode", {})):
-            lines.append(f"ode.along = {toml_value(ode['along'])}")
-        own = {**own, **{f"ode.{table}": entries for table, entries in ode.items()}}
-        for table in (*_DEFINITIONS, "predict"):
-            for entry, value in {**own.get(table, {}), **tables[table]}.items():
-                if table == "predict" or entry in used:
-                    lines.append(f"{table}.{toml_key(entry)} = {toml_value(value)}")
-        return "\n".join(lines) + "\n"
+        table = tomlkit.table()
+        for path, item in (*self._entry(), *_statements(own, tables, used)):
+            table.add(tomlkit.key(path), item)
+        hypotheses = tomlkit.table(is_super_table=True)
+        if self.names_the_incumbent:
+            hypotheses.add(LONE_NAME, tomlkit.table())
+        document = tomlkit.document()
+        document.add(tomlkit.nl())
+        document.add("hypotheses", hypotheses.add(name, table))
+        return dumps(document)
 
-    def _entry(self) -> list[str]:
+    def _entry(self) -> Iterator[_Line]:
         after = sum(self.after.values()) if "" in self.after else self.after
         if not self.fingerprints:
-            return [f"enters = {toml_value({'after': after, 'probability': PROBABILITY})}"]
-        lines = [f"enters.after = {toml_value(after)}", f"enters.probability = {PROBABILITY}"]
+            yield ["enters"], inline({"after": after, "probability": PROBABILITY})
+            return
+        yield ["enters", "after"], inline(after)
+        yield ["enters", "probability"], inline(PROBABILITY)
         for file, text in self.fingerprints.items():
-            codes = "\n".join(textwrap.wrap(text, 72))
-            lines.append(f'enters.fingerprints.{toml_key(file)} = """\n{codes}"""')
-        return lines
+            codes = textwrap.fill(
+                text, 72
+            )  # Letters and digits, which start on a line of their own.
+            yield ["enters", "fingerprints", file], tomlkit.value(f'"""\n{codes}"""')
 
     def is_accepted(self, text: str, based_on: str) -> bool:
         """Whether the study can be read with this appended, and the new hypothesis keeps what the
@@ -78,3 +83,17 @@ class ProposalWriter:
         base = next(hypothesis for hypothesis in before.hypotheses if hypothesis.name == based_on)
         aims = replace(before, quantities=()).named(before.goal)
         return not any(after.model.hypotheses[-1].lacks(a) and not base.lacks(a) for a in aims)
+
+
+def _statements(
+    own: Mapping[str, Any], tables: Mapping[str, Mapping[str, Any]], used: Collection[str]
+) -> Iterator[_Line]:
+    if "relevance" in own:
+        yield ["relevance"], inline(own["relevance"])
+    if "along" in (ode := own.get("ode", {})):
+        yield ["ode", "along"], inline(ode["along"])
+    own = {**own, **{f"ode.{table}": entries for table, entries in ode.items()}}
+    for table in (*_DEFINITIONS, "predict"):
+        for entry, value in {**own.get(table, {}), **tables[table]}.items():
+            if table == "predict" or entry in used:
+                yield [*table.split("."), entry], inline(value)
