@@ -19,7 +19,7 @@ from infoyield.model.model import Hypothesis, Model
 from infoyield.model.ode import Equations, functions_in_rates, given_up, without_states
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.random_effects.mixed_model import STEPPING
-from infoyield.model.random_effects.smoothness import of_arguments
+from infoyield.model.random_effects.smoothness import argument_graph
 from infoyield.model.runs import Runs
 from infoyield.streams import stream
 from infoyield.words import count, listed, portion
@@ -78,7 +78,7 @@ def unseen_notes(model: Model) -> tuple[str, ...]:
                 f"than about a fifth of the sd of {nuisance} may be missed. If it has one, write "
                 "that in the formula itself."
                 for nuisance in (n.name for n in predictive.effects if not n.is_listed)
-                for name in of_arguments(formulas, nuisance).hidden_functions
+                for name in argument_graph(formulas, nuisance).hidden_functions
             ]
     return tuple(dict.fromkeys(notes))
 

@@ -1,7 +1,8 @@
-"""The log likelihood of many simulated data sets, each under many draws.
+"""The log likelihood of many simulated data sets, each under many draws: nested Monte Carlo's core.
 
-For an exponential family the log density is a sum of products, statistic(value) times
-coefficient(draw), so the whole table is one matrix product. Other families go term by term.
+For an exponential family, log p(y | theta) = sum over k of T_k(y) eta_k(theta), with the base
+measure and the normaliser among the terms, so the whole table is one matrix product of sufficient
+statistics and natural parameters. Other families go term by term.
 """
 
 from collections.abc import Callable, Mapping

@@ -1,5 +1,5 @@
-"""Moving about the space of experiments, for `factors.Design`.
+"""The design space: the experiments that may be proposed.
 
-`feasibility` says which experiments are allowed. On the `lattice` of all of them, `spreading` fills
-the space and `neighbours` gives the moves of a search.
+Start with `factors`, whose `Design` is the space. `constraints` says which points are allowed, and
+`lattice` finds starts and moves for a search of a grid that is too large to list.
 """

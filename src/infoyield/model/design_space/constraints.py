@@ -1,4 +1,8 @@
-"""The rule `allow`: whether it holds, and by how much it is broken where it does not."""
+"""The constraint `allow`: whether it holds, and by how much it is broken where it does not.
+
+The violation is the branch distance of search-based testing: |left - right| for a comparison that
+fails, the sum over `and`, and the least over `or`. Comparisons forgive rounding.
+"""
 
 import ast
 from collections.abc import Mapping

@@ -1,12 +1,11 @@
-"""MERGED
+"""Starts and moves for a search over a constrained grid, which is walked and never built.
 
-A grid of experiments that is walked and never built.
+Starts are a Latin hypercube, with some points moved to edges and corners, where optimal designs
+tend to lie. One that is not allowed is repaired by coordinate descent on the violation. Moves are
+those of a pattern search: 1, 2, 4, ... levels along one axis, and along two where a constraint
+binds. Points are arrays [axis, point] of ranks; on a numeric axis a higher rank is a higher value.
 
-Points are arrays [axis, point] of ranks: along a numeric axis, a higher rank is a higher value.
-
-Allowed experiments that fill the space, however small a part of the grid a rule leaves.
-
-The moves that a search may make from one experiment.
+McKay, Beckman and Conover (1979), Technometrics 21, for the Latin hypercube.
 """
 
 from collections.abc import Callable
@@ -18,6 +17,19 @@ from infoyield.arrays import Array
 
 TRIED = 9
 """The levels that a slide tries at a time, before it closes in on the best."""
+
+
+FEWEST_STARTS = 256
+MOST_BATCHES = 6
+RETRIED_AXES = 20
+"""Under a rule of more axes, a batch that finds nothing is too slow to try again."""
+MOST_SWEEPS = 40
+PATIENCE = 3
+"""A point is given up after so many sweeps in a row that bring it no nearer."""
+
+
+PAIRS_TRIED = 2048
+"""Of each kind of move in two factors, unless more neighbours are wanted than that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +65,17 @@ class Lattice:
             low, high = np.maximum(best - stride + 1, 0), np.minimum(best + stride - 1, top)
 
 
-def first_of_each(points: Array) -> Array:
+def distinct(*parts: Array) -> Array:
+    """The points of all the parts in order, each once."""
+    points = np.hstack(parts)
+    return points[:, _first_of_each(points)]
+
+
+def _first_of_each(points: Array) -> Array:
     """Where each distinct point first stands, in order."""
     rows = np.ascontiguousarray(points.T)
     whole = rows.view(np.dtype((np.void, rows.itemsize * len(points)))).ravel()
     return np.sort(np.unique(whole, return_index=True)[1])
-
-
-def distinct(*parts: Array) -> Array:
-    """The points of all the parts in order, each once."""
-    points = np.hstack(parts)
-    return points[:, first_of_each(points)]
-
-
-FEWEST_STARTS = 256
-MOST_BATCHES = 6
-RETRIED_AXES = 20
-"""Under a rule of more axes, a batch that finds nothing is too slow to try again."""
-MOST_SWEEPS = 40
-PATIENCE = 3
-"""A point is given up after so many sweeps in a row that bring it no nearer."""
 
 
 def space_filling(lattice: Lattice, count: int, rng: np.random.Generator) -> Array:
@@ -131,10 +134,6 @@ def _repaired(lattice: Lattice, points: Array, rng: np.random.Generator) -> Arra
     return points[:, violation == 0]
 
 
-PAIRS_TRIED = 2048
-"""Of each kind of move in two factors, unless more neighbours are wanted than that."""
-
-
 def neighbours(lattice: Lattice, point: Array, rng: np.random.Generator, most: int) -> Array:
     """Distinct allowed points. Past `most`, each kind of move along each axis has a fair share."""
     ranks = [_ranks(lattice, axis, rank) for axis, rank in enumerate(point)]
@@ -145,7 +144,7 @@ def neighbours(lattice: Lattice, point: Array, rng: np.random.Generator, most: i
         kinds += _along_the_rule(lattice, point, ruled, singles, axes, rng, max(most, PAIRS_TRIED))
     moves = np.hstack([points for points, _ in kinds])
     groups = np.concatenate([kind * len(point) + own for kind, (_, own) in enumerate(kinds)])
-    kept = first_of_each(moves)
+    kept = _first_of_each(moves)
     kept = kept[(moves[:, kept] != point[:, None]).any(axis=0)]
     kept = kept[lattice.violation(moves[:, kept]) == 0]
     if len(kept) > most:

@@ -1,8 +1,6 @@
-"""MERGED
+"""`Distribution`, the base of every family, and the censoring of any of them.
 
-The one interface that serves priors, outcomes and their tails.
-
-Readings that are known only to lie beyond some value.
+A censored reading has the likelihood of its tail, P(X <= x) or P(X >= x), as in the Tobit model.
 """
 
 import math
@@ -21,6 +19,10 @@ Kind = Literal["real", "count", "binary", "label"]
 
 ROUNDING = 1e-9
 """How far arithmetic may push a probability outside 0..1."""
+
+
+UNDERFLOW = -700.0
+"""The logarithm of a probability that is about to round to 0."""
 
 
 @dataclass(frozen=True)
@@ -132,10 +134,6 @@ def positive(*arguments: Array) -> Array:
 
 def sum_to_one(chances: tuple[Chance, ...]) -> Array:
     return np.asarray(np.abs(sum(chance.yes for chance in chances) - 1) <= 1e-6)
-
-
-UNDERFLOW = -700.0
-"""The logarithm of a probability that is about to round to 0."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,4 @@
-"""MERGED
-
-Families of real values.
-
-The prior `between(low, high, probability)`.
-"""
+"""Families of real values."""
 
 import math
 from collections.abc import Callable
@@ -18,6 +13,10 @@ from infoyield.model.distributions.base import Distribution, Kind, positive
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 TINY = np.finfo(float).tiny
+
+
+WIDEST_LOG_TAIL = 30.0
+"""The sd of a tail on a log scale, beyond which its values would overflow."""
 
 
 class Continuous(Distribution):
@@ -313,13 +312,9 @@ def _by_tail(
     return values
 
 
-WIDEST_LOG_TAIL = 30.0
-"""The sd of a tail on a log scale, beyond which its values would overflow."""
-
-
 @dataclass(frozen=True)
 class Between(Continuous):
-    """Flat from `low` to `high`, and falling away without a step, as halves of a normal.
+    """The prior `between`: flat from `low` to `high`, then falling away as halves of a normal.
 
     Of all priors with that probability inside, and the same mean squared distance outside, it has
     the most entropy. A range above 0 is on a log scale; one that starts at 0 has no lower tail.

@@ -1,4 +1,10 @@
-"""The formula language: parsed through an allow-list, checked, then evaluated over arrays."""
+"""The language of formulas.
+
+A formula is parsed through an allow-list (`syntax`), checked (`type_checking`) and evaluated over
+arrays (`evaluation`). `laws` are formulas whose value is a distribution, and `repeatability` guards
+a user's functions. `intervals`, `monotonicity` and `subdivision` are interval analysis, by which
+quadrature and the solver find narrow peaks that sampling would miss.
+"""
 
 from infoyield.model.expressions.evaluation import Function, Scope, in_order, reach
 from infoyield.model.expressions.laws import Law, common_kind, read_law

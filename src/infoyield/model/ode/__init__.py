@@ -1,9 +1,8 @@
-"""Differential equations, whose states act as lets: a formula cannot tell the two apart.
+"""Ordinary differential equations, whose states act as lets: a formula cannot tell the two apart.
 
-`equations` makes the lets. `rates` evaluates the right-hand sides, `switches` finds where they
-jump, and `pulses` where they peak. `steps` takes one step for many draws, and `linear` a long one
-where it can. `solving` strings steps together into `courses`, and `system` solves once for each
-distinct draw and setting.
+Start with `equations`, which makes the lets and is all that other packages use. `rates` evaluates
+the right-hand sides and finds where they jump, and `pulses` where they peak. `integration` controls
+the steps and reads off the solution, and `steppers` takes one step for many draws.
 """
 
 from infoyield.model.ode.equations import (

@@ -1,15 +1,13 @@
-"""MERGED
+"""Adaptive step-size control with switching for stiffness, for many cases side by side.
 
-`Courses`: the solutions of many cases, which can be read at any time, and their `Log`.
+A step is kept if its error e, as a share of the tolerance, is at most 1, and the next is
+0.8 e^(-1/8) times as long. A case's steps depend on nothing but its own values. So its error is its
+own, a failure spoils no other case, and nearby values give nearby steps, which keeps finite
+differences smooth.
 
-Solve many cases side by side, each with steps of its own.
-
-A case's steps depend on nothing but its own values. So its error is its own, a failure spoils no
-other case, and nearby values give nearby steps, which keeps finite differences smooth.
-
-Linear equations leap from switch to switch. Other cases take the cheap explicit method, and now and
-then try the implicit one. They keep to that for as long as it takes steps which the explicit one
-could not.
+Linear equations leap from switch to switch. Other cases take the explicit method, and now and then
+try the implicit one, to which they keep while the Jacobian's diagonal shows them to be stiff. There
+is no interpolant: a reading is one further step from the start of the step that holds it.
 """
 
 from dataclasses import dataclass, fields
@@ -35,27 +33,43 @@ MOST_LOGGED = 1 << 25
 """Bytes of steps, beyond which only those that hold a reading are kept."""
 
 
+TOLERANCE = 1e-7
+"""Of one step, relative to the size of each state."""
+SPELLS = ((dormand_prince, 24), (extrapolated_euler, 72))
+"""Each method in turn, with the most tries that it gets."""
+STIFF = 2.5
+"""A step that is longer than so many lifetimes of some state needs the implicit method."""
+FIRST_TRIES, FURTHER_TRIES = 4000, 30_000
+"""A case has the first from the start, and earns the others along the course. So a long course may
+take many steps, and yet one that would never end is given up early."""
+CROSSING = 20
+"""The tries that crossing a threshold counts for, so that endless switching ends soon."""
+SHORTEST = 1e-10
+"""A share of the time. Only so short a step may cross a threshold. It is held only to the peaks of
+the states, since no step is precise relative to a state that a jump takes away from 0."""
+
+
 @dataclass(frozen=True)
-class Knots:
+class _Knots:
     """Where steps began. `places` are case + 1j * time, `states` and `peaks` are [state, knot],
-    and `methods` are positions in METHODS."""
+    and `steppers` are positions in STEPPERS."""
 
     places: Array
     states: Array
     peaks: Array
-    methods: Array
+    steppers: Array
 
     @property
     def columns(self) -> tuple[Array, ...]:
-        return self.places, self.states, self.peaks, self.methods
+        return self.places, self.states, self.peaks, self.steppers
 
     @property
     def size(self) -> int:
         """In bytes."""
         return sum(column.nbytes for column in self.columns)
 
-    def only(self, positions: Array) -> "Knots":
-        return Knots(*(column.take(positions, axis=-1) for column in self.columns))
+    def only(self, positions: Array) -> "_Knots":
+        return _Knots(*(column.take(positions, axis=-1) for column in self.columns))
 
 
 class StepLog:
@@ -64,12 +78,12 @@ class StepLog:
 
     def __init__(self, states: int, cases: Array, times: Array) -> None:
         none = np.zeros((states, 0))
-        self._parts = [(Knots(np.zeros(0, complex), none, none, np.zeros(0, "i1")), np.zeros(0))]
+        self._parts = [(_Knots(np.zeros(0, complex), none, none, np.zeros(0, "i1")), np.zeros(0))]
         self._cases, self._times, self._size = cases, times, 0
         self.readings: Array | None = None
         """As places, in order, once other steps are no longer kept."""
 
-    def add(self, knots: Knots, until: Array) -> None:
+    def add(self, knots: _Knots, until: Array) -> None:
         self._size += knots.size
         if self.readings is None and self._size > MOST_LOGGED:
             self.readings = np.sort(self._cases + 1j * np.nan_to_num(self._times))
@@ -77,12 +91,12 @@ class StepLog:
         if len((part := self._needed(knots, until))[1]):
             self._parts.append(part)
 
-    def in_order(self) -> Knots:
+    def in_order(self) -> _Knots:
         columns = zip(*(knots.columns for knots, _ in self._parts), strict=True)
-        knots = Knots(*(np.concatenate(column, axis=-1) for column in columns))
+        knots = _Knots(*(np.concatenate(column, axis=-1) for column in columns))
         return knots.only(np.argsort(knots.places.real, kind="stable"))
 
-    def _needed(self, knots: Knots, until: Array) -> tuple[Knots, Array]:
+    def _needed(self, knots: _Knots, until: Array) -> tuple[_Knots, Array]:
         if self.readings is None:
             return knots, until
         first, last = self.readings.searchsorted(
@@ -100,7 +114,7 @@ class Trajectories:
     rates: Rates
     constants: Constants
     start: Array
-    knots: Knots
+    knots: _Knots
     horizon: float
     readings: Array | None
     reached: Array
@@ -122,19 +136,43 @@ class Trajectories:
         found = np.where(times == 0, start, np.nan)
         solved = np.flatnonzero((times > 0) & (times <= self.reached[cases]))
         before = np.searchsorted(self.knots.places, cases[solved] + 1j * times[solved]) - 1
-        for index, method in enumerate(STEPPERS):
-            chosen = self.knots.methods[before] == index
+        for index, stepper in enumerate(STEPPERS):
+            chosen = self.knots.steppers[before] == index
             readings, origins = solved[chosen], before[chosen]
             for part in blocks(len(readings), len(found), BLOCK // 4):
                 knots = self.knots.only(origins[part])
-                found[:, readings[part]] = self._read(method, knots, times[readings[part]])
+                found[:, readings[part]] = self._read(stepper, knots, times[readings[part]])
         return _at_most_full(start, found)
 
-    def _read(self, method: Stepper, knots: Knots, times: Array) -> Array:
+    def _read(self, stepper: Stepper, knots: _Knots, times: Array) -> Array:
         cases, begun = knots.places.real.astype(int), knots.places.imag
         constants = {name: values[cases] for name, values in self.constants.items()}
         step = TrialStep(self.rates, constants, begun, times - begun, knots.states, knots.peaks)
-        return _above_nothing(step, method(step)[0])
+        return _above_nothing(step, stepper(step)[0])
+
+
+def solve(
+    rates: Rates, start: Array, constants: Constants, end: float, horizon: float, log: StepLog
+) -> Trajectories:
+    """From `start`, [state, case], at time 0. The steps are those of a course that runs to `end`,
+    but none is taken beyond the `horizon`."""
+    count = start.shape[1]
+    time, tries = np.zeros(count), np.zeros(count, dtype=int)
+    slopes = rates.at(np.full(count, 1e-30 * end), start, constants)
+    pace = np.fmin.reduce(np.where(start == 0, end, np.abs(start / slopes)), initial=end)
+    cases, pulses = np.arange(count), Pulses(rates, constants, count, end)
+    is_spent = pulses.stops.is_lost.copy()
+    controller = _Controller(rates, constants, pulses, end, horizon, log, np.zeros(count), is_spent)
+    stop = controller.next_stop(cases, time, constants)
+    active = _Active(cases, time, stop, pace, pace / 4, start, np.abs(start), tries)
+    active = active.only(np.isfinite(start + slopes).all(axis=0) & ~is_spent)
+    if rates.is_linear:
+        active = controller.spell(active, matrix_exponential, FIRST_TRIES + FURTHER_TRIES)
+    while len(active.cases):
+        for stepper, most in SPELLS:
+            active = controller.spell(active, stepper, most)
+    ends = controller.reached, controller.is_spent
+    return Trajectories(rates, constants, start, log.in_order(), horizon, log.readings, *ends)
 
 
 def in_one_leap(rates: Rates, start: Array, constants: Constants, times: Array) -> Array:
@@ -156,24 +194,8 @@ def _at_most_full(start: Array, found: Array) -> Array:
     return np.where((start < 1) & (found > 1) & (found < 1 + OVERSHOOT), 1.0, found)
 
 
-TOLERANCE = 1e-7
-"""Of one step, relative to the size of each state."""
-SPELLS = ((dormand_prince, 24), (extrapolated_euler, 72))
-"""Each method in turn, with the most tries that it gets."""
-STIFF = 2.5
-"""A step that is longer than so many lifetimes of some state needs the implicit method."""
-FIRST_TRIES, FURTHER_TRIES = 4000, 30_000
-"""A case has the first from the start, and earns the others along the course. So a long course may
-take many steps, and yet one that would never end is given up early."""
-CROSSING = 20
-"""The tries that crossing a threshold counts for, so that endless switching ends soon."""
-SHORTEST = 1e-10
-"""A share of the time. Only so short a step may cross a threshold. It is held only to the peaks of
-the states, since no step is precise relative to a state that a jump takes away from 0."""
-
-
 @dataclass
-class _Front:
+class _Active:
     """The cases still on their way. `stop` is the next switch or pulse, and `pace` the time that
     the states would take to change wholly at their first rates."""
 
@@ -190,41 +212,17 @@ class _Front:
     def shortest(self) -> Array:
         return SHORTEST * np.maximum(self.time, self.pace)
 
-    def only(self, kept: Array) -> "_Front":
-        return _Front(*(getattr(self, f.name).compress(kept, axis=-1) for f in fields(self)))
+    def only(self, kept: Array) -> "_Active":
+        return _Active(*(getattr(self, f.name).compress(kept, axis=-1) for f in fields(self)))
 
     @staticmethod
-    def join(parts: list["_Front"]) -> "_Front":
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(_Front))
-        return _Front(*(np.concatenate(column, axis=-1) for column in columns))
-
-
-def solve(
-    rates: Rates, start: Array, constants: Constants, end: float, horizon: float, log: StepLog
-) -> Trajectories:
-    """From `start`, [state, case], at time 0. The steps are those of a course that runs to `end`,
-    but none is taken beyond the `horizon`."""
-    count = start.shape[1]
-    time, tries = np.zeros(count), np.zeros(count, dtype=int)
-    slopes = rates.at(np.full(count, 1e-30 * end), start, constants)
-    pace = np.fmin.reduce(np.where(start == 0, end, np.abs(start / slopes)), initial=end)
-    cases, pulses = np.arange(count), Pulses(rates, constants, count, end)
-    is_spent = pulses.stops.is_lost.copy()
-    march = _March(rates, constants, pulses, end, horizon, log, np.zeros(count), is_spent)
-    stop = march.next_stop(cases, time, constants)
-    front = _Front(cases, time, stop, pace, pace / 4, start, np.abs(start), tries)
-    front = front.only(np.isfinite(start + slopes).all(axis=0) & ~is_spent)
-    if rates.is_linear:
-        front = march.spell(front, matrix_exponential, FIRST_TRIES + FURTHER_TRIES)
-    while len(front.cases):
-        for method, most in SPELLS:
-            front = march.spell(front, method, most)
-    ends = march.reached, march.is_spent
-    return Trajectories(rates, constants, start, log.in_order(), horizon, log.readings, *ends)
+    def join(parts: list["_Active"]) -> "_Active":
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(_Active))
+        return _Active(*(np.concatenate(column, axis=-1) for column in columns))
 
 
 @dataclass(frozen=True)
-class _March:
+class _Controller:
     rates: Rates
     constants: Constants
     pulses: Pulses
@@ -234,101 +232,103 @@ class _March:
     reached: Array
     is_spent: Array
 
-    def spell(self, front: _Front, method: Stepper, most: int) -> _Front:
+    def spell(self, active: _Active, stepper: Stepper, most: int) -> _Active:
         """Step for a while by one method. Returns the cases that have neither ended nor failed."""
         waiting = []
         for _ in range(most):
-            if not len(front.cases):
+            if not len(active.cases):
                 break
             wants_other = (
-                self._leap(front) if method is matrix_exponential else self._try(front, method)
+                self._leap(active) if stepper is matrix_exponential else self._try(active, stepper)
             )
-            is_spent = front.tries >= FIRST_TRIES + FURTHER_TRIES / self.end * front.time
-            is_stuck = ~(front.length > 1e-15 * front.time + 1e-60 * front.pace)
-            is_over = is_spent | is_stuck | (front.time >= self.horizon)
+            is_spent = active.tries >= FIRST_TRIES + FURTHER_TRIES / self.end * active.time
+            is_stuck = ~(active.length > 1e-15 * active.time + 1e-60 * active.pace)
+            is_over = is_spent | is_stuck | (active.time >= self.horizon)
             if (is_over | wants_other).any():
-                self.reached[front.cases], self.is_spent[front.cases] = front.time, is_spent
-                waiting.append(front.only(wants_other & ~is_over))
-                front = front.only(~(is_over | wants_other))
-        return _Front.join([*waiting, front])
+                self.reached[active.cases], self.is_spent[active.cases] = active.time, is_spent
+                waiting.append(active.only(wants_other & ~is_over))
+                active = active.only(~(is_over | wants_other))
+        return _Active.join([*waiting, active])
 
     def next_stop(self, cases: Array, time: Array, constants: Constants) -> Array:
         switch = self.rates.next_switch(time, self.end, constants)
         return np.asarray(np.minimum(switch, self.pulses.stops.after(cases, time)))
 
-    def _leap(self, front: _Front) -> Array:
+    def _leap(self, active: _Active) -> Array:
         """Take each case to its next switch. Returns which cases need another method."""
-        step = self._step(front, front.stop)
+        step = self._step(active, active.stop)
         after, errors = matrix_exponential(step)
         kept = np.isfinite(after + errors).all(axis=0)
-        self._advance(front, step, matrix_exponential, kept, front.stop, after)
+        self._advance(active, step, matrix_exponential, kept, active.stop, after)
         return np.asarray(~kept)
 
-    def _try(self, front: _Front, method: Stepper) -> Array:
+    def _try(self, active: _Active, stepper: Stepper) -> Array:
         """Try one step for each case, keep it if it is precise enough, and choose the next.
         Returns which cases would do better by the other method."""
         longest = self.pulses.longest_step
-        wanted = np.minimum(front.length, longest)
-        arrives = front.time + 1.01 * wanted >= front.stop
-        until = np.where(arrives, front.stop, front.time + wanted)
-        step = self._step(front, until)
-        after, excess = _judged(step, method, front.shortest)
+        wanted = np.minimum(active.length, longest)
+        arrives = active.time + 1.01 * wanted >= active.stop
+        until = np.where(arrives, active.stop, active.time + wanted)
+        step = self._step(active, until)
+        after, excess = _judged(step, stepper, active.shortest)
         kept, growth = excess <= 1, np.clip(0.8 * excess ** (-1 / 8), 0.1, 6)
         if self.rates.switches.thresholds:
-            crosses, most = _crossings(step, after, front.shortest)
+            crosses, most = _crossings(step, after, active.shortest)
             kept, growth = kept & (most >= 1), np.minimum(growth, most)
-            front.tries = front.tries + CROSSING * (kept & crosses)
+            active.tries = active.tries + CROSSING * (kept & crosses)
         if self.pulses.may_follow_states:
-            most = self._clear_of_pulses(front, step, after, kept)
+            most = self._clear_of_pulses(active, step, after, kept)
             kept, growth = kept & (most >= 1), np.minimum(growth, most)
-        self._advance(front, step, method, kept, until, after)
-        front.length = np.maximum(growth * step.length, np.where(kept & arrives, wanted, 0))
-        if method is dormand_prince:
-            return np.asarray((excess > 1) & (front.length <= front.shortest))
-        return np.asarray(kept & ~_is_stiff(step, np.minimum(front.length, longest)))
+        self._advance(active, step, stepper, kept, until, after)
+        active.length = np.maximum(growth * step.length, np.where(kept & arrives, wanted, 0))
+        if stepper is dormand_prince:
+            return np.asarray((excess > 1) & (active.length <= active.shortest))
+        return np.asarray(kept & ~_is_stiff(step, np.minimum(active.length, longest)))
 
-    def _clear_of_pulses(self, front: _Front, step: TrialStep, after: Array, kept: Array) -> Array:
+    def _clear_of_pulses(
+        self, active: _Active, step: TrialStep, after: Array, kept: Array
+    ) -> Array:
         """The share of each step that would end it on the first pulse it passed; or infinite."""
         asked, shares = (
-            np.flatnonzero(kept & (step.length > front.shortest)),
+            np.flatnonzero(kept & (step.length > active.shortest)),
             np.full(len(kept), np.inf),
         )
         times, states = _ends(step, after)
         shares[asked] = self.pulses.first_passed(
-            front.cases[asked], times[:, asked], states[..., asked]
+            active.cases[asked], times[:, asked], states[..., asked]
         )
-        return np.where(shares < 1, shares.clip(front.shortest / 2 / step.length, 0.9), np.inf)
+        return np.where(shares < 1, shares.clip(active.shortest / 2 / step.length, 0.9), np.inf)
 
-    def _step(self, front: _Front, until: Array) -> TrialStep:
-        constants = {name: values[front.cases] for name, values in self.constants.items()}
-        length, marks = until - front.time, self.pulses.marks[:, front.cases]
+    def _step(self, active: _Active, until: Array) -> TrialStep:
+        constants = {name: values[active.cases] for name, values in self.constants.items()}
+        length, marks = until - active.time, self.pulses.marks[:, active.cases]
         return TrialStep(
-            self.rates, constants, front.time, length, front.states, front.peaks, *marks
+            self.rates, constants, active.time, length, active.states, active.peaks, *marks
         )
 
     def _advance(
         self,
-        front: _Front,
+        active: _Active,
         step: TrialStep,
-        method: Stepper,
+        stepper: Stepper,
         kept: Array,
         until: Array,
         after: Array,
     ) -> None:
         """Count the try, and move on the cases whose step is `kept`."""
-        methods, moved = np.full(len(kept), STEPPERS.index(method), "i1"), np.flatnonzero(kept)
-        begun = Knots(front.cases + 1j * front.time, front.states, front.peaks, methods)
+        steppers, moved = np.full(len(kept), STEPPERS.index(stepper), "i1"), np.flatnonzero(kept)
+        begun = _Knots(active.cases + 1j * active.time, active.states, active.peaks, steppers)
         self.log.add(begun.only(moved), until[moved])
-        front.time = np.where(kept, until, front.time)
-        front.states = np.where(kept, after, front.states)
-        front.peaks = np.maximum(front.peaks, np.abs(front.states))
-        front.tries = front.tries + 1
-        if (arrived := (front.time >= front.stop) & (front.time < self.end)).any():
-            following = self.next_stop(front.cases, front.time, step.constants)
-            front.stop = np.where(arrived, following, front.stop)
+        active.time = np.where(kept, until, active.time)
+        active.states = np.where(kept, after, active.states)
+        active.peaks = np.maximum(active.peaks, np.abs(active.states))
+        active.tries = active.tries + 1
+        if (arrived := (active.time >= active.stop) & (active.time < self.end)).any():
+            following = self.next_stop(active.cases, active.time, step.constants)
+            active.stop = np.where(arrived, following, active.stop)
             if np.any(arrived & step.has_pulse):
-                is_lost = self.pulses.is_too_sharp(front.time, front.states, step.constants)
-                front.tries[arrived & step.has_pulse & is_lost] = FIRST_TRIES + FURTHER_TRIES
+                is_lost = self.pulses.is_too_sharp(active.time, active.states, step.constants)
+                active.tries[arrived & step.has_pulse & is_lost] = FIRST_TRIES + FURTHER_TRIES
 
 
 def _is_stiff(step: TrialStep, length: Array) -> Array:
@@ -338,11 +338,11 @@ def _is_stiff(step: TrialStep, length: Array) -> Array:
     return np.asarray((is_fast | is_noisy & (step.states != 0)).any(axis=0))
 
 
-def _judged(step: TrialStep, method: Stepper, shortest: Array) -> tuple[Array, Array]:
+def _judged(step: TrialStep, stepper: Stepper, shortest: Array) -> tuple[Array, Array]:
     """The states after a step, and for each case its worst error over what is allowed."""
-    after, errors = method(step)
+    after, errors = stepper(step)
     negligible = TOLERANCE * step.rates.depths * step.peaks + SMALLEST
-    if method is extrapolated_euler and (is_shortest := step.length <= shortest).any():
+    if stepper is extrapolated_euler and (is_shortest := step.length <= shortest).any():
         negligible = np.where(is_shortest, SLACK * step.peaks + SMALLEST, negligible)
         errors = np.where(is_shortest & (step.peaks == 0), 0, errors)
     allowed = TOLERANCE * np.maximum(np.abs(step.states), np.abs(after)) + negligible

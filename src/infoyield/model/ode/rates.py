@@ -1,13 +1,12 @@
-"""MERGED
+"""The right-hand sides f(t, y) for many cases at once, and what their formulas show of them.
 
-`Rates`: the right-hand sides of the equations, for many cases that each have their own time.
+A case is one set of starting values and constants, with a time of its own. Cases lie along the last
+axis of every array.
 
-A case is one set of starting values and constants. Cases lie along the last axis of every array.
-
-Find, from their formulas, where rates may jump or bend.
-
-A solver that only samples a rate can stride over a short pulse. But a test such as `time < lag` or
-`time % 12 < 0.5` compares straight lines, so the moment when it turns can be worked out beforehand.
+Discontinuities are located from the formulas. A solver that only samples a rate can stride over a
+short pulse, but a test such as `time % 12 < 0.5` compares straight lines, so its moment is known
+beforehand: a time event, or `turn`. A test of a state is a state event, or `threshold`, located by
+linear interpolation. Tests are held fixed through each step (discontinuity locking).
 """
 
 import ast
@@ -23,6 +22,20 @@ from infoyield.model.expressions import Formula, Function, Scope, in_order, reac
 
 FLAT, STRAIGHT, CURVED = range(3)
 """How a value follows the time between switches, while the states are held still."""
+
+
+Constants = Mapping[str, Array]
+
+SLACK = 1e-9
+"""The share of its peak that a state may lose where no relative precision can be had."""
+SMALLEST = 1e-300
+INSIDE = 1e-13
+"""Rates are taken this share of the time inside a step, and so on one side of a switch."""
+
+
+MOST_STATES = 6
+"""A matrix exponential costs the cube of their number; beyond this, other steps are quicker."""
+CONSTANT, LINEAR, OTHER = range(3)
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,103 @@ class Switches:
     turns: list[Turn] = field(default_factory=list)
     thresholds: list[Turn] = field(default_factory=list)
     is_curved: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """`end` is the latest time that may be proposed. `tests` names the lets that stand for
+    comparisons. `depths`, [state, 1], are the shares of their peaks down to which states are
+    precise relative to their own size."""
+
+    along: str
+    end: float
+    states: tuple[str, ...]
+    trees: tuple[ast.expr, ...]
+    lets: Mapping[str, Formula]
+    tests: tuple[str, ...]
+    functions: Mapping[str, Function]
+    switches: Switches
+    depths: Array
+    is_linear: bool
+
+    @property
+    def is_one_leap(self) -> bool:
+        """Whether any time is a single step from the start."""
+        return self.is_linear and not self.switches.turns
+
+    def at(self, time: Array, states: Array, constants: Constants) -> Array:
+        """[state, ..., case], as `states` is."""
+        scope, rates = self._scope(time, states, constants), np.empty(states.shape)
+        for index, tree in enumerate(self.trees):
+            rates[index] = scope.evaluate(tree)
+        return rates
+
+    def next_switch(self, time: Array, end: float, constants: Constants) -> Array:
+        """The first that comes after each case's time, or the end."""
+        after, stop = self._just_after(time), np.full(len(time), end)
+        for turn in self.switches.turns:
+            times = np.stack([after, stop * (1 - INSIDE)])
+            scope = Scope({**constants, self.along: times}, self.lets, self.functions)
+            first, last = np.broadcast_to(scope.evaluate(turn.line), times.shape)
+            share = (turn.next_level(first, last) - first) / (last - first)
+            moment = after + share * (times[1] - after)
+            stop = np.where((share >= 0) & (share < 1) & (times[1] > after), moment, stop)
+        return stop
+
+    def held(self, time: Array, states: Array, constants: Constants) -> Constants:
+        """The constants, and the `tests` as they stand from this time on. Held so through a step,
+        they leave the rates no jumps."""
+        scope = self._scope(self._just_after(time), states, constants)
+        return {**constants, **{name: scope[name] for name in self.tests}}
+
+    def first_crossing(self, times: Array, states: Array, constants: Constants) -> Array:
+        """About what share of the way between two `times`, [2, case], and their `states` the first
+        threshold lies; infinite if none does."""
+        scope, shares = self._scope(times, states, constants), np.full(times.shape[1], np.inf)
+        for threshold in self.switches.thresholds:
+            first, last = scope.evaluate(threshold.line)
+            share = (threshold.next_level(first, last) - first) / (last - first)
+            shares = np.where((share >= 0) & (share <= 1), np.minimum(shares, share), shares)
+        return shares
+
+    def _just_after(self, time: Array) -> Array:
+        """Far enough beyond a switch for rounding not to hide it."""
+        return time * (1 + 10 * INSIDE) + self.end * INSIDE / 10
+
+    def _scope(self, time: Array, states: Array, constants: Constants) -> Scope:
+        scope = Scope(constants, self.lets, self.functions)
+        scope.values[self.along] = time
+        for index, name in enumerate(self.states):
+            scope.values[name] = states[index]
+        return scope
+
+
+def is_linear(
+    rates: Iterable[ast.expr], lets: Mapping[str, Formula], along: str, states: Collection[str]
+) -> bool:
+    """Whether they are y' = A y + b between switches, with few enough states for exp(A t)."""
+    degrees = dict.fromkeys(states, LINEAR) | {along: OTHER}
+
+    def degree(node: ast.AST) -> int:
+        if isinstance(node, ast.Name):
+            return degrees.get(node.id, CONSTANT)
+        parts = [degree(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        match node:
+            case ast.Compare() if set(states).isdisjoint(reach(Formula("", node).names, lets)):
+                return CONSTANT
+            case ast.BinOp(op=ast.Mult()):
+                return sum(parts)
+            case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.UnaryOp(op=ast.UAdd() | ast.USub()):
+                return max(parts)
+            case ast.BinOp(op=ast.Div()) if parts[1] == CONSTANT:
+                return parts[0]
+            case ast.IfExp() if parts[0] == CONSTANT:
+                return max(parts)
+        return OTHER if any(parts) else CONSTANT
+
+    for name in in_order(lets, lets):
+        degrees[name] = degree(lets[name].tree)
+    return len(states) <= MOST_STATES and all(degree(rate) <= LINEAR for rate in rates)
 
 
 def find_switches(
@@ -126,113 +236,3 @@ class _Finder:
 
 def _gap(left: ast.expr, right: ast.expr) -> ast.expr:
     return ast.BinOp(left, ast.Sub(), right)
-
-
-Constants = Mapping[str, Array]
-
-SLACK = 1e-9
-"""The share of its peak that a state may lose where no relative precision can be had."""
-SMALLEST = 1e-300
-INSIDE = 1e-13
-"""Rates are taken this share of the time inside a step, and so on one side of a switch."""
-
-
-@dataclass(frozen=True, eq=False)
-class Rates:
-    """`end` is the latest time that may be proposed. `tests` names the lets that stand for
-    comparisons. `depths`, [state, 1], are the shares of their peaks down to which states are
-    precise relative to their own size."""
-
-    along: str
-    end: float
-    states: tuple[str, ...]
-    trees: tuple[ast.expr, ...]
-    lets: Mapping[str, Formula]
-    tests: tuple[str, ...]
-    functions: Mapping[str, Function]
-    switches: Switches
-    depths: Array
-    is_linear: bool
-
-    @property
-    def is_one_leap(self) -> bool:
-        """Whether any time is a single step from the start."""
-        return self.is_linear and not self.switches.turns
-
-    def at(self, time: Array, states: Array, constants: Constants) -> Array:
-        """[state, ..., case], as `states` is."""
-        scope, rates = self._scope(time, states, constants), np.empty(states.shape)
-        for index, tree in enumerate(self.trees):
-            rates[index] = scope.evaluate(tree)
-        return rates
-
-    def next_switch(self, time: Array, end: float, constants: Constants) -> Array:
-        """The first that comes after each case's time, or the end."""
-        after, stop = self._just_after(time), np.full(len(time), end)
-        for turn in self.switches.turns:
-            times = np.stack([after, stop * (1 - INSIDE)])
-            scope = Scope({**constants, self.along: times}, self.lets, self.functions)
-            first, last = np.broadcast_to(scope.evaluate(turn.line), times.shape)
-            share = (turn.next_level(first, last) - first) / (last - first)
-            moment = after + share * (times[1] - after)
-            stop = np.where((share >= 0) & (share < 1) & (times[1] > after), moment, stop)
-        return stop
-
-    def held(self, time: Array, states: Array, constants: Constants) -> Constants:
-        """The constants, and the `tests` as they stand from this time on. Held so through a step,
-        they leave the rates no jumps."""
-        scope = self._scope(self._just_after(time), states, constants)
-        return {**constants, **{name: scope[name] for name in self.tests}}
-
-    def first_crossing(self, times: Array, states: Array, constants: Constants) -> Array:
-        """About what share of the way between two `times`, [2, case], and their `states` the first
-        threshold lies; infinite if none does."""
-        scope, shares = self._scope(times, states, constants), np.full(times.shape[1], np.inf)
-        for threshold in self.switches.thresholds:
-            first, last = scope.evaluate(threshold.line)
-            share = (threshold.next_level(first, last) - first) / (last - first)
-            shares = np.where((share >= 0) & (share <= 1), np.minimum(shares, share), shares)
-        return shares
-
-    def _just_after(self, time: Array) -> Array:
-        """Far enough beyond a switch for rounding not to hide it."""
-        return time * (1 + 10 * INSIDE) + self.end * INSIDE / 10
-
-    def _scope(self, time: Array, states: Array, constants: Constants) -> Scope:
-        scope = Scope(constants, self.lets, self.functions)
-        scope.values[self.along] = time
-        for index, name in enumerate(self.states):
-            scope.values[name] = states[index]
-        return scope
-
-
-MOST_STATES = 6
-"""The work grows with the cube of their number, and beyond this ordinary steps are quicker."""
-CONSTANT, LINEAR, OTHER = range(3)
-
-
-def is_linear(
-    rates: Iterable[ast.expr], lets: Mapping[str, Formula], along: str, states: Collection[str]
-) -> bool:
-    degrees = dict.fromkeys(states, LINEAR) | {along: OTHER}
-
-    def degree(node: ast.AST) -> int:
-        if isinstance(node, ast.Name):
-            return degrees.get(node.id, CONSTANT)
-        parts = [degree(part) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-        match node:
-            case ast.Compare() if set(states).isdisjoint(reach(Formula("", node).names, lets)):
-                return CONSTANT
-            case ast.BinOp(op=ast.Mult()):
-                return sum(parts)
-            case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.UnaryOp(op=ast.UAdd() | ast.USub()):
-                return max(parts)
-            case ast.BinOp(op=ast.Div()) if parts[1] == CONSTANT:
-                return parts[0]
-            case ast.IfExp() if parts[0] == CONSTANT:
-                return max(parts)
-        return OTHER if any(parts) else CONSTANT
-
-    for name in in_order(lets, lets):
-        degrees[name] = degree(lets[name].tree)
-    return len(states) <= MOST_STATES and all(degree(rate) <= LINEAR for rate in rates)

@@ -1,14 +1,15 @@
-"""MERGED
+"""Three ways to take one step of y' = f(t, y), for many cases that each have their own step length.
 
-Equations that are linear in their states, with coefficients that only change at switches.
+- `dormand_prince`: the explicit Runge-Kutta pair DOP853, with a floor under its error estimate.
+  Hairer, Norsett and Wanner (1993), Solving Ordinary Differential Equations I.
+- `extrapolated_euler`: the linearly implicit Euler method, (I - h J) dy = h f, with 1 to 8 substeps
+  extrapolated to h = 0, as in SEULEX but at a fixed order. J is by forward differences.
+  Hairer and Wanner (1996), Solving Ordinary Differential Equations II, section IV.9.
+- `matrix_exponential`: exp(A h) y for linear equations, by a Taylor series with scaling and
+  squaring. Moler and Van Loan (2003), SIAM Review 45.
 
-Compartments and first-order reactions are. One matrix exponential takes them from a switch to any
-time up to the next, so their cost does not grow with the length of the course.
-
-One step for many cases at once, each from its own time and of its own length.
-
-SciPy's solvers give all the cases one length of step, so every case pays for the sharp turns of all
-the others. These are two classical methods, with a length for each case.
+Each is a `Stepper`, which is all that `integration` knows of it. SciPy's solvers would give all the
+cases one step length, so that each paid for the sharp turns of all the others.
 """
 
 import math
@@ -34,6 +35,14 @@ ROUNDING = 1e-12
 """About what rounding leaves of the terms of a rate that cancel, once it is extrapolated."""
 MOST_NOISE = 1e-13
 """The share of a state's peak that may be put down to rounding."""
+
+
+MOST_LIFETIMES = 1e8
+"""Of the fastest change, in the whole course. Rounding grows in step with them."""
+SHORT, TERMS = 0.25, 8
+"""The series is summed over so many lifetimes, to so many more terms than there are states."""
+HUGE = 2.0**200
+"""A state so large that the terms of a rate which lack it vanish in rounding."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class TrialStep:
 
 
 Stepper = Callable[[TrialStep], tuple[Array, Array]]
-"""Gives the states after a step, and the size of their errors."""
+"""Gives the states after a step, and the size of their errors: each broadcasts to [state, case]."""
 
 
 def dormand_prince(step: TrialStep) -> tuple[Array, Array]:
@@ -164,16 +173,8 @@ def _extrapolation() -> Array:
     return np.array([weights(SUBSTEPS), weights(SUBSTEPS) - np.r_[0, weights(SUBSTEPS[1:])]])
 
 
-MOST_LIFETIMES = 1e8
-"""Of the fastest change, in the whole course. Rounding grows in step with them."""
-SHORT, TERMS = 0.25, 8
-"""The series is summed over so many lifetimes, to so many more terms than there are states."""
-HUGE = 2.0**200
-"""A state so large that the terms of a rate which lack it vanish in rounding."""
-
-
 def matrix_exponential(step: TrialStep) -> tuple[Array, Array]:
-    """A `Method` with no error but rounding, or an infinite one where that would be too much.
+    """A `Stepper` with no error but rounding, or an infinite one where that would be too much.
 
     It sums the series over a short span, and squares the result. Where states only feed one
     another, no terms cancel, so even a state that has all but vanished keeps its precision.

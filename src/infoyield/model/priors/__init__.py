@@ -1,3 +1,5 @@
-"""Priors that are worked out and not written down: by `maxent`, by `jeffreys`' rule, or by
-`stretching` others.
+"""Priors. Start with `prior`, the map from normal scores to a hypothesis's parameters.
+
+`maxent` and `jeffreys` work out priors that are not written down, and `perturbations` varies them
+for an analysis of sensitivity.
 """

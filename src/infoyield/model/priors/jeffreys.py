@@ -1,7 +1,12 @@
-"""Jeffreys' prior for one parameter: the root of its Fisher information, made a distribution.
+"""Jeffreys' prior for one parameter: p(theta) proportional to sqrt(I(theta)), as a table.
 
-The work is done on the log odds of the way from one end to the other. A power of the distance
-from an end, such as a proportion's infinite density, is a straight line there.
+I is the Fisher information of one run at each allowed experiment, or at a stratified sample of
+them. This is the conditional prior, averaged over the other parameters' priors, and not the joint
+one from the determinant. The table is refined adaptively on the log odds of the way from one end to
+the other, where a power of the distance from an end, as at a proportion's, is a straight line.
+
+Jeffreys (1946), An invariant form for the prior probability in estimation problems,
+Proc. R. Soc. A 186.
 """
 
 import math

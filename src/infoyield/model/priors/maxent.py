@@ -1,4 +1,12 @@
-"""The prior of greatest entropy that has some bounds, or listed values, and a mean and an sd."""
+"""The maximum-entropy prior, given bounds or listed values, and perhaps a mean and an sd.
+
+    p(x) proportional to exp(l1 x + l2 x^2)
+
+Where that is no named family, the Lagrange multipliers are found by Newton's method, with
+Gauss-Legendre quadrature over a range.
+
+Jaynes (1957), Information theory and statistical mechanics, Phys. Rev. 106.
+"""
 
 import ast
 import math

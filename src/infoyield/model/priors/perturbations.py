@@ -1,4 +1,4 @@
-"""The same priors, made wider or narrower, to see what hangs on them."""
+"""The same priors made wider, narrower or of another shape, for an analysis of sensitivity."""
 
 import ast
 from collections.abc import Collection

@@ -1,7 +1,12 @@
-"""A hypothesis's unknowns, as a map from standard normal scores to values.
+"""The prior transform: from independent standard normal scores to a hypothesis's parameters.
 
-Discrete parameters are listed and summed over exactly. The others each take one coordinate of a
-standard normal point (a Dirichlet takes several), so samplers never meet a bound or a scale.
+    theta_i = F_i^-1(Phi(z_i) | theta_1 .. theta_i-1)
+
+This is the inverse of Rosenblatt's transformation, so samplers never meet a bound or a scale. A
+Dirichlet takes several coordinates. Discrete parameters take none: they are listed and summed over
+exactly, unless beside continuous ones they would have too many combinations.
+
+Rosenblatt (1952), Remarks on a multivariate transformation, Ann. Math. Statist. 23.
 """
 
 import math

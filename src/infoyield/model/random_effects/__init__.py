@@ -1,10 +1,10 @@
-"""Nuisances, summed or integrated out level by level, inside a `Predictive`.
+"""Random effects, which users call nuisances, summed or integrated out of the likelihood.
 
-`layout` finds which rows share which value, and orders the sums. `cells` holds rows against
-draws. `sums` works through the layers, with `quadrature` and `pieces` for continuous nuisances;
-`roughness` and `scouting` say which of the two is needed, and search the `graphs` of the formulas
-for narrow peaks. `joined` adds earlier data, `linear` and `grid` speed up planning's inner loop,
-and `marginal` is the `Predictive`.
+Start with `effects` and `mixed_model`, the model of outcomes. Its likelihood comes from variable
+elimination (`blocks`, `elimination`), with nested quadrature for continuous effects: adaptive
+`gauss_hermite` or, where `smoothness` and `multimodality` find that unsafe, `clenshaw_curtis`.
+Those four are reached only through `elimination`, `shared_grid` and the model's checks for narrow
+peaks. `linear_gaussian` and `shared_grid` are quick ways to the pairwise likelihood.
 """
 
 from infoyield.model.random_effects.effects import RUN, RandomEffect

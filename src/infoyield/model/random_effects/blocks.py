@@ -1,12 +1,9 @@
-"""MERGED
+"""The order of variable elimination, and the rows arranged by it against draws.
 
-Which rows share a value of which nuisance, and the order in which to sum them out.
-
-Rows that no shared value links are independent *blocks*. A *layer* sums out one value in every
-block, after which the blocks fall into smaller ones. Nested groupings take a layer for each
-nuisance. Crossed ones take a layer for each level of one grouping, so they must be small.
-
-Rows against draws, in a form that can be cut up, widened by nodes and picked from.
+A *layer* conditions on one level of one effect in every block, after which the blocks fall into
+smaller ones. The order is greedy: an effect with one level in each block goes first, or else the
+one whose levels have the fewest combinations of nodes. Nested groupings take a layer for each
+effect. Crossed ones take a layer for each level of one grouping, so they must be small.
 """
 
 import math
@@ -108,10 +105,12 @@ def too_many(effects: Sequence[RandomEffect], crossed: bool) -> InputError:
 
 @dataclass(frozen=True)
 class Cells:
-    """Every array broadcasts to [row, *shape]; a vector has its shares on an axis before those.
+    """Rows against draws, in a form that can be cut up, widened by nodes and picked from.
 
-    `values` are factors, parameters and the nuisances of outer layers. `marks` are those of a
-    `Layout`, for the layers that are still to be summed. Blocks are those of the first of them.
+    Every array broadcasts to [row, *shape]; a vector has its shares on an axis before those.
+
+    `values` are factors, parameters and the effects of outer layers. `marks` are those of an
+    `EliminationOrder`, for the layers that are left. Blocks are those of the first of them.
     """
 
     values: Mapping[str, Array]
@@ -172,7 +171,7 @@ class Cells:
         return self._changed(lambda a: a[:, None], self.marks, (nodes, *self.shape))
 
     def inward(self, name: str, values: Array, reached: Array) -> "Cells":
-        """Past the first layer, whose nuisance has these `values`, [block, *shape]."""
+        """Past the first layer, whose effect has these `values`, [block, *shape]."""
         if len(values) > 1:
             values = np.repeat(values, self.lengths, axis=0)
         if name in self.values and not reached.all():

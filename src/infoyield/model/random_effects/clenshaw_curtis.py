@@ -1,6 +1,12 @@
-"""Integrals of any shape, by cutting the line into pieces until each is smooth.
+"""Adaptive Clenshaw-Curtis quadrature by bisection, of many likelihoods over a normal score.
 
-This serves what Gauss-Hermite rules cannot: cliffs, steps, heavy tails and several peaks.
+This serves what Gauss-Hermite rules cannot: cliffs, steps, heavy tails and several modes. Each
+panel gets the rule of 9 nodes. Its error is estimated by two null rules, of which one is the
+difference from the embedded rule of 5, and by parabolas through the logs, which show a peak between
+nodes. The first cuts lie on the narrow peaks that the integrand reports. Sums are kept as logs.
+
+Clenshaw and Curtis (1960), A method for numerical integration on an automatic computer,
+Numerische Mathematik 2.
 """
 
 from dataclasses import dataclass
@@ -12,12 +18,12 @@ from scipy import special
 from infoyield.arrays import Array, log, normalised
 
 TOLERANCE = 1e-4
-"""A piece is halved while its two rules differ by this share of the whole integral."""
+"""A panel is halved while its two rules differ by this share of the whole integral."""
 CUTS = np.array([-37, -9, -4.5, -3, -2, -1, 0, 1, 2, 3, 4.5, 9, 37])[:, None]
 AROUND = np.array([-8, -2.5, 2.5, 8])[:, None]
 """Further cuts, in widths from the peak."""
 MOST_HALVINGS = 40
-MOST_PIECES = 512
+MOST_PANELS = 512
 """Halved at one time in one case."""
 
 
@@ -89,21 +95,21 @@ def _log_totals(logs: Array, cases: Array, count: int) -> Array:
     return top + log(np.bincount(cases, np.exp(logs - top[cases]), count))
 
 
-def adaptive_panels(curve: Integrand, centres: Array, widths: Array) -> Panels:
+def adaptive_panels(integrand: Integrand, centres: Array, widths: Array) -> Panels:
     """`centres` and `widths` are a guess at the peak of each case."""
-    count = len(curve)
-    cases, lows, spans = _first_pieces(curve, centres, widths)
+    count = len(integrand)
+    cases, lows, spans = _first_panels(integrand, centres, widths)
     done, kept = np.full(count, -np.inf), []
     for remaining in range(MOST_HALVINGS, -1, -1):
         scores = lows + spans * NODES
-        values = log_integrand(curve.only(cases)(scores), scores)
+        values = log_integrand(integrand.only(cases)(scores), scores)
         top = np.maximum(values.max(axis=0), -1e300)
         sums, scale = RULES @ np.exp(values - top), top + log(spans)
         logs = scale + log(sums[0])
         total = np.logaddexp(done, _log_totals(logs, cases, count))[cases]
         doubt = np.maximum(log(np.abs(sums[1:]).sum(axis=0)), _hidden(values, top))
-        halve = scale + doubt > total + log(TOLERANCE * curve.slack + 1e-10 * np.abs(total))
-        halve &= (np.bincount(cases, halve, count)[cases] <= MOST_PIECES / curve.slack) & (
+        halve = scale + doubt > total + log(TOLERANCE * integrand.slack + 1e-10 * np.abs(total))
+        halve &= (np.bincount(cases, halve, count)[cases] <= MOST_PANELS / integrand.slack) & (
             remaining > 0
         )
         kept.append([column[~halve] for column in (cases, lows, spans, logs)])
@@ -115,11 +121,13 @@ def adaptive_panels(curve: Integrand, centres: Array, widths: Array) -> Panels:
     return Panels(*map(np.concatenate, zip(*kept, strict=True)))
 
 
-def _first_pieces(curve: Integrand, centres: Array, widths: Array) -> tuple[Array, Array, Array]:
+def _first_panels(
+    integrand: Integrand, centres: Array, widths: Array
+) -> tuple[Array, Array, Array]:
     """Cases, lows and spans. A cut is a node, so no peak that has one can hide."""
-    common = np.vstack([np.tile(CUTS, len(curve)), centres + widths * AROUND])
-    spiked, spikes = map(np.concatenate, zip(curve.spikes(), curve.pulses(), strict=True))
-    owners = np.concatenate([np.tile(np.arange(len(curve)), len(common)), spiked])
+    common = np.vstack([np.tile(CUTS, len(integrand)), centres + widths * AROUND])
+    spiked, spikes = map(np.concatenate, zip(integrand.spikes(), integrand.pulses(), strict=True))
+    owners = np.concatenate([np.tile(np.arange(len(integrand)), len(common)), spiked])
     places = np.sort(owners + 1j * np.concatenate([common.ravel(), spikes]))
     cases, cuts = places.real.astype(int), places.imag
     inside = np.flatnonzero((cases[1:] == cases[:-1]) & (cuts[1:] > cuts[:-1]))
@@ -138,21 +146,21 @@ def _hidden(values: Array, top: Array) -> Array:
     return np.where(inside & (peak > 1) & (peak < np.inf), peak, -np.inf).max(axis=0)
 
 
-def quantiles(curve: Integrand, pieces: Panels, scores: Array) -> Array:
+def quantiles(integrand: Integrand, panels: Panels, scores: Array) -> Array:
     """Where each case's integral reaches the share that a standard normal has below its score."""
-    count = len(curve)
-    order = np.lexsort([pieces.lows, pieces.cases])
-    cases = pieces.cases[order]
-    masses = np.nan_to_num(np.exp(pieces.logs[order] - pieces.log_totals(count)[cases]))
+    count = len(integrand)
+    order = np.lexsort([panels.lows, panels.cases])
+    cases = panels.cases[order]
+    masses = np.nan_to_num(np.exp(panels.logs[order] - panels.log_totals(count)[cases]))
     ends, sizes = np.cumsum(masses), np.bincount(cases, minlength=count)
     first = sizes.cumsum() - sizes
     wanted = (ends - masses)[first] + np.clip(special.ndtr(scores), 1e-9, 1 - 1e-9)
     found = np.clip(np.searchsorted(ends, wanted), first, first + sizes - 1)
     share = np.nan_to_num(1 - (ends[found] - wanted) / masses[found]).clip(0, 1)
-    low, width, each = pieces.lows[order[found]], pieces.widths[order[found]], np.arange(count)
+    low, width, each = panels.lows[order[found]], panels.widths[order[found]], np.arange(count)
     steps = 64
     middles = low + width * (np.arange(steps)[:, None] + 0.5) / steps
-    weights = normalised(log_integrand(curve(middles), middles), axis=0)
+    weights = normalised(log_integrand(integrand(middles), middles), axis=0)
     running = weights.cumsum(axis=0)
     step = np.minimum((running < share).sum(axis=0), steps - 1)
     back = np.nan_to_num((running[step, each] - share) / weights[step, each]).clip(0, 1)

@@ -1,8 +1,7 @@
-"""MERGED
+"""A random effect, and its levels: which runs share a value of it.
 
-Something that affects outcomes and is of no interest in itself.
-
-Earlier data and further runs in one table, with the levels that link them.
+Runs that no chain of shared levels links are independent, given the parameters. They fall into
+*blocks*, the connected components of the graph of runs and levels.
 """
 
 import math
@@ -22,6 +21,8 @@ from infoyield.model.runs import NEW_LEVEL, Runs, with_axes
 RUN = "run"
 NODES = 8
 """The evaluations that an integral takes when its integrand is normal."""
+
+KNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +86,7 @@ class RandomEffect:
 
 
 Levels = Mapping[RandomEffect, Array]
-"""For each shared nuisance, the number of each row's level. KNOWN rows need no sum."""
-
-KNOWN = -1
+"""For each shared effect, the number of each row's level. KNOWN rows need no sum."""
 
 
 @dataclass(frozen=True)
@@ -133,8 +132,11 @@ def connected_components(levels: Levels, size: int) -> Array:
 
 @dataclass(frozen=True)
 class JoinedRuns:
-    """`old` marks the rows of the data. Rows of different `copies` share no level, and the copies
-    are in order."""
+    """Earlier data and further runs in one table, with the levels that link them.
+
+    `old` marks the rows of the data. Rows of different `copies` share no level, and the copies are
+    in order.
+    """
 
     runs: Runs
     levels: Levels
@@ -156,7 +158,7 @@ class JoinedRuns:
         return connected_components(self.levels, len(self.old))
 
     def knowing(self, known: Sequence[RandomEffect]) -> "JoinedRuns":
-        """With the values of some nuisances known at the levels of the further runs."""
+        """With the values of some effects known at the levels of the further runs."""
         levels = dict(self.levels)
         for effect in known:
             codes = levels[effect]

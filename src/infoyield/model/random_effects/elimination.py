@@ -1,4 +1,14 @@
-"""Sum out the layers of a layout, from the outermost inward, or draw their values."""
+"""Variable elimination of random effects by recursive conditioning, with nested quadrature.
+
+    L(block) = sum or integral over u of p(u | theta) * product of L(smaller block | u)
+
+Here u is one level's value, in the order that `blocks` chose. A listed effect is summed exactly,
+and a continuous one is integrated in one dimension at a time, so the cost is exponential in the
+number of layers. Nothing is cached between branches. The same recursion draws the effects from
+their posterior, outermost first, by inverting each conditional distribution.
+
+Darwiche (2001), Recursive conditioning, Artificial Intelligence 126.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -71,8 +81,8 @@ class Elimination:
         return 24 * effect.nodes * self.inner.work
 
     def drawn(self, cells: Cells, scores: Mapping[str, Array]) -> Mapping[str, Array]:
-        """The cells' values, with the shared nuisances drawn from their posterior. `scores` are
-        [row, *shape] for each nuisance; a block uses those of its anchor."""
+        """The cells' values, with the shared effects drawn from their posterior. `scores` are
+        [row, *shape] for each effect; a block uses those of its anchor."""
         if self.per_run:
             return cells.values
         name, marks = self.layers[0].name, cells.marks[:, 0]
@@ -83,14 +93,14 @@ class Elimination:
 
 @dataclass(frozen=True)
 class Layer:
-    """The likelihood of each block as a function of its value of one nuisance: a `Curve`."""
+    """The likelihood of each block as a function of its value of one effect: an `Integrand`."""
 
-    sums: Elimination
+    elimination: Elimination
     cells: Cells
 
     @property
     def effect(self) -> RandomEffect:
-        return self.sums.layers[0]
+        return self.elimination.layers[0]
 
     @property
     def cases(self) -> tuple[int, ...]:
@@ -100,7 +110,9 @@ class Layer:
     def scope(self) -> Scope:
         """For the prior: [block, node, *shape]."""
         anchors = self.cells.rows(np.flatnonzero(self.cells.marks[:, 0, ANCHOR])).widened(1)
-        return Scope(anchors.values, self.sums.formulas.lets, self.sums.formulas.functions)
+        return Scope(
+            anchors.values, self.elimination.formulas.lets, self.elimination.formulas.functions
+        )
 
     def __len__(self) -> int:
         return math.prod(self.cases)
@@ -112,25 +124,28 @@ class Layer:
     def only(self, cases: Array) -> "Layer":
         if len(cases) == len(self) and (cases == np.arange(len(cases))).all():
             return self
-        return Layer(self.sums, self.cells.only(cases))
+        return Layer(self.elimination, self.cells.only(cases))
 
     def roughness(self) -> tuple[Array, Array]:
-        rough, turning = np.full(len(self), self.sums.is_rough), np.zeros(len(self), dtype=bool)
-        if not self.sums.is_rough:
-            scout = self._scout()
-            if needs_trying(self.sums.formulas, self.effect.name):
-                rough, turning = scout.roughness()
-            pulses = scout.pulses()
+        rough, turning = (
+            np.full(len(self), self.elimination.is_rough),
+            np.zeros(len(self), dtype=bool),
+        )
+        if not self.elimination.is_rough:
+            search = self._search()
+            if needs_trying(self.elimination.formulas, self.effect.name):
+                rough, turning = search.roughness()
+            pulses = search.pulses()
             rough[pulses.cases] = rough[pulses.is_lost] = True
         return rough, turning
 
     def spikes(self) -> tuple[Array, Array]:
-        return self._scout().spikes()
+        return self._search().spikes()
 
     def pulses(self) -> tuple[Array, Array]:
         """A jump gets a cut on either side. Values that an answer rests on may lose no pulse, and
         those are the ones that are integrated again with less slack."""
-        found = self._scout().pulses()
+        found = self._search().pulses()
         if self.slack < 1 and found.is_lost.any():
             raise refuse(
                 f"a prediction has too many narrow peaks in {self.effect.name} to find them all",
@@ -142,10 +157,10 @@ class Layer:
 
     @property
     def slack(self) -> float:
-        return self.sums.slack
+        return self.elimination.slack
 
-    def _scout(self) -> ModeSearch:
-        return ModeSearch(self.sums.formulas, self.sums.layers, self.cells)
+    def _search(self) -> ModeSearch:
+        return ModeSearch(self.elimination.formulas, self.elimination.layers, self.cells)
 
     def by_block(self, flat: Array) -> Array:
         """From [node, case or 1] to [block, node, *shape]."""
@@ -156,7 +171,7 @@ class Layer:
         cells, marks = self.cells.widened(values.shape[1]), self.cells.marks
         inner = cells.inward(self.effect.name, values, marks[:, 0, REACHED])
         starts = np.flatnonzero(marks[inner.starts, 0, START])
-        return totals(self.sums.inner.log_blocks(inner), starts)
+        return totals(self.elimination.inner.log_blocks(inner), starts)
 
     def listed(self) -> Array:
         """The log of prior times likelihood for each listed value: [block, value, *shape]."""

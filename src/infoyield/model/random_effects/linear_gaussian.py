@@ -1,8 +1,14 @@
-"""Many simulated data sets against many draws, in closed form.
+"""The pairwise likelihood in closed form, where each draw makes a linear mixed model.
 
-If outcomes are normal or lognormal, and the nuisances' scores move only their means, in straight
-lines, then the scores of a block are jointly normal given any readings. The likelihood is that at
-the scores which the data favour, times what their remaining freedom adds.
+If outcomes, or their logs, are y = m + Z u + e, with standard normal scores u and e ~ N(0, D), then
+y ~ N(m, D + Z Z'). With r = y - m and A = I + Z' D^-1 Z, Woodbury's identity gives
+
+    log p(y) = log N(r; 0, D) - log det(A)/2 + (Z' D^-1 r)' A^-1 (Z' D^-1 r)/2
+
+Earlier data at the same levels first update the mean and precision of u. Z is found by differences,
+and linearity is checked at a few scores, not proved.
+
+Laird and Ware (1982), Random-effects models for longitudinal data, Biometrics 38.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,13 +25,13 @@ from infoyield.model.random_effects.effects import RUN, JoinedRuns, RandomEffect
 from infoyield.model.runs import Runs, with_axes
 
 CHECKS = np.array([-6, 2.7, -1.3, 6, -3.1])
-"""Scores at which the lines must hold. Each nuisance takes them in a different rotation."""
+"""Scores at which the lines must hold. Each effect takes them in a different rotation."""
 MOST_ELEMENTS = 1 << 23
 
 
 @dataclass(frozen=True)
 class _Linearisation:
-    """[outcome, row, draw], and for `slopes` [nuisance, outcome, row, draw]."""
+    """[outcome, row, draw], and for `slopes` [effect, outcome, row, draw]."""
 
     means: Array
     variances: Array
@@ -124,7 +130,7 @@ def _lines(
     names: list[str],
     size: int,
 ) -> _Linearisation | None:
-    """Means are NaN where undefined. A nuisance per run adds to the variance, so it may move only
+    """Means are NaN where undefined. An effect per run adds to the variance, so it may move only
     one outcome. None unless the lines are straight."""
     scope = formulas.scope(draws, runs, 1)
 

@@ -1,7 +1,9 @@
-"""The `Predictive` of a hypothesis with nuisances.
+"""`MixedModel`: a nonlinear mixed-effects model, whose likelihood has the effects integrated out.
+
+    L(theta) = product over blocks of the integral of p(y | theta, u) p(u | theta) du
 
 Further runs are conditioned on earlier data as L(data and runs) / L(data), over just the rows of
-the data that shared levels link to the runs.
+the data that shared levels link to the runs. Its methods are described in `capabilities`.
 """
 
 import math
@@ -43,7 +45,7 @@ from infoyield.model.runs import Runs
 from infoyield.streams import stream
 
 LEAPING, STEPPING = 16, 256
-"""The work for a row, if differential equations are solved for each value of a nuisance: in one
+"""The work for a row, if differential equations are solved for each value of an effect: in one
 leap, or step by step."""
 CHECKED, STRICT = 8, 0.01
 """So many draws are integrated again, with this share of the usual tolerances."""
@@ -54,6 +56,7 @@ NO_RUNS = Runs(np.zeros(0, dtype=np.int64))
 
 
 def with_random_effects(formulas: FormulaModel, effects: Sequence[RandomEffect]) -> OutcomeModel:
+    """The formulas themselves if there are none. Effects that cannot be integrated are refused."""
     for effect in effects:
         if effect.prior.shares:
             raise refuse(
@@ -70,7 +73,8 @@ def with_random_effects(formulas: FormulaModel, effects: Sequence[RandomEffect])
 
 @dataclass(frozen=True, eq=False)
 class MixedModel:
-    """The `known` nuisances take their values from the draws, at the levels of further runs."""
+    """The `known` effects take their values from the draws, at the levels of further runs. `data`
+    is what it is conditioned on, and every tolerance of quadrature is multiplied by `slack`."""
 
     formulas: FormulaModel
     effects: tuple[RandomEffect, ...]
@@ -79,14 +83,14 @@ class MixedModel:
     slack: float = 1.0
 
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
-        """With each nuisance at the median of its prior."""
+        """With each effect at the median of its prior."""
         return self.formulas.distributions(self._at_medians(draws, runs, axes), runs, axes)
 
     def failure(self, draw: Draws, run: Runs) -> str:
         return self.formulas.failure(self._at_medians(draw, run, 1), run)
 
     def from_priors(self, draws: Draws, runs: Runs, size: int) -> dict[str, Array]:
-        """A value of each nuisance for each of `size` draws, whatever the data: [row, draw]."""
+        """A value of each effect for each of `size` draws, whatever the data: [row, draw]."""
         scope, values = self.formulas.scope(draws, runs, 1), {}
         with np.errstate(all="ignore"):
             for effect in self.effects:
@@ -97,7 +101,7 @@ class MixedModel:
     def conditional_on_data(
         self, draws: Draws, runs: Runs, size: int, rng: np.random.Generator
     ) -> tuple[dict[str, Distribution], list[DrawnEffect]]:
-        """Each run is made a level of its own, so that its nuisances too have been seen."""
+        """Each run is made a level of its own, so that its effects too have been seen."""
         own = replace(runs, groups={**runs.groups, OWN: np.arange(len(runs)).astype(str)})
         effects = tuple(replace(n, per=OWN) if n.per == RUN else n for n in self.effects)
         scores, leading = {}, []
@@ -145,7 +149,11 @@ class MixedModel:
     ) -> PairwiseLikelihood:
         exact, (effect, *others) = partial(by_terms, self.joint_log_likelihood), self.effects
         quick = None
-        if not self.known and simulated.counts.ndim == 1 and not self._pulses(draws, simulated):
+        if (
+            not self.known
+            and simulated.counts.ndim == 1
+            and not self._has_narrow_peak(draws, simulated)
+        ):
             joined = self._joined(replace(simulated, outcomes={}))
             with np.errstate(all="ignore"):
                 quick = linear_gaussian_pairs(
@@ -212,13 +220,13 @@ class MixedModel:
 
     @property
     def may_peak(self) -> bool:
-        """Whether a formula is not plainly too simple for a narrow peak in some nuisance."""
+        """Whether a formula is not plainly too simple for a narrow peak in some effect."""
         names = (effect.name for effect in self.effects if not effect.is_listed)
         return any(trend(self.formulas, name) >= Trend.LEVELS_OFF for name in names)
 
     @cached_property
     def solver_work(self) -> int:
-        """How many times more work differential equations make of each value of a nuisance."""
+        """How many times more work differential equations make of each value of an effect."""
         lets, equations = without_states(self.formulas.lets)
         inputs = equations.inputs(lets) if equations else ()
         if not any(effect.name in inputs for effect in self.effects):
@@ -234,7 +242,7 @@ class MixedModel:
     def _per_run(self) -> tuple[RandomEffect, ...]:
         return tuple(effect for effect in self.effects if effect.per == RUN)
 
-    def _pulses(self, draws: Draws, runs: Runs) -> bool:
+    def _has_narrow_peak(self, draws: Draws, runs: Runs) -> bool:
         """Whether some prediction has a narrow peak, which a few fixed values would miss."""
         if not self.may_peak:
             return False
@@ -284,23 +292,25 @@ class MixedModel:
         logs = np.zeros((copies, *shape))
         if not len(joined.runs) or not logs.size:
             return logs
-        layout = elimination_order(joined.levels, self._per_run, len(joined.runs))
-        cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
-        sums, edges = (
-            Elimination(self.formulas, layout.layers, slack=self.slack),
+        ordering = elimination_order(joined.levels, self._per_run, len(joined.runs))
+        cells = Cells.of(draws, joined.runs[ordering.order], ordering.marks, shape)
+        elimination, edges = (
+            Elimination(self.formulas, ordering.layers, slack=self.slack),
             np.append(cells.starts, len(cells.marks)),
         )
         with np.errstate(all="ignore"):
             for part in blocks(len(cells.starts), logs[0].size, 1 << 20):
-                terms = sums.log_blocks(cells.rows(slice(edges[part.start], edges[part.stop])))
-                owners, starts = np.unique(joined.copies[layout.tops[part]], return_index=True)
+                terms = elimination.log_blocks(
+                    cells.rows(slice(edges[part.start], edges[part.stop]))
+                )
+                owners, starts = np.unique(joined.copies[ordering.tops[part]], return_index=True)
                 logs[owners] += totals(terms, starts)
         return logs
 
     def _drawn(
         self, draws: Draws, runs: Runs, scores: Mapping[RandomEffect, Array]
     ) -> dict[str, Array]:
-        """Values of nuisances, [row, draw], from their scores, which agree within each level."""
+        """Values of effects, [row, draw], from their scores, which agree within each level."""
         joined, scope = (
             self._joined(replace(runs, outcomes={})),
             self.formulas.scope(draws, runs, 1),
@@ -311,17 +321,17 @@ class MixedModel:
                 return values
             size, old = len(joined.runs), int(joined.old.sum())
             shape = np.broadcast_shapes(_shape(draws), next(iter(scores.values())).shape[1:])
-            layout = elimination_order(joined.levels, self._per_run, size)
+            ordering = elimination_order(joined.levels, self._per_run, size)
             every = {}  # levels that only the data has are drawn too, where groupings cross
             for effect, codes in joined.levels.items():
                 levels, codes = np.unique(codes, return_inverse=True)
                 rng = stream(0, "nuisance", effect.name)
                 filled = rng.standard_normal((len(levels), *shape))[codes]
                 filled[old:] = scores.get(effect, filled[old:])
-                every[effect.name] = filled[layout.order]
-            cells = Cells.of(draws, joined.runs[layout.order], layout.marks, shape)
-            drawn = Elimination(self.formulas, layout.layers).drawn(cells, every)
-        new = np.argsort(layout.order)[old:]
+                every[effect.name] = filled[ordering.order]
+            cells = Cells.of(draws, joined.runs[ordering.order], ordering.marks, shape)
+            drawn = Elimination(self.formulas, ordering.layers).drawn(cells, every)
+        new = np.argsort(ordering.order)[old:]
         shared = (effect.name for effect in scores if effect.per != RUN)
         return values | {name: np.broadcast_to(drawn[name], (size, *shape))[new] for name in shared}
 

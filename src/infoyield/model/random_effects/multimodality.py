@@ -1,8 +1,9 @@
-"""Look at single rows along the whole range of a nuisance, for what their sum would hide.
+"""A search of single rows, along the whole range of an effect, for modes that their sum would hide.
 
-Where a prediction turns back, a reading may be met twice. And where a narrow part of a mixture
-meets a reading, the integrand has a spike of which nothing shows a little way off. The same
-holds for a narrow peak in the formula itself, which is found by interval bounds.
+Where a prediction turns back, a reading may be met twice. Where a narrow part of a mixture meets a
+reading, the integrand has a spike of which nothing shows a little way off. Both are bracketed on a
+fixed grid and found by bisection. A narrow peak in the formula itself is found by interval
+subdivision. The places become break points for adaptive quadrature.
 """
 
 import ast
@@ -25,11 +26,11 @@ from infoyield.model.random_effects.blocks import Cells, totals
 from infoyield.model.random_effects.effects import RandomEffect
 from infoyield.model.random_effects.smoothness import (
     Trend,
+    argument_graph,
     has_background,
     has_cliffs,
+    likelihood_graph,
     needs_trying,
-    of_arguments,
-    of_likelihood,
     reading,
     trend,
     with_turns,
@@ -89,7 +90,7 @@ class ModeSearch:
         found = [Features.none(len(cases))]
         if trend(self.formulas, first.name) >= Trend.LEVELS_OFF:
             graph = self._graph if all(n.is_listed for n in inner) else with_turns(self._graph)
-            bells = of_likelihood(self.formulas, first.name, tuple(self.cells.outcomes))
+            bells = likelihood_graph(self.formulas, first.name, tuple(self.cells.outcomes))
             results = graph.sources.keys() & self._graph.results
             for index, choice in enumerate(self._choices()):
                 found.append(own := self._narrow(graph, self._suspects(index, choice), choice))
@@ -162,7 +163,7 @@ class ModeSearch:
 
     @cached_property
     def _graph(self) -> Graph:
-        return of_arguments(self.formulas, self.layers[0].name)
+        return argument_graph(self.formulas, self.layers[0].name)
 
     @cached_property
     def _tried(self) -> list[dict[str, Array]]:
@@ -234,13 +235,13 @@ class ModeSearch:
         return scores.reshape(1, -1, *[1] * len(self.cells.shape))
 
     def _choices(self) -> Iterator[dict[str, Array]]:
-        """Each combination of the values of the listed nuisances further in."""
+        """Each combination of the values of the listed effects further in."""
         listed = {n.name: n.prior.levels for n in self.layers if n.prior.levels is not None}
         for values in product(*listed.values()):
             yield dict(zip(listed, map(np.asarray, values), strict=True))
 
     def _scope(self, cells: Cells, scores: Array, choice: Mapping[str, Array]) -> Scope:
-        """[row, score, *shape], with the continuous nuisances further in at their medians."""
+        """[row, score, *shape], with the continuous effects further in at their medians."""
         given = Scope(cells.widened(1).values, self.formulas.lets, self.formulas.functions)
         first, *inner = self.layers
         values = {n.name: n.quantile(given, np.zeros(())) for n in inner if not n.is_listed}

@@ -1,6 +1,7 @@
-"""Many simulated data sets against many draws, when there is one continuous nuisance.
+"""The pairwise likelihood under one continuous effect, by the trapezoidal rule on a shared grid.
 
-Adapting nodes to every pair would be slow. So all the data sets share one even grid, the coarsest
+Adapting nodes to every pair would be slow. So all the data sets share one even grid in normal
+scores, centred and scaled by the Laplace approximation that earlier data leave. It is the coarsest
 that agrees with the adaptive integrals on a trial set of pairs.
 """
 
@@ -45,11 +46,11 @@ class SharedGrid:
     def _blocks(self) -> tuple[Layer, list[Array]]:
         """The likelihood of the data in each block, and each block's simulated rows."""
         joined, per_run = self.joined, [self.effect] * (self.effect.per == RUN)
-        layout = elimination_order(joined.levels, per_run, len(joined.runs))
+        ordering = elimination_order(joined.levels, per_run, len(joined.runs))
         shape = self.log_weights.shape
-        cells = Cells.of(self.draws, joined.runs[layout.order], layout.marks, shape)
-        rows = np.split(layout.order - joined.old.sum(), cells.starts[1:])
-        return Layer(Elimination(self.formulas, layout.layers), cells), [r[r >= 0] for r in rows]
+        cells = Cells.of(self.draws, joined.runs[ordering.order], ordering.marks, shape)
+        rows = np.split(ordering.order - joined.old.sum(), cells.starts[1:])
+        return Layer(Elimination(self.formulas, ordering.layers), cells), [r[r >= 0] for r in rows]
 
     def _nodes(self, steps: Array) -> tuple[Array, Array]:
         """Values so many widths from the peak that the data leave, and their log density:

@@ -1,10 +1,9 @@
-"""MERGED
+"""Static analysis of the formulas: may the integrand in an effect have steps, or modes far apart?
 
-Tell from the formulas whether an integrand may have steps, or peaks far apart.
-
-A rule laid on one peak cannot see another, so such integrands are searched along the whole line.
-
-A hypothesis's predictions as graphs in one nuisance, in which to search for narrow peaks.
+A rule laid on one mode cannot see another, so such integrands are searched along the whole line.
+`trend` is an abstract interpretation of each formula, from constant through linear and monotone to
+turning. The graphs are what `multimodality` then bounds by interval arithmetic. These are
+heuristics of our own, and no proof.
 """
 
 import ast
@@ -30,8 +29,24 @@ TURNING = ("abs", "sin", "cos", "tan")
 SIGNS = ast.operator | ast.unaryop
 
 
+DISTANCES = {
+    "normal": "(y - mean)/sd",
+    "student_t": "(y - mean)/scale",
+    "lognormal": "(log(y) - mean_log)/sd_log",
+    "uniform": "(2*y - low - high)/(high - low)",
+    "loguniform": "log(y*y/(low*high))/log(high/low)",
+    "gamma": "log(y*rate/shape)*sqrt(shape)",
+    "beta": "(logit(y) - log(a/b))/sqrt(1/a + 1/b)",
+    "poisson": "(y - mean)/sqrt(y + 1)",
+    "negative_binomial": "(y - mean)/sqrt(y + 1 + y*y/size)",
+    "binomial": "(y - n*p)/sqrt(y*(n - y)/n + 1)",
+    "beta_binomial": "(y - n*p)/sqrt(y*(n - y)*(1/n + 1/concentration) + 1)",
+}
+"""About how many sd a reading lies from the middle of each family that can be narrow."""
+
+
 class Trend(IntEnum):
-    """How a value follows a nuisance. One that LEVELS_OFF may do so at both ends, and so be a
+    """How a value follows an effect. One that LEVELS_OFF may do so at both ends, and so be a
     step. An UNKNOWN one is smooth, but may turn back."""
 
     FLAT, STRAIGHT, ONE_WAY, LEVELS_OFF, UNKNOWN, TURNS = range(6)
@@ -142,34 +157,18 @@ def _may_turn(node: ast.AST, formulas: FormulaModel) -> bool:
     return False
 
 
-DISTANCES = {
-    "normal": "(y - mean)/sd",
-    "student_t": "(y - mean)/scale",
-    "lognormal": "(log(y) - mean_log)/sd_log",
-    "uniform": "(2*y - low - high)/(high - low)",
-    "loguniform": "log(y*y/(low*high))/log(high/low)",
-    "gamma": "log(y*rate/shape)*sqrt(shape)",
-    "beta": "(logit(y) - log(a/b))/sqrt(1/a + 1/b)",
-    "poisson": "(y - mean)/sqrt(y + 1)",
-    "negative_binomial": "(y - mean)/sqrt(y + 1 + y*y/size)",
-    "binomial": "(y - n*p)/sqrt(y*(n - y)/n + 1)",
-    "beta_binomial": "(y - n*p)/sqrt(y*(n - y)*(1/n + 1/concentration) + 1)",
-}
-"""About how many sd a reading lies from the middle of each family that can be narrow."""
-
-
 def reading(outcome: str) -> str:
     """The name of an outcome's readings, which no name of a user's can equal."""
     return f"{outcome} as read"
 
 
 @lru_cache(maxsize=256)
-def of_arguments(formulas: FormulaModel, *names: str) -> Graph:
+def argument_graph(formulas: FormulaModel, *names: str) -> Graph:
     return Graph(_arguments(formulas), formulas.lets, formulas.functions, names)
 
 
 @lru_cache(maxsize=256)
-def of_likelihood(formulas: FormulaModel, name: str, outcomes: tuple[str, ...]) -> Graph:
+def likelihood_graph(formulas: FormulaModel, name: str, outcomes: tuple[str, ...]) -> Graph:
     """The arguments, and a bell for each law that peaks wherever the law meets its reading."""
     bells = (
         _bell(part, outcome)
@@ -181,7 +180,7 @@ def of_likelihood(formulas: FormulaModel, name: str, outcomes: tuple[str, ...]) 
 
 
 def with_turns(graph: Graph) -> Graph:
-    """With a test of the sign of all that is squared. That finds where a peak in two nuisances lies
+    """With a test of the sign of all that is squared. That finds where a peak in two effects lies
     in one of them, even if the other is too far off for the peak itself to show."""
     zero = ast.Constant(0.0)
     return graph.extended(ast.Compare(part, [ast.Gt()], [zero]) for part in _folded(graph))
@@ -196,9 +195,9 @@ def has_cliffs(graph: Graph) -> bool:
 
 
 def refuse_slanted_peaks(formulas: FormulaModel, names: Sequence[str]) -> None:
-    """Nuisances are searched one at a time. That finds a ridge, and a peak that lies along their
+    """Effects are searched one at a time. That finds a ridge, and a peak that lies along their
     axes, but not one where ridges cross at a slant."""
-    graph = of_arguments(formulas, *names)
+    graph = argument_graph(formulas, *names)
     folded = {part.id for part in _folded(graph)}
     ridges: dict[str, set[str]] = {}
     for name, node in graph.operations.items():
@@ -249,7 +248,7 @@ def _folded(graph: Graph) -> Iterator[ast.Name]:
 
 
 def _is_offset(graph: Graph, name: str) -> bool:
-    """Whether it is a nuisance, a sum, a difference or a logarithm, or a multiple of one."""
+    """Whether it is an effect, a sum, a difference or a logarithm, or a multiple of one."""
     moving = [operand for operand in graph.operands.get(name, ()) if operand in graph.sources]
     match graph.operations.get(name):
         case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.Call(ast.Name("log" | "log2" | "log10")):
