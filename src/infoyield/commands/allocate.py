@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from infoyield.arrays import Array, label_codes
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.result import Result
 from infoyield.display.wording import number, with_error
 from infoyield.errors import Mistakes, refuse
@@ -244,10 +244,10 @@ def _describe_allocated(result: Allocated) -> Iterator[Block]:
     )
     rows = [["subjects", *(f"{size:,}" for size in result.arms.values())]]
     if not result.balance:
-        yield Table(["", *result.arms], rows)
+        yield TextTable(["", *result.arms], rows)
         return
     rows = [[*rows[0], ""], *map(_row, result.balance[:MOST_ROWS])]
-    yield Table(["", *result.arms, "difference"], rows)
+    yield TextTable(["", *result.arms, "difference"], rows)
     hidden = len(result.balance[MOST_ROWS:])
     yield Paragraph(
         "The difference is standardised: the largest gap between two arms, in standard deviations."
@@ -266,7 +266,7 @@ def _describe_compared(result: ArmsCompared) -> Iterator[Block]:
         f"p = {with_error(result.p_value, result.error, 4)}.",
         strong=True,
     )
-    yield Table(
+    yield TextTable(
         ["arm", "measured", "missing", "mean"],
         [
             [name, f"{a.measured:,}", f"{a.missing:,}", "" if a.mean is None else number(a.mean, 4)]

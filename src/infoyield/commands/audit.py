@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.result import Result
 from infoyield.display.wording import number
 from infoyield.errors import Mistakes
@@ -58,7 +58,7 @@ def _describe(audit: FileAudit) -> Iterator[Block]:
         f"It has {audit.length:,} symbols: {listed(kinds)}. It is judged against {audit.null}. "
         f"At most {100 * audit.alpha:g}% of such sequences fail any of these tests:"
     )
-    yield Table(
+    yield TextTable(
         ["test", "looks for", "p-value", "limit", "result"],
         [
             [
@@ -74,7 +74,7 @@ def _describe(audit: FileAudit) -> Iterator[Block]:
     )
     yield Paragraph("How hard the next symbol is to guess, and the whole to write down, in bits:")
     columns = (audit.entropies, audit.typical_entropies, audit.code_lengths["jeffreys"])
-    yield Table(
+    yield TextTable(
         ["symbols remembered", "next symbol", "typical of chance", "whole sequence"],
         [
             [f"{memory} (H{memory + 1})", f"{bits:.3f}", f"{typical:.3f}", f"{whole:,.1f}"]

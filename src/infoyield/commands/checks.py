@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from infoyield.checking.results import Finding, Fit, Measures, OtherPrior, Sensitivity, Surprise
 from infoyield.checking.verdict import LONE
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.wording import named, settings
 from infoyield.words import count, listed, percent
@@ -42,7 +42,7 @@ def describe_fit(fit: Fit) -> Iterator[Block]:
         yield Paragraph(REMEDIES[fit.blame], strong=True)
 
 
-def surprise_table(surprises: Sequence[Surprise]) -> Table:
+def surprise_table(surprises: Sequence[Surprise]) -> TextTable:
     placed = any(surprise.settings for surprise in surprises)
     rows = [
         [
@@ -53,7 +53,7 @@ def surprise_table(surprises: Sequence[Surprise]) -> Table:
         ]
         for surprise in surprises
     ]
-    return Table(["where", "outcome", *["settings"] * placed, "bits"], rows, labels=2 + placed)
+    return TextTable(["where", "outcome", *["settings"] * placed, "bits"], rows, labels=2 + placed)
 
 
 def describe_measures(measures: Sequence[Measures]) -> Iterator[Block]:
@@ -80,7 +80,7 @@ def _estimated(known: Sequence[Measures], measures: Sequence[Measures]) -> Itera
         " the scatter among repeats allows. Near 0, a new hypothesis has little to add."
     )
     header = ["outcome", "among", "runs", "score", "best possible", "left to explain", "90% range"]
-    yield Table(header, [_cells(row) for row in shown], labels=2)
+    yield TextTable(header, [_cells(row) for row in shown], labels=2)
     remarks = [f"{row.outcome}: {row.why}" for row in shown if row.group is None and row.why]
     cut = {group: None for (_, group), rows in groupings.items() if len(rows) > MOST_LEVELS}
     remarks += [
@@ -129,7 +129,7 @@ def describe_sensitivity(found: Sensitivity, leader: str | None) -> Iterator[Blo
             for own in found.tried
         ]
         header = ["prior of", "made", *([leader] if leader else []), "estimate that moves most"]
-        yield Table(header, rows, labels=2)
+        yield TextTable(header, rows, labels=2)
     if found.not_varied:
         yield Paragraph(f"Not varied: {listed(found.not_varied)}.")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from infoyield.checking.claims import AIM, Tested, check_continuous, examine
 from infoyield.commands.state import State
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import number, with_error
@@ -163,7 +163,7 @@ def _describe(result: ClaimTest) -> Iterator[Block]:
         ("reference", _REFERENCES[result.reference]),
         ("dimensions", f"{count(result.t, 'free parameter')}, {result.h} under the claim"),
     ]
-    yield Table(("hypothesis", result.hypothesis), rows, labels=2)
+    yield TextTable(("hypothesis", result.hypothesis), rows, labels=2)
     values = ", ".join(f"{name} = {number(value)}" for name, value in result.closest.items())
     yield Paragraph(f"The best values that satisfy the claim: {values}.")
     yield Paragraph(

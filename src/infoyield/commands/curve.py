@@ -7,7 +7,7 @@ import numpy as np
 
 from infoyield.commands.state import State
 from infoyield.commands.yields import KEY
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
@@ -154,7 +154,7 @@ def _capacity(growth: Growth) -> str:
     return f"No number of replicates can give more than {_limit(growth)} bits: its capacity."
 
 
-def _table(curve: Curve) -> Table:
+def _table(curve: Curve) -> TextTable:
     bare, total = curve.without_controls, len(curve.bits)
     with_cost = any(cost != runs for runs, cost in enumerate(curve.costs, start=1))
     columns = {
@@ -173,7 +173,7 @@ def _table(curve: Curve) -> Table:
         whole, own = (round(BAR_WIDTH * g.bits[row] / full) for g in (curve, bare or curve))
         bar = ("#" * min(own, whole)).ljust(whole, "+")
         rows.append([f"{row + 1:,}", bar, *(cells[row] for cells in columns.values())])
-    return Table(["runs", "", *columns], rows, labels=2)
+    return TextTable(["runs", "", *columns], rows, labels=2)
 
 
 def _rows(total: int) -> list[int]:

@@ -41,7 +41,7 @@ from infoyield.commands.yields import (
     yield_cells,
     yield_header,
 )
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.render import OMITTED_IF_NONE
 from infoyield.display.result import Result
@@ -384,7 +384,7 @@ def _replicated(plan: Plan) -> bool:
     return any(experiment.replicates > 1 for experiment in plan.experiments)
 
 
-def _ranking(plan: Plan) -> Table:
+def _ranking(plan: Plan) -> TextTable:
     experiments, with_cost = plan.experiments, costed(plan.experiments)
     any_tie = any(experiment.tied for experiment in experiments[1:])
     header, rows = setting_columns([experiment.settings for experiment in experiments])
@@ -398,4 +398,4 @@ def _ranking(plan: Plan) -> Table:
     labels, replicated = len(header), _replicated(plan)
     for row, experiment in zip(rows, experiments, strict=True):
         row += [f"{experiment.replicates:,}"] * replicated + yield_cells(experiment, with_cost)
-    return Table([*header, *["runs"] * replicated, *yield_header(with_cost)], rows, labels)
+    return TextTable([*header, *["runs"] * replicated, *yield_header(with_cost)], rows, labels)

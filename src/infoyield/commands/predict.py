@@ -11,7 +11,7 @@ import numpy as np
 
 from infoyield.arrays import Array, power_of_two
 from infoyield.commands.state import State
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import interval, named, shares
@@ -180,7 +180,7 @@ def predicted(
         yield Paragraph(f"{lead}, the model predicts {_in_a_line(only)}.")
 
 
-def _table(probabilities: Mapping[str, float], predictions: Mapping[str, ByOutcome]) -> Table:
+def _table(probabilities: Mapping[str, float], predictions: Mapping[str, ByOutcome]) -> TextTable:
     rows = [
         [
             *([name, percent(probabilities[name])] if place == 0 else ["", ""]),
@@ -189,7 +189,7 @@ def _table(probabilities: Mapping[str, float], predictions: Mapping[str, ByOutco
         for name in sorted(predictions, key=lambda name: -probabilities[name])
         for place, (outcome, prediction) in enumerate(predictions[name].items())
     ]
-    return Table(["hypothesis", "probability", "prediction"], rows, labels=3)
+    return TextTable(["hypothesis", "probability", "prediction"], rows, labels=3)
 
 
 def _in_a_line(outcomes: ByOutcome) -> str:

@@ -16,7 +16,7 @@ from infoyield.commands.yields import (
     relative_error,
     setting_columns,
 )
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.wording import information, with_controls
 from infoyield.model.design_space.factors import Design
 from infoyield.model.runs import Setting
@@ -125,9 +125,9 @@ def describe_sheet(chosen: Round) -> Iterator[Block]:
         )
 
 
-def _table(chosen: Round) -> Table:
+def _table(chosen: Round) -> TextTable:
     replicates = Counter(tuple(run.settings.items()) for run in chosen.runs)
     experiments = sorted(replicates)
     header, cells = setting_columns([dict(one) for one in experiments], MOST_FACTOR_COLUMNS)
     rows = [[*row, f"{replicates[one]:,}"] for one, row in zip(experiments, cells, strict=True)]
-    return Table([*header, "replicates"], rows, labels=len(header))
+    return TextTable([*header, "replicates"], rows, labels=len(header))

@@ -17,7 +17,7 @@ from infoyield.commands.yields import (
     yield_cells,
     yield_header,
 )
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import information
@@ -154,13 +154,13 @@ def _describe(scores: Scores) -> Iterator[Block]:
     yield Paragraph(_verdict(scores), strong=True)
     if scores.pending:
         yield beyond_pending(scores.pending)
-    yield Table(
+    yield TextTable(
         ["plan", "runs", *yield_header(with_cost)],
         [[plan.plan, f"{plan.runs:,}", *yield_cells(plan, with_cost)] for plan in scores.plans],
     )
     if controls := list(scores.plans[0].control_bits):
         yield Paragraph("That is with every control. The bits that would be lost without each:")
-        yield Table(
+        yield TextTable(
             ["plan", *controls],
             [
                 [plan.plan, *(information(plan.control_bits[name], 1) for name in controls)]

@@ -17,7 +17,7 @@ from infoyield.commands.campaigns import STRATEGIES, CampaignSetup, Ending, draw
 from infoyield.commands.options import add_count
 from infoyield.commands.plan import Plan
 from infoyield.commands.state import State
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, settings
@@ -268,7 +268,7 @@ def _describe(found: Simulation) -> Iterator[Block]:
     )
     columns = [_cells(own, found.max_runs) for own in found.strategies.values()]
     rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    yield Table(
+    yield TextTable(
         ["", *(NAMES[name] for name in found.strategies)],
         [row for row in rows if set(row[1:]) != {"-"}],
     )

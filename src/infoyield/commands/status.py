@@ -20,7 +20,7 @@ from infoyield.commands.checks import (
     measure_frame,
 )
 from infoyield.commands.state import State
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.frames import Frame, columns_of
 from infoyield.display.result import Result
 from infoyield.display.wording import brief, interval, shares, with_error
@@ -198,10 +198,10 @@ def verdict(status: Status) -> str:
     return f"{after}, {first} is the likeliest hypothesis ({lead}), ahead of {second} ({follow})."
 
 
-def hypothesis_table(status: Status) -> Table:
+def hypothesis_table(status: Status) -> TextTable:
     ranked, standing = _ranked(status), len(_standing(status))
     if not status.rows:
-        return Table(
+        return TextTable(
             ["hypothesis", "probability"],
             [[name, percent(state.probability)] for name, state in ranked],
         )
@@ -213,7 +213,7 @@ def hypothesis_table(status: Status) -> Table:
             now = percent(state.probability) if standing > 1 else "the only one left"
             evidence = with_error(state.log_evidence, state.error, decimals=2)
         rows.append([name, now, percent(state.prior_probability), evidence])
-    return Table(["hypothesis", "probability", "at the start", "log evidence"], rows)
+    return TextTable(["hypothesis", "probability", "at the start", "log evidence"], rows)
 
 
 def describe_quantities(
@@ -234,7 +234,7 @@ def describe_quantities(
         )
     elif rivals:
         yield Paragraph("What is known so far, averaged over the hypotheses:")
-    yield Table(
+    yield TextTable(
         ["quantity", "estimate", "95% range", *["exists"] * partial],
         [[name, *_quantity(one), *[_exists(one.probability)] * partial] for name, one in shown],
     )
@@ -276,7 +276,7 @@ def _is_shown(place: int, state: HypothesisStatus) -> bool:
     return place < ALWAYS_SHOWN or state.probability >= 0.01
 
 
-def _parameters(standing: Ranked, rivals: bool) -> Table:
+def _parameters(standing: Ranked, rivals: bool) -> TextTable:
     rows = [
         [name if place == 0 else "", parameter, *estimate(summary)]
         for name, state in standing
@@ -284,8 +284,8 @@ def _parameters(standing: Ranked, rivals: bool) -> Table:
     ]
     header = ["if this holds", "parameter", "estimate", "95% range"]
     if rivals:
-        return Table(header, rows, labels=2)
-    return Table(header[1:], [row[1:] for row in rows])
+        return TextTable(header, rows, labels=2)
+    return TextTable(header[1:], [row[1:] for row in rows])
 
 
 def estimate(summary: Summary | Shares) -> tuple[str, str]:

@@ -11,7 +11,7 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first `labels` columns name a row and align left; the figures after them align right."""
 
     header: Sequence[str]
@@ -47,7 +47,7 @@ class Callout:
     blocks: Sequence["Block"]
 
 
-Block = Paragraph | Table | Verbatim | Heading | Chart | Callout
+Block = Paragraph | TextTable | Verbatim | Heading | Chart | Callout
 
 
 def framed(title: str, body: Iterator[Block], notes: Sequence[str]) -> list[Block]:

@@ -13,15 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infoyield.display.blocks import (
-    Block,
-    Callout,
-    Chart,
-    Heading,
-    Paragraph,
-    Table,
-    Verbatim,
-)
+from infoyield.display.blocks import Block, Callout, Chart, Heading, Paragraph, TextTable, Verbatim
 from infoyield.display.wording import printable
 
 if TYPE_CHECKING:
@@ -131,13 +123,13 @@ def _block_html(block: Block) -> str:
         return f"<figure>{block.svg}<figcaption>{caption}</figcaption></figure>"
     if isinstance(block, Verbatim):
         return f"<pre>{html.escape(_lines(block))}</pre>"
-    if isinstance(block, Table):
+    if isinstance(block, TextTable):
         return _html_table(block)
     text = html.escape(printable(block.text))
     return f"<p><strong>{text}</strong></p>" if block.strong else f"<p>{text}</p>"
 
 
-def _html_table(table: Table) -> str:
+def _html_table(table: TextTable) -> str:
     columns = zip_longest(table.header, *table.rows, fillvalue="")
     least = sum(1 + max(map(len, " ".join(column).split()), default=0) for column in columns)
     stacked = least > PHONE_LETTERS

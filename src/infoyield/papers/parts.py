@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from infoyield.display.blocks import Block, Heading, Paragraph, Table
+from infoyield.display.blocks import Block, Heading, Paragraph, TextTable
 from infoyield.report.charts import chart
 from infoyield.report.page import page
 
@@ -89,7 +89,7 @@ def paper_page(paper: Paper, sections: Sequence[Section]) -> str:
     opening: list[Block] = [
         Paragraph(f"Recomputed by infoyield from: {paper.citation}"),
         Paragraph(KEY),
-        Table(["part", "subject", "agree", "differ"], contents, labels=2),
+        TextTable(["part", "subject", "agree", "differ"], contents, labels=2),
     ]
     return page(paper.title, [*opening, *(block for s in sections for block in _blocks(s))])
 
@@ -120,7 +120,7 @@ def _comparison(values: Sequence[Value]) -> Iterator[Block]:
         [v.name, v.printed or "–", _computed(v), _VERDICTS[v.agrees], marks.get(v.reason, "")]
         for v in values
     ]
-    yield Table(["quantity", "printed", "computed", "", "note" if marks else ""], rows)
+    yield TextTable(["quantity", "printed", "computed", "", "note" if marks else ""], rows)
     yield from (Paragraph(f"{mark} {reason}") for reason, mark in marks.items())
 
 

@@ -7,7 +7,7 @@ from os import PathLike
 from os.path import lexists
 from pathlib import Path
 
-from infoyield.display.blocks import Block, Paragraph, Table, Verbatim
+from infoyield.display.blocks import Block, Paragraph, TextTable, Verbatim
 from infoyield.display.result import Result
 from infoyield.errors import refuse, suggest
 from infoyield.papers.harper_lee import HARPER_LEE
@@ -89,7 +89,7 @@ def _describe(result: Reproduction) -> Iterator[Block]:
         verdicts = [item.agrees for item in result.items if item.paper == paper]
         rows.append([paper, *(str(verdicts.count(kind)) for kind in (True, False, None))])
     yield Paragraph("Computed values, set beside the printed ones:", strong=True)
-    yield Table(["paper", "agree", "differ", "none printed"], rows)
+    yield TextTable(["paper", "agree", "differ", "none printed"], rows)
     if result.pages:
         yield Paragraph("For the charts, and the reason for each difference, open in a browser:")
         yield Verbatim("\n".join(result.pages.values()))

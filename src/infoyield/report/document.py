@@ -22,7 +22,7 @@ from infoyield.commands.status import (
     verdict,
 )
 from infoyield.commands.yields import setting_columns
-from infoyield.display.blocks import Block, Callout, Chart, Heading, Paragraph, Table, Verbatim
+from infoyield.display.blocks import Block, Callout, Chart, Heading, Paragraph, TextTable, Verbatim
 from infoyield.display.frames import Frame
 from infoyield.display.result import Result
 from infoyield.display.wording import information as bits
@@ -119,7 +119,7 @@ def _gist(report: Report) -> tuple[list[Block], list[Block]]:
     ]
     end = strong[-1] + 1
     if plan.advice == "continue":
-        is_table = any(isinstance(block, Table) for block in blocks[end : end + 1])
+        is_table = any(isinstance(block, TextTable) for block in blocks[end : end + 1])
         end += 1 + is_table
         if blocks[0] == Paragraph(plan.reason):  # what to do comes before why
             blocks.insert(end - 1, blocks.pop(0))
@@ -184,7 +184,7 @@ def _data_section(report: Report, plot: Block) -> Iterator[Block]:
     if isinstance(plot, Chart) and (numbered := report.comparisons[0].numbered):
         header, cells = setting_columns(numbered)
         rows = [[str(number), *own] for number, own in enumerate(cells, start=1)]
-        yield Table(["number", *header], rows, labels=1 + len(header))
+        yield TextTable(["number", *header], rows, labels=1 + len(header))
 
 
 def _beliefs_section(report: Report, probabilities: Block, parameters: Block) -> Iterator[Block]:
@@ -217,7 +217,7 @@ def _estimates(report: Report) -> Iterator[Block]:
     header = ["if this holds", "parameter", "estimate", "95% range", "prior"]
     first = int(len(status.hypotheses) == 1)
     if rows:
-        yield from _cut(Table(header[first:], [row[first:] for row in rows], labels=5 - first))
+        yield from _cut(TextTable(header[first:], [row[first:] for row in rows], labels=5 - first))
 
 
 def _information_section(report: Report, plot: Block) -> Iterator[Block]:
@@ -234,7 +234,7 @@ def _replicates_section(report: Report, plot: Block) -> Iterator[Block]:
         header = ["controls", "bits from 1 run", f"from {counts[-1]:,}", *["capacity"] * limited]
         rows = [[listed(curve.controls) or "none", *_ends(curve, limited)] for curve in curves]
         first = int(len(curves) == 1)
-        yield Table(header[first:], [row[first:] for row in rows], labels=1 - first)
+        yield TextTable(header[first:], [row[first:] for row in rows], labels=1 - first)
 
 
 def _ends(curve: ReplicateCurve, limited: bool) -> list[str]:
@@ -264,7 +264,7 @@ def _fit_section(report: Report, plot: Block) -> Iterator[Block]:
         )
         table = surprise_table(surprises)
         rows = [[str(rank), *row] for rank, row in enumerate(table.rows, start=1)]
-        yield Table(["", *table.header], rows, table.labels + 1)
+        yield TextTable(["", *table.header], rows, table.labels + 1)
     elif checked.verdict == "ok":
         yield Paragraph("No single reading is surprising.")
     yield from describe_measures([row for row in report.status.measures if row.potential])
@@ -290,10 +290,10 @@ def _methods_section(report: Report) -> Iterator[Block]:
         rows.append([*[name] * rivals, one.name, one.text])
         last = one.hypothesis
     header = [*["hypothesis"] * rivals, "name", "formula"]
-    yield from _cut(Table(header, rows, labels=len(header)))
+    yield from _cut(TextTable(header, rows, labels=len(header)))
 
 
-def _cut(table: Table) -> Iterator[Block]:
+def _cut(table: TextTable) -> Iterator[Block]:
     yield replace(table, rows=table.rows[:MOST_ROWS])
     if (more := len(table.rows) - MOST_ROWS) > 0:
         yield Paragraph(f"The table stops here, {count(more, 'row')} from its end.")

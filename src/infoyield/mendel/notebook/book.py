@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from infoyield.commands.yields import ONE_BIT
-from infoyield.display.blocks import Block, Heading, Paragraph, Table, Verbatim
+from infoyield.display.blocks import Block, Heading, Paragraph, TextTable, Verbatim
 from infoyield.display.wording import number
 from infoyield.mendel.genetics import UNSEEN
 from infoyield.mendel.notebook.entries import (
@@ -58,7 +58,7 @@ def _opening(found: Discovery) -> Iterator[Block]:
         " their parents."
     )
     rows = [[line, *looks.values()] for line, looks in found.founders.items()]
-    yield Table(["line", *found.truth.traits], rows, labels=len(rows[0]))
+    yield TextTable(["line", *found.truth.traits], rows, labels=len(rows[0]))
     if same := [trait for trait in found.truth.traits if trait not in found.varying]:
         yield Paragraph(
             f"The {listed(same)} never varied, so the tables below leave"
@@ -114,7 +114,7 @@ def _changes(chapter: Chapter) -> Iterator[Block]:
     if chapter.is_remapped:
         rows.append(["map", mapped(old), mapped(new)])
     if rows:
-        yield Table(["", "it thought", "it now thinks"], rows, labels=3)
+        yield TextTable(["", "it thought", "it now thinks"], rows, labels=3)
     else:
         yield Paragraph("No rival does better yet.")
 
@@ -143,7 +143,7 @@ def _closing(found: Discovery) -> Iterator[Block]:
     yield Verbatim(f"infoyield mendel --garden {found.garden} --seed {found.seed}{strategy}")
 
 
-def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
+def sowings(beds: Sequence[Bed], found: Discovery) -> TextTable:
     """Beds of the same cross are added up. Each trait that varies has a line. Of many stocks,
     all but the most promising share a row."""
     promising = sorted((bed for bed in beds if bed.of_stock), key=lambda bed: -bed.bits)
@@ -166,7 +166,7 @@ def sowings(beds: Sequence[Bed], found: Discovery) -> Table:
     if rest := [bed for bed in beds if bed.cross in minor]:
         came = count(sum(bed.seeds for bed in rest if bed.looks), "plant")
         rows.append((f"{len(minor)} more stocks selfed", _why(rest, found), _seeds(rest), came, ""))
-    return Table(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
+    return TextTable(["cross", "why", "seeds", "what grew", "ratio"], rows, labels=5)
 
 
 def _seeds(beds: Sequence[Bed]) -> str:
@@ -236,7 +236,7 @@ def _totals(found: Discovery) -> Iterator[Block]:
             f"Over all seasons, these crosses gave at least {FEWEST_FOR_A_RATIO} children, which"
             " differed or should have."
         )
-        yield Table(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
+        yield TextTable(["cross", "children", "ratio", "the robot expects"], rows, labels=4)
     mixed = [total for total in large if len(_inherited(total)) > 1]
     if mixed:
         yield from _together(max(mixed, key=_children), found)
@@ -283,4 +283,4 @@ def _together(total: Total, found: Discovery) -> Iterator[Block]:
         for trait, look in zip(traits, kind, strict=True):
             apart *= total.expected[trait].get(look, 0)
         rows.append([", ".join(kind), f"{amount:,}", f"{apart:,.0f}"])
-    yield Table(["looks", "plants", "if independent"], rows)
+    yield TextTable(["looks", "plants", "if independent"], rows)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from infoyield.display.blocks import Block, Paragraph, Table
+from infoyield.display.blocks import Block, Paragraph, TextTable
 from infoyield.display.result import Result
 from infoyield.mendel.accounts import Account
 from infoyield.mendel.garden import TOLERANCE
@@ -215,7 +215,7 @@ def _differing(found: Discovery) -> list[str]:
     return [trait for trait in truth.traits if explained(theory, trait) != explained(truth, trait)]
 
 
-def comparison(found: Discovery) -> Table:
+def comparison(found: Discovery) -> TextTable:
     """Traits that never varied, and are explained alike, share a row."""
     shown = {*found.varying, *_differing(found)}
     rows: dict[tuple[str, str, str], list[str]] = {}
@@ -225,7 +225,7 @@ def comparison(found: Discovery) -> Table:
     cells = [[", ".join(traits), theory, truth] for (_, theory, truth), traits in rows.items()]
     if found.theory.genes[1:] or found.truth.genes[1:]:
         cells.append(["map", mapped(found.theory), mapped(found.truth)])
-    return Table(["", f"the robot's {whose(found)}", "the truth"], cells, labels=3)
+    return TextTable(["", f"the robot's {whose(found)}", "the truth"], cells, labels=3)
 
 
 def whose(found: Discovery) -> str:
@@ -245,7 +245,9 @@ def _describe_discovery(found: Discovery) -> Iterator[Block]:
     )
     events = [chapter for chapter in chapters(found.pages) if not chapter.is_quiet]
     if events:
-        yield Table(["season", "sown", "what followed"], list(map(_row, events[:MOST_EVENTS])), 3)
+        yield TextTable(
+            ["season", "sown", "what followed"], list(map(_row, events[:MOST_EVENTS])), 3
+        )
     if later := events[MOST_EVENTS:]:
         yield Paragraph(
             f"There were surprises or changes of mind in {count(len(later), 'more season')},"

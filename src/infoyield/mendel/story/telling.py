@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from infoyield.display.blocks import Block, Heading, Paragraph, Table
+from infoyield.display.blocks import Block, Heading, Paragraph, TextTable
 from infoyield.display.result import Result
 from infoyield.display.wording import with_error
 from infoyield.errors import refuse, suggest
@@ -176,7 +176,9 @@ def _describe_story(story: Story) -> Iterator[Block]:
     explained: dict[str, int] = {}
     for place, step in enumerate(story.steps, start=1):
         yield Heading(f"Step {place}: {listed([step.chosen, *step.alongside])}")
-        yield Table(("Belief", "Chance"), [(CLAIMS[c], f"{p:g}") for c, p in step.beliefs.items()])
+        yield TextTable(
+            ("Belief", "Chance"), [(CLAIMS[c], f"{p:g}") for c, p in step.beliefs.items()]
+        )
         yield from _yields(step, explained)
         if step.new_trait:
             yield _new_trait(step.new_trait)
@@ -189,7 +191,7 @@ def _yields(step: Step, explained: dict[str, int]) -> Iterator[Block]:
     """Each reason for a difference is given once, and keeps its number in later tables."""
     rows = [(cross, _bits(bits, step.errors[cross])) for cross, bits in step.yields.items()]
     if step.paper is None:
-        yield Table(("Cross", "Bits"), rows)
+        yield TextTable(("Cross", "Bits"), rows)
         return
     known = len(explained)
     cells = {}
@@ -199,7 +201,7 @@ def _yields(step: Step, explained: dict[str, int]) -> Iterator[Block]:
     header = ("Cross", "Bits", f"Paper, {step.paper.name}", "Why")
     table = [(*row, *cells.get(row[0], ("", ""))) for row in rows]
     columns = 4 if any(row.reason for row in step.paper.rows) else 3
-    yield Table(header[:columns], [row[:columns] for row in table])
+    yield TextTable(header[:columns], [row[:columns] for row in table])
     for reason, place in list(explained.items())[known:]:
         yield Paragraph(f"[{place}] {reason}")
     if step.beliefs["same_species"] == PROPOSED:

@@ -14,7 +14,7 @@ import numpy as np
 from infoyield.commands.rounds import Round
 from infoyield.commands.state import State
 from infoyield.commands.yields import setting_columns
-from infoyield.display.blocks import Table
+from infoyield.display.blocks import TextTable
 from infoyield.model.runs import Setting
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.drawing import INK, PALE, title
@@ -106,7 +106,7 @@ def plot_plates(plates: Sequence[PlateMap]) -> Plot | str:
     return Plot(caption, panels)
 
 
-def well_table(every: Sequence[PlateMap]) -> Table:
+def well_table(every: Sequence[PlateMap]) -> TextTable:
     shown = every[:MOST_PLATES]
     numbering = _numbering(shown)
     header, cells = setting_columns([dict(key) for key in numbering])
@@ -116,7 +116,7 @@ def well_table(every: Sequence[PlateMap]) -> Table:
             wells[numbering[_key(well)]][column].append(well.name)
     rows = [[str(at + 1), *cells[at], *map(", ".join, own)] for at, own in enumerate(wells)]
     header = ["number", *header, *(map(_name, shown) if shown[1:] else ["wells"])]
-    return Table(header, rows, labels=len(header))
+    return TextTable(header, rows, labels=len(header))
 
 
 def _key(well: Well) -> tuple[tuple[str, Setting], ...]:
