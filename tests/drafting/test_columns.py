@@ -239,3 +239,9 @@ def test_any_heading_stays_a_heading(draft, headings):
     assert [values.tolist() for values in drafted.runs.settings.values()] == [X]
     assert [values.tolist() for values in drafted.runs.outcomes.values()] == [Y]
     assert list(drafted.keys["parameters"]) == ["Vmax", "Km", "Ksi", "hill", "noise", "cv"]
+
+
+def test_a_draft_says_when_its_letters_are_a_guess(draft):
+    text = table({"доза": X, "rate": Y})
+    assert "read as Windows-1252" in draft(text.encode("cp1251"), "enzyme").remarks
+    assert "Windows-1252" not in draft(text, "enzyme").remarks

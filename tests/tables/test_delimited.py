@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from infoyield.tables.cells.grid import MOST_BYTES, MOST_ROWS
+from infoyield.tables.disk.files import decode
 
 CLEAN = {"conc": [0.5, 2.0], "rate": [76.0, -4.25]}
 
@@ -39,6 +42,25 @@ def test_symbols_that_look_unlike_prose_are_not_garbled(bench, encoding):
     bench.study({"Δt": (1.0,)})
     path = bench.save("Δt (µs);rate;rate ±σ\r\n232;621;589", encoding=encoding)
     assert bench.values(path) == {"Δt": [232], "rate": [621]}
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff"), min_size=1))
+def test_unicode_comes_back_whatever_it_says(text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert decode(text.encode(encoding)) == (text, False)
+
+
+@pytest.mark.parametrize("heading", ["µ", "°", "é", "T (°C)", "conc (µM)", "durée", "Größe ±"])
+def test_a_short_file_in_windows_1252_keeps_its_heading(heading):
+    for text in (heading, f"{heading};y\r\n1;2", f"y,{heading}"):
+        assert decode(text.encode("cp1252")) == (text, True)
+
+
+def test_another_alphabets_old_encoding_is_not_read_in_silence(bench):
+    text = "conc;rate;доза\n1;2;3\n"
+    assert "save it as UTF-8" in bench.read(bench.save(text, encoding="cp1251")).notes[0]
+    assert bench.read(bench.save(text)).notes == ("data.csv: ignored the column 'доза'.",)
 
 
 def test_utf_16_without_its_byte_order_mark_is_refused(bench):

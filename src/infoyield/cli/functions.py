@@ -20,7 +20,7 @@ NAME = "infoyield_functions"
 
 def read_functions(path: Path) -> dict[str, Function]:
     """Run the file and return its callables, except those whose names start with `_`."""
-    source = read_text(path, MOST_BYTES)
+    source = read_text(path, MOST_BYTES).text
     spec = ModuleSpec(NAME, SourceFileLoader(NAME, str(path)), origin=str(path))
     module = sys.modules[NAME] = module_from_spec(spec)
     module.__file__ = str(path)

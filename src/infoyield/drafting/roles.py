@@ -357,7 +357,8 @@ def assign_roles(
         remarks.append("Each row stands for as many identical runs as 'replicates' says.")
     if names := [*map(str, ignored + unused), *["what has no heading"] * survey.unheaded]:
         remarks.append(f"Not used: {', '.join(names)}.")
-    return Roles(setting, outcomes, total, inhibitor, condition, batches, remarks + pool.guesses)
+    remarks += [*pool.guesses, *survey.notes]
+    return Roles(setting, outcomes, total, inhibitor, condition, batches, remarks)
 
 
 def _compared(

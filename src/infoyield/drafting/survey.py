@@ -113,6 +113,7 @@ class Survey:
     place: str
     columns: list[SurveyedColumn]
     unheaded: bool
+    notes: tuple[str, ...]
 
 
 def survey(path: Path) -> Survey:
@@ -154,7 +155,7 @@ def survey(path: Path) -> Survey:
             block.place,
         )
     unheaded = any(column.levels and not column.heading for column in columns)
-    return Survey(block.place, [c for c in columns if c.heading], unheaded)
+    return Survey(block.place, [c for c in columns if c.heading], unheaded, grid.notes)
 
 
 def _is_number(cell: Cell) -> bool:

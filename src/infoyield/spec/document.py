@@ -42,7 +42,7 @@ _REMEDIES = {
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    text = re.sub(r"\r\n?", "\n", read_text(path, LARGEST_FILE))
+    text = re.sub(r"\r\n?", "\n", read_text(path, LARGEST_FILE).text)
     if _DEEP_KEY.search(text):
         raise _too_deep(str(path))
     try:

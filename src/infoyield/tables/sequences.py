@@ -186,6 +186,9 @@ def _strays(
     remedy = "Correct or remove it. If it belongs, list all the symbols with --alphabet."
     if missing := [symbol for symbol in counts if symbol.casefold() in _MISSING]:
         return [(symbol, "marks a missing value", remedy) for symbol in missing]
+    if unprintable := [symbol for symbol in counts if not symbol.isprintable()]:
+        again = "Remove it, or save the file again as plain text in UTF-8."
+        return [(symbol, "cannot be printed, and is no symbol", again) for symbol in unprintable]
     totals: Counter[str] = Counter()
     for symbol, count in counts.items():
         totals[names[symbol]] += count
@@ -236,7 +239,7 @@ def _open_sequence(path: Path) -> Grid:
     """The file's cells. Spaces part the columns only where the rows are numbered."""
     check_not_led_out(path)
     if not is_workbook(path):
-        typed = read_text(path, MOST_BYTES).splitlines()
+        typed = read_text(path, MOST_BYTES).text.splitlines()
         check_size(str(path), len(typed), 0)
         if not any(map(_MARKS.search, set(typed))) or max(map(len, typed)) > LONGEST_ROW:
             row = cache(_MARKS.split)

@@ -139,7 +139,7 @@ class Table:
         self.headings = block.headings
         self.positions = header.positions(block)
         self.mistakes = Mistakes()
-        self.notes: list[str] = []
+        self.notes = list(self.grid.notes)
         if block.other_sheets:
             self.note(f"ignored the other sheets: {first_few([*map(show, block.other_sheets)])}")
         placed = {at: fields[name] for name, at in self.positions.items() if name in fields}
@@ -246,7 +246,10 @@ class Table:
         others = [text for text in self.unused().values() if text]
         hint = suggest(self.wanted[names[0]], [text[:60] for text in others[:100]])
         if not self.positions and self.grid.delimiter:
-            hint = "Separate the headings with commas, semicolons or tabs."
+            hint = (
+                "Separate the headings with commas, semicolons or tabs. "
+                "Save it again as plain text in UTF-8 if they look garbled."
+            )
         self.mistakes.add(
             f"there is no column {' or '.join(show(self.wanted[name]) for name in names)} "
             f"among {first_few([show(text) for text in self.headings if text])}",

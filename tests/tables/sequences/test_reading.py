@@ -99,3 +99,9 @@ def test_a_workbook(tmp_path):
 def test_mistakes(read, text, options, words):
     with pytest.raises(InputError, match=words):
         read(text, **options)
+
+
+def test_the_padding_of_utf_16_with_no_mark_is_no_symbol(tmp_path):
+    (path := tmp_path / "s.txt").write_text("HTTHHHTHTTHT" * 3, encoding="utf-16-le")
+    with pytest.raises(InputError, match="plain text in UTF-8"):
+        read_sequence(path)

@@ -45,7 +45,10 @@ class Formatting:
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that are not empty, each with its own line in the source."""
+    """The rows that are not empty, each with its own line in the source.
+
+    `notes` tell the user what was taken for granted in opening it.
+    """
 
     file: str
     rows: Sequence[Row]
@@ -54,6 +57,7 @@ class Grid:
     sheet: str = ""
     is_frame: bool = False
     formatting: Formatting = field(default_factory=Formatting)
+    notes: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:

@@ -1,15 +1,27 @@
-"""A user's file as bytes or as text, within a limit of size."""
+"""A user's files: read within a limit of size, and created without overwriting any.
+
+The one file that may be replaced is a report, if it is still just as it was written.
+"""
 
 import hashlib
 import math
 import os
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
 from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.tables.disk.boundary import check_stays_inside
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+PAGES = (".html", ".htm")
+MOST_PAGE_BYTES = 1 << 26
+
+
+class Decoded(NamedTuple):
+    """Text without its byte order mark. Windows-1252 `is_guess`, as most bytes pass for it."""
+
+    text: str
+    is_guess: bool
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -34,25 +46,26 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def read_text(path: Path, limit: int) -> str:
-    """The file's text, saved as UTF-8, UTF-16 or Windows-1252, without a byte order mark."""
-    from charset_normalizer import from_bytes
-
-    # The library ranks by likeness to prose, and so takes "Δt (µs)" in UTF-8 for Windows-1252.
-    # Keep every encoding that decodes, and take the strictest.
-    matches = from_bytes(read_bytes(path, limit), cp_isolation=ENCODINGS, threshold=math.inf)
-    best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if best is None or 4 * str(best).count("\0") > len(str(best)):
+def read_text(path: Path, limit: int) -> Decoded:
+    if (decoded := decode(read_bytes(path, limit))) is None:
         raise refuse(
             "it is not text in UTF-8, UTF-16 or Windows-1252",
             "Save it again as plain text in UTF-8.",
             str(path),
         )
-    return str(best)
+    return decoded
 
 
-PAGES = (".html", ".htm")
-MOST_PAGE_BYTES = 1 << 26
+def decode(data: bytes) -> Decoded | None:
+    """None if it is not UTF-8, UTF-16 with its byte order mark, or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    # The library judges encodings by their likeness to prose, which tables are not: it takes
+    # "Δt (µs)" in UTF-8 for Windows-1252. With one byte to judge, only what decodes counts.
+    best = from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    return None if best is None else Decoded(str(best), best.encoding == "cp1252")
 
 
 def check_free(path: Path, mistakes: Mistakes) -> None:

@@ -10,6 +10,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 from os import PathLike
@@ -35,11 +36,12 @@ from infoyield.words import first_few
 DELIMITERS = ";\t|,"
 """The comma is last, so that it stays a decimal mark in a table of one column."""
 
+_GUESSED = "read as Windows-1252. If any letters look wrong, save it as UTF-8."
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 
 
 def read_delimited(path: Path, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> Grid:
-    text = read_text(path, MOST_BYTES)
+    text, is_guess = read_text(path, MOST_BYTES)
     check_size(name, max(text.count("\n"), text.count("\r")), 0)
     delimiters = DELIMITERS
     if declared := _DECLARED.match(text):
@@ -47,7 +49,8 @@ def read_delimited(path: Path, name: str, rank: Callable[[Grid], tuple[int, ...]
     check_size(name, 0, max(map(text.count, delimiters)))
     file = io.StringIO(text, newline="")
     delimiter = max(delimiters, key=lambda mark: rank(_split(file, name, mark, HEADER_ROWS)))
-    return _split(file, name, delimiter, MOST_ROWS + 1)
+    grid = _split(file, name, delimiter, MOST_ROWS + 1)
+    return replace(grid, notes=(f"{name}: {_GUESSED}",)) if is_guess else grid
 
 
 def _split(file: io.StringIO, name: str, delimiter: str, most: int) -> Grid:

@@ -27,7 +27,7 @@ from infoyield.tables.cells.grid import (
 )
 from infoyield.tables.cells.names import fold, id_prefix
 from infoyield.tables.disk.boundary import check_stays_inside, real
-from infoyield.tables.disk.files import check_free, read_bytes
+from infoyield.tables.disk.files import check_free, decode, read_bytes
 from infoyield.tables.disk.locking import locked, sync, sync_folder
 from infoyield.tables.formats.writing import is_converted, spelt
 from infoyield.tables.layout import EXCLUDE, RUN, Layout
@@ -55,12 +55,10 @@ def read_journal(path: Path, name: str, layout: Layout) -> Grid | None:
     """A journal's cells, or None if the file is not one. Each line is read alone, so that one which
     is cut within a quotation or a character cannot spoil the next."""
     data = read_bytes(path, MOST_BYTES)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    if not _HEADING.search(data.decode("latin-1")):
+    if not re.search(_HEADING.pattern.encode(), data, re.IGNORECASE):
         return Grid(name, [], [], ",") if is_torn_header(data, layout) else None
     check_size(name, max(data.count(b"\n"), data.count(b"\r")), 0)
-    texts = [_decoded(line) for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
+    texts = [_decoded(line) for line in data.splitlines()]
     found = next(filter(None, map(_DELIMITER.search, texts[:HEADER_ROWS])), None)
     if not found:
         return None
@@ -106,10 +104,10 @@ def whole_rows(grid: Grid) -> tuple[Grid, list[str]]:
 
 
 def _decoded(line: bytes) -> str:
-    try:
+    """A line that is no text has no marker either, and so counts as cut short."""
+    if line.isascii():  # Nearly every line of a long journal is, and this is five times as quick.
         return line.decode()
-    except UnicodeDecodeError:  # It is torn, or a spreadsheet has saved it again.
-        return line.decode("cp1252", "replace")
+    return decoded.text if (decoded := decode(line)) else "\N{REPLACEMENT CHARACTER}"
 
 
 def _cells(text: str, delimiter: str) -> Row:

@@ -75,7 +75,7 @@ def is_notes(path: Path, layout: Layout) -> bool:
     if is_workbook(path):
         lines = ["\t".join(map(as_text, row)).strip() for sheet in sheets for row in sheet.rows]
     else:
-        lines = [*filter(None, map(str.strip, read_text(path, LONGEST_NOTES).splitlines()))]
+        lines = [*filter(None, map(str.strip, read_text(path, LONGEST_NOTES).text.splitlines()))]
     fields = (layout.setting_fields | layout.outcome_fields).values()
     labels = {label.casefold() for field in fields for label in field.labels}
     top, words = lines[:HEADER_ROWS], {*labels, *TRUTH}
