@@ -42,9 +42,12 @@ class Workload:
 WORKLOADS = {
     "psychometric": Workload("adaptive", "bayesdesign", 40, 1e-4),
     "discounting": Workload("adaptive", "bayesdesign", 30, 1e-4),
-    "one-reading": Workload("dosing", "bayesdesign", 10, DOSINGS["one-reading"].rmse),
+    "one-reading": Workload("dosing", "bayesdesign", 2, DOSINGS["one-reading"].rmse),
     ROUND: Workload("dosing", "Pyro", 40, DOSINGS[ROUND].rmse),
     PRECISE: Workload("dosing", "Pyro", None, DOSINGS[PRECISE].rmse),
+    "one-reading-later": Workload("dosing", "bayesdesign", 2, DOSINGS["one-reading"].rmse),
+    f"{ROUND}-later": Workload("dosing", "Pyro", 40, DOSINGS[ROUND].rmse),
+    f"{PRECISE}-later": Workload("dosing", "Pyro", None, DOSINGS[PRECISE].rmse),
     "table": Workload("table", "bayesdesign", 5, 1e-9),
 }
 ERRORS = {"adaptive": "worst regret", "dosing": "RMSE", "table": "worst error"}

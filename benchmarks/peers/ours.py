@@ -49,7 +49,8 @@ def table(name, quick):
 
 
 def dosing(name, quick):
-    """`Study.score` on a table of all the plans, over several seeds."""
+    """`Study.score` on a table of all the plans, over several seeds. Like the peers, it starts
+    from a belief that is fitted already; the time with the fit is beside that."""
     from peers.references import true_bits  # its SciPy must not count in a live session's memory
 
     workload = DOSINGS[name]
@@ -61,11 +62,14 @@ def dosing(name, quick):
 
     def score(seed):
         study = infoyield.Study(**workload.study(), seed=seed)
+        fitting = timed(lambda: study.belief)[1]
         found, seconds = timed(study.score, plans)
-        return seconds, [plan.bits for plan in found.plans]
+        return seconds, fitting + seconds, [plan.bits for plan in found.plans]
 
-    seconds, bits = zip(*map(score, range(2 if quick else 20 if readings == 1 else 6)), strict=True)
-    return {"seconds": min(seconds), "error": rmse(bits, true_bits(name)), "setting": "score"}
+    seeds = range(2 if quick else 20 if readings == 1 else 6)
+    seconds, whole, bits = zip(*map(score, seeds), strict=True)
+    found = {"seconds": min(seconds), "error": rmse(bits, true_bits(name)), "setting": "score"}
+    return found | {"beside": found | {"seconds": min(whole), "setting": "with the fit"}}
 
 
 def _session(workload):

@@ -28,12 +28,26 @@ def true_bits(name):
 
 def calculate(dosing, seed=0):
     generator = np.random.default_rng(seed)
+    scores, log_total = belief(dosing, generator)
     if dosing.times.shape[1] == 1:
-        scores = special.ndtri(_sobol(1 << 16, 3, generator))
         nats = [_one_reading(dosing, level_at(scores, time)[:, 0]) for time in dosing.times]
     else:
-        nats = [_round(dosing, times, generator) for times in dosing.times]
+        nats = [_round(dosing, times, scores, generator) + log_total for times in dosing.times]
     return np.array(nats) / np.log(2)
+
+
+def belief(dosing, generator, size=1 << 16):
+    """Draws of equal weight, and the log of the mean of exp(`log_fit`) over the prior. After
+    results they are resampled from four million draws of the prior."""
+    if not dosing.results:
+        return special.ndtri(_sobol(size, 3, generator)), 0.0
+    batches = (special.ndtri(_sobol(1 << 19, 3, generator)) for _ in range(8))
+    scores, fits = map(
+        np.concatenate, zip(*((own, dosing.log_fit(own)) for own in batches), strict=True)
+    )
+    ends = np.cumsum(np.exp(fits))
+    chosen = np.searchsorted(ends, (np.arange(size) + 0.5) / size * ends[-1])
+    return scores[generator.permutation(chosen)], float(np.log(ends[-1] / len(ends)))
 
 
 def _sobol(size, dimensions, generator):
@@ -47,21 +61,34 @@ def _one_reading(dosing, levels):
     return stats.entropy(np.convolve(counts, noise)) - stats.entropy(noise)
 
 
-def _round(dosing, times, generator):
-    """The mean of log p(readings | parameters) - log p(readings) over simulated data sets.
+def _round(dosing, times, draws, generator):
+    """The mean of log p(readings | parameters) - log p(results, readings) over simulated data sets.
 
-    Two terms whose mean is known to be zero take out most of the noise.
+    Terms whose means are known take out most of the noise: two of the readings' noise, and after
+    results some of the parameters, whose means come from all the `draws`.
     """
     normals = special.ndtri(_sobol(DATA_SETS, 3 + len(times), generator))
-    scores, levels = normals[:, :3], level_at(normals[:, :3], times)
+    scores = draws[generator.choice(len(draws), DATA_SETS)] if dosing.results else normals[:, :3]
+    levels = level_at(scores, times)
     readings = levels + np.sqrt(dosing.variance(levels)) * normals[:, 3:]
+    earlier, values = np.reshape(dosing.results, (-1, 2)).T
+    every = np.hstack([times, earlier]), np.hstack([readings, np.tile(values, (DATA_SETS, 1))])
     gains = _log_likelihood(dosing, levels, readings)
-    gains -= _log_evidence(dosing, times, scores, readings, generator)
-    slope, covariance = _local_shape(dosing, times, scores, readings)
+    gains -= _log_evidence(dosing, every[0], scores, every[1], generator)
+    slope, own = _local_shape(dosing, times, scores, readings)
+    whole, covariance = _local_shape(dosing, every[0], scores, every[1])
     step = np.einsum("nij,nj->ni", covariance, slope)
-    square = (step * slope).sum(axis=1) - 3 + np.einsum("nii->n", covariance)
-    terms = np.column_stack([np.ones(DATA_SETS), square, (step * scores).sum(axis=1)])
-    return np.linalg.lstsq(terms, gains, rcond=None)[0][0]
+    square = (step * slope).sum(axis=1)
+    square -= np.einsum("nij,nji->n", covariance, np.linalg.inv(own) - np.eye(3))
+    terms = [np.ones(DATA_SETS), square, (step * (scores + slope - whole)).sum(axis=1)]
+    if dosing.results:
+        terms += list((_features(dosing, scores) - _features(dosing, draws).mean(axis=0)).T)
+    return np.linalg.lstsq(np.column_stack(terms), gains, rcond=None)[0][0]
+
+
+def _features(dosing, scores):
+    first, second = np.triu_indices(3)
+    return np.column_stack([dosing.log_fit(scores), scores, scores[:, first] * scores[:, second]])
 
 
 def _log_likelihood(dosing, levels, readings):

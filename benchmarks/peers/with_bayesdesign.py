@@ -8,7 +8,7 @@ import numpy as np
 from bed.design import ExperimentDesigner
 from bed.grid import Grid
 
-from peers.dosing import DOSINGS, MEDIANS, SPREAD, level, rmse
+from peers.dosing import DOSINGS, MEDIANS, SPREAD, level, level_at, rmse
 from peers.grids import (
     ADAPTIVES,
     REPLICATES,
@@ -18,7 +18,7 @@ from peers.grids import (
     table_error,
     values,
 )
-from peers.references import true_bits
+from peers.references import belief, true_bits
 
 CHUNK = 2
 """Designs taken at a time. Few are fastest: all at once, its default, takes twice as long."""
@@ -56,23 +56,53 @@ def adaptive(name, quick):
 
 
 def dosing(name, quick):
-    """On a grid tuned by hand to this problem: Gauss's nodes for ka and ke, even steps for V."""
-    workload, steps = DOSINGS[name], np.linspace(-3.3, 3.3, 15)
+    workload = DOSINGS[name]
+    parameters, prior, mean, outcomes = (_after if workload.results else _before)(workload)
+
+    def likelihood(parameters, features, designs):
+        return jnp.exp(
+            -0.5 * (features.conc - mean(parameters, designs.time)) ** 2 / workload.floor
+        )
+
+    grids = parameters, Grid(conc=outcomes), Grid(time=workload.times[:, 0])
+    designer = ExperimentDesigner(*grids, likelihood, design_chunk_size=CHUNK)
+    seconds = fastest(9, designer.calculateEIG, prior)[1]
+    setting = f"{' x '.join(map(str, prior.shape))} grid, {len(outcomes)} outcomes"
+    return {"seconds": seconds, "error": rmse(designer.EIG, true_bits(name)), "setting": setting}
+
+
+def _before(workload):
+    """A grid tuned by hand to this problem: Gauss's nodes for ka and ke, even steps for V."""
+    steps = np.linspace(-3.3, 3.3, 15)
     rules = [np.polynomial.hermite_e.hermegauss(size) for size in (4, 6)]
     scores, weights = zip(*rules, (steps, np.exp(-(steps**2) / 2)), strict=True)
     pairs = zip(MEDIANS.items(), scores, strict=True)
     parameters = Grid(**{key: median * np.exp(SPREAD * score) for (key, median), score in pairs})
     prior = parameters.normalize(jnp.einsum("i,j,k->ijk", *weights))
 
-    def likelihood(parameters, features, designs):
-        mean = level(parameters.ka, parameters.ke, parameters.V, designs.time, jnp.exp)
-        return jnp.exp(-0.5 * (features.conc - mean) ** 2 / workload.floor)
+    def mean(parameters, time):
+        return level(parameters.ka, parameters.ke, parameters.V, time, jnp.exp)
 
-    grids = parameters, Grid(conc=np.linspace(-1.5, 34, 50)), Grid(time=workload.times[:, 0])
-    designer = ExperimentDesigner(*grids, likelihood, design_chunk_size=CHUNK)
-    seconds = fastest(9, designer.calculateEIG, prior)[1]
-    error = rmse(designer.EIG, true_bits(name))
-    return {"seconds": seconds, "error": error, "setting": "4 x 6 x 15 grid, 50 outcomes"}
+    return parameters, prior, mean, np.linspace(-1.5, 34, 50)
+
+
+def _after(workload):
+    """Gauss's nodes along the posterior's own axes, weighted by its exact density."""
+    draws = belief(workload, np.random.default_rng(2))[0]
+    variances, axes = np.linalg.eigh(np.cov(draws.T))
+    centre, root = draws.mean(axis=0), axes * np.sqrt(variances)
+    nodes, weights = zip(*map(np.polynomial.hermite_e.hermegauss, (3, 4, 5)), strict=True)
+    whites = np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1)
+    scores = centre + whites @ root.T
+    ratios = np.exp(workload.log_fit(scores) + (whites**2 - scores**2).sum(axis=-1) / 2)
+    parameters = Grid(**dict(zip("abc", nodes, strict=True)))
+    prior = parameters.normalize(jnp.einsum("i,j,k,ijk->ijk", *weights, ratios))
+
+    def mean(parameters, time):
+        white = jnp.stack(jnp.broadcast_arrays(parameters.a, parameters.b, parameters.c), axis=-1)
+        return level_at(centre + white @ root.T, time[..., None], jnp.exp)[..., 0]
+
+    return parameters, prior, mean, np.linspace(-1.5, 18, 26)
 
 
 def table(name, quick):

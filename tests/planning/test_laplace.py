@@ -82,5 +82,48 @@ def test_a_belief_with_a_far_light_peak_is_left_to_the_general_estimator(seed):
     )
     minor = 1 / (1 + np.exp(2 * 2 * 1.6 / 1.04))
     which = -minor * np.log2(minor) - (1 - minor) * np.log2(1 - minor)
+    assert by_laplace(ask(study), PLAN[1:3], 128, 3) is None
     found = score(study, x=[0, 1])
     assert abs(found.bits - bits_between(1 / 26, 1 / 76) - which) <= 4 * found.error
+
+
+@pytest.mark.parametrize("family", ["normal", "lognormal"])
+@pytest.mark.parametrize("noise", [2, 0.01])
+def test_a_line_after_results_is_all_but_exact(family, noise):
+    data = rows(x=[0, 1, 1], y=[1.3, 2.1, 2.1])
+    study = line(data=data, predict={"y": f"{family}(a + b*x, {noise})"})
+    before = line_covariance(data["x"], noise)
+    found = by_laplace(ask(study), PLAN, 128, 3)
+    truth = bits_between(before, line_covariance(XS, noise, before))
+    assert abs(found.bits - truth) <= 4 * found.error < 0.02
+
+
+def test_results_of_an_outcome_that_the_plan_does_not_measure_still_count():
+    laws = {"y": "normal(a + b*x, 0.5)", "z": "lognormal(a, 0.5)"}
+    study = line(predict=laws, data=[{"x": 3, "z": 2.0}, {"x": 1, "y": 0.2}])
+    before = line_covariance([0, 1], 0.5)
+    found = by_laplace(replace(ask(study), outcomes=("y",)), PLAN, 128, 3)
+    truth = bits_between(before, line_covariance(XS, 0.5, before))
+    assert abs(found.bits - truth) <= 4 * found.error < 0.02
+
+
+def test_a_refuted_value_of_a_listed_parameter_takes_nothing_from_the_yield():
+    parameters = {"a": "normal(0, 1)", "b": "normal(0, 1)", "far": [0, 1000]}
+    laws = {"y": "normal(a + b*x + far, 0.5)"}
+    study = line(parameters=parameters, predict=laws, data=rows(x=[0], y=[0.3]))
+    before = line_covariance([0], 0.5)
+    found = by_laplace(ask(study), PLAN, 128, 3)
+    truth = bits_between(before, line_covariance(XS, 0.5, before))
+    assert abs(found.bits - truth) <= 4 * found.error < 0.02
+
+
+def test_after_results_its_errors_cover_its_distance_from_the_general_estimator():
+    def asked(seed):
+        laws, data = {"y": "normal(a*exp(b*x), noise)"}, rows(x=[3], y=[2.7])
+        return ask(line(parameters=MILD, predict=laws, data=data, seed=seed))
+
+    general = nested(asked(0), PLAN, 0, SampleSizes(8192, 8192, 32, 1, 16, 0))
+    found = [by_laplace(asked(seed), PLAN, 128, 3) for seed in range(16)]
+    misses = np.array([(each.bits - general.bits) / each.error for each in found])
+    assert 0.3 < np.sqrt(np.mean(misses**2)) < 1.5
+    assert abs(misses.mean()) < 0.75

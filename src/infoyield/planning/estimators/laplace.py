@@ -1,20 +1,18 @@
-"""MERGED
+"""Expected information gain about all parameters, by Laplace-based importance sampling.
 
-Straight-line models of a plan's normal readings, at many points of a prior at once.
+    I(parameters; y) = mean over simulated data sets of [log p(y | truth) - log p(y)]
 
-Points are [..., coordinate], in the prior's standard normal scores.
+(Beck, Dia, Espath, Long and Tempone 2018.) Each data set's p(y) is an importance sample from a
+normal density at its posterior's mode, so normality is not assumed. It departs from the paper in
+three ways:
 
-Normal readings whose posteriors are nearly normal: a fast path beside `nested`.
-
-Each simulated data set is fitted by Fisher scoring, and its evidence is an importance sample from
-a normal density at the fit. Normality is not assumed. The fit never sees the truth behind its data
-set, so the figures with and without that truth among the draws bound the yield from both sides.
-Where a posterior is curved or has several peaks they part, and the caller turns to `nested`.
-
-Few data sets are needed. Each truth gives two, with opposite noise, and what a straight-line
-model would make of that noise is known on average, and taken out. So is what follows the
-truth's own scores, whose moments are known. That is safe only before there are any data: a
-posterior may have a far, light peak that so few truths would miss.
+- The climb to the mode never sees the truth behind its data set. So the figures with and without
+  that truth among the draws bound the yield from both sides (Foster et al. 2020). Where a
+  posterior is curved or has several modes they part, and the estimator gives way.
+- A hundred or so truths do. Each gives two data sets, with antithetic noise, and control variates
+  take out what a linear model would make of that noise, and of the truth's place in the belief.
+- So few truths could miss a far, light mode of a belief that holds data. So the estimator gives
+  way unless climbs from the outermost of the belief's own draws all end in one place.
 """
 
 import math
@@ -24,124 +22,29 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from infoyield.arrays import Array, log_sum, power_of_two
+from infoyield.arrays import Array, invert, log_sum, power_of_two
 from infoyield.inference import Stratum
 from infoyield.inference.posterior import ruled_out
 from infoyield.measures.estimate import Estimate
-from infoyield.measures.fisher import fisher_matrix, gaussian_scores
-from infoyield.model.distributions import LogNormal, Normal
-from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 from infoyield.planning.accuracy import Accuracy
 from infoyield.planning.estimators.base import SIMULATION, Problem
+from infoyield.planning.estimators.fisher_scoring import Linearisation, NormalReadings
 from infoyield.planning.estimators.simulation import RIDGE, MonteCarloEstimate
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, Key, stream
 
-PROBE = 1e-3
-"""The step of the finite differences, in scores."""
-
-
-def drawn_at(stratum: Stratum, points: Array) -> tuple[Draws, Array]:
-    """The parameters' values, in one flat row, and the prior's log density, shaped like the points.
-    That is measured from the top of a standard normal's, and is NaN where it is undefined."""
-    scores = points.reshape(-1, points.shape[-1])
-    draws, defined = stratum.posterior.evaluate(scores.T)
-    heights = defined - stratum.log_evidence - 0.5 * np.einsum("nd,nd->n", scores, scores)
-    return draws, heights.reshape(points.shape[:-1])
-
-
-def drawn_around(stratum: Stratum, points: Array) -> Draws:
-    """The values at the points, and then at a small step from them along each coordinate."""
-    size = points.shape[1]
-    return drawn_at(stratum, points + PROBE * np.eye(size + 1, size, -1)[:, None])[0]
-
-
-@dataclass(frozen=True)
-class Linearisation:
-    """Every array has the points on its first axis. `means` and `sds` are [point, reading].
-
-    `slopes`, [point, coordinate, 2 x reading], are those of the means in sds and then those of
-    sqrt(2) log(sd), so that their squares sum to Fisher's information. `covariances` are those of
-    a posterior that peaks at the point.
-    """
-
-    points: Array
-    means: Array
-    sds: Array
-    slopes: Array
-    covariances: Array
-
-    def __getitem__(self, which: Array) -> "Linearisation":
-        return Linearisation(*(values.take(which, axis=0) for values in vars(self).values()))
-
-    def step(self, values: Array) -> tuple[Array, Array]:
-        """From each point towards the peak of the posterior after its own row of `values`; and
-        the step's squared length, in that posterior's sds."""
-        misses = (values - self.means) / self.sds
-        scores = np.concatenate([misses, (misses * misses - 1) * 0.5**0.5], axis=1)
-        slope = np.einsum("ndr,nr->nd", self.slopes, scores) - self.points
-        step = np.einsum("nde,ne->nd", self.covariances, slope)
-        return step, np.einsum("nd,nd->n", step, slope)
-
-    def log_likelihoods(self, values: Array) -> Array:
-        """Of every row of `values` at every point, but for a constant: [row, point]."""
-        precisions, means, values = self.sds**-2, self.means - self.means[0], values - self.means[0]
-        heights = (np.log(precisions) - means * means * precisions).sum(axis=1) / 2
-        return values @ (means * precisions).T - values**2 / 2 @ precisions.T + heights
-
-    def luck(self, noise: Array) -> Array:
-        """How much more than on average a fit gains over each point in log likelihood, when the
-        readings carry this standard normal noise. Its mean is 0 whatever the model."""
-        along = self.slopes[..., : noise.shape[1]]
-        spread = self.covariances @ along
-        gains = np.einsum("ndr,nr->nd", along, noise) * np.einsum("ndr,nr->nd", spread, noise)
-        return (gains.sum(axis=1) - np.einsum("ndr,ndr->n", spread, along)) / 2
-
-
-class _NormalReadings:
-    """The readings that some single runs measure. A lognormal one counts as its logarithm."""
-
-    def __init__(self, question: Question, runs: Runs) -> None:
-        self.predictive, self.outcomes, self.runs = question.predictives[0], question.outcomes, runs
-        masks = [runs.outcomes.get(name, np.zeros(len(runs))) for name in self.outcomes]
-        missing = np.isnan(np.concatenate(masks))
-        self.measured = np.flatnonzero(~missing) if missing.any() else slice(None)
-
-    def _laws(self, draws: Draws, shape: tuple[int, ...]) -> Array:
-        """The means and the sds: [2, reading, *shape]."""
-        laws = self.predictive.distributions(draws, self.runs)
-        found = np.empty((2, len(self.outcomes), len(self.runs), math.prod(shape)))
-        for index, name in enumerate(self.outcomes):
-            normal = law.of_log() if isinstance(law := laws[name], LogNormal) else law
-            assert isinstance(normal, Normal)
-            found[0, index], found[1, index] = normal.mean, normal.sd
-        return found.reshape(2, -1, *shape)[:, self.measured]
-
-    def log_likelihood(self, draws: Draws, shape: tuple[int, ...], values: Array) -> Array:
-        """Of `values`, [data set, reading], but for a constant. The shape ends in data sets."""
-        means, sds = self._laws(draws, shape)
-        misses = (means - np.expand_dims(values.T, tuple(range(1, len(shape))))) / sds
-        return -0.5 * np.einsum("r...,r...->...", misses, misses) - np.log(sds).sum(axis=0)
-
-    def tangent(self, points: Array, draws: Draws) -> Linearisation:
-        """`draws` come from `drawn_around`."""
-        laws = self._laws(draws, (points.shape[1] + 1, len(points)))
-        means, sds = laws[:, :, 0]
-        mean_slopes, sd_slopes = ((law[:, 1:] - law[:, :1]).T / PROBE for law in laws)
-        slopes = gaussian_scores(mean_slopes, sd_slopes, sds.T)
-        precisions = fisher_matrix(slopes) + np.eye(points.shape[1])
-        return Linearisation(points, means.T, sds.T, slopes, np.linalg.inv(precisions))
-
-
 MOST_ROWS = 256
-MOST_TRUTHS = 1024
+"""Of the plan and the data together."""
+MOST_TRUTHS = 4096
+STARTS = 128
+"""A climb starts from the best of so many truths."""
 MOST_DIMENSIONS = 8
 MOST_STEPS = 8
-LONGEST_STEP = 2.0
-"""In scores."""
 ARRIVED = 9.0
-"""A step shorter than this, in squared sds of the posterior, lands close enough to the peak."""
+"""A step shorter than this, in squared sds of the posterior, lands close enough to the mode."""
+LIGHTEST_MODE = 1e-4
+"""A mode of the belief that is less probable may go unseen. It holds under 0.002 bit."""
 ROUNDING = 1e-9
 """In nats: the error that is left where the model is a straight line and nothing scatters."""
 
@@ -158,16 +61,20 @@ class LaplaceImportanceSampling:
             and predictive.is_plain
             and predictive.is_normal
             and 0 < posterior.dimensions <= MOST_DIMENSIONS
-            and not len(posterior.runs)
             and not problem.known
-            and problem.size <= MOST_ROWS
+            and problem.size + posterior.runs.total <= MOST_ROWS
+            and not any(sides.any() for sides in posterior.runs.sides.values())
         )
 
     def cost(self, problem: Problem, accuracy: Accuracy) -> float:
-        return SIMULATION + 48 * self._truths(accuracy) * problem.size
+        rows = problem.size + problem.question.strata[0].posterior.runs.total
+        return SIMULATION + 48 * self._truths(accuracy) * rows
 
     def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
-        return [self._refined(plan, accuracy) for plan in problem.one_by_one()]
+        return [
+            self._refined(plan, accuracy) if plan.to_beat[0] == np.inf else None
+            for plan in problem.one_by_one()
+        ]
 
     def _truths(self, accuracy: Accuracy) -> int:
         return power_of_two(128 / accuracy.looseness, 64, MOST_TRUTHS)
@@ -175,8 +82,6 @@ class LaplaceImportanceSampling:
     def _refined(self, plan: Problem, accuracy: Accuracy) -> Estimate | None:
         """None unless it reaches the accuracy, at a small cost: a miss shows that the posteriors
         are far from normal, and then its error is in doubt too."""
-        if plan.to_beat[0] < np.inf:
-            return None
         truths, pairs = self._truths(accuracy), 3
         while (found := by_laplace(plan.question, plan.runs, truths, pairs)) and found.bias < RIDGE:
             if found.error <= (aim := float(accuracy.tolerance(found.bits))):
@@ -191,11 +96,19 @@ class LaplaceImportanceSampling:
 
 
 def by_laplace(question: Question, plan: Runs, count: int, pairs: int) -> MonteCarloEstimate | None:
-    """From `count` truths, and `pairs` of draws for each data set. None if a fit breaks down."""
+    """From `count` truths, and `pairs` of draws for each data set. None if a fit breaks down, or
+    the belief has several modes."""
+    stratum, memory = question.strata[0], question.memory
     with np.errstate(all="ignore"):
         try:
-            truths = _Truths.of(question, count)
-            nats = _nats(truths, _NormalReadings(question, plan.one_by_one()), pairs)
+            if "moments" not in memory:
+                memory["moments"] = _Moments.of(stratum)
+            if not memory["moments"]:
+                return None
+            readings = NormalReadings(stratum.posterior, plan, question.outcomes)
+            if (key := ("truths", question.key, count)) not in memory:
+                memory[key] = _Truths(question, memory["moments"], readings, count)
+            nats = _nats(memory[key], readings, pairs)
         except np.linalg.LinAlgError:
             return None
     share = float(question.relevance[0]) / math.log(2)
@@ -203,44 +116,92 @@ def by_laplace(question: Question, plan: Runs, count: int, pairs: int) -> MonteC
     return found if math.isfinite(sum(nats)) else None
 
 
-class _Truths:
-    """Draws from the prior. Data sets i and i + count come from truth i."""
+@dataclass(frozen=True)
+class _Moments:
+    """Expectations under the belief, [jackknife replicate, ...]: of the scores, of their products,
+    and of the height. That is the log of the prior's density over its top, plus the observed log
+    likelihood of `NormalReadings`. `log_totals` are the logs of the integral of exp(height), over
+    that of a standard normal."""
 
-    def __init__(self, question: Question, count: int) -> None:
-        self.stratum, self.key = question.strata[0], (*question.key, "truth")
-        self.sample = self.stratum.reaching.draw(count, self.key)
-        self.points = self.sample.points.T
-        self.draws = drawn_around(self.stratum, self.points)
-        self.owners = np.tile(np.arange(count), 2)
-        # [data set, truth]: a fit may start only from a truth that is independent of its own.
-        alike = self.owners[:, None] % SETS == np.arange(count) % SETS
-        self.starts = np.where(alike, -np.inf, drawn_at(self.stratum, self.points)[1]).astype("f4")
+    means: Array
+    products: Array
+    heights: Array
+    log_totals: Array
 
     @staticmethod
-    def of(question: Question, count: int) -> "_Truths":
-        """All the plans of a question share them."""
-        if (key := ("truths", question.key, count)) not in question.memory:
-            question.memory[key] = _Truths(question, count)
-        return question.memory[key]
+    def of(stratum: Stratum) -> "_Moments | None":
+        """Exact for a plain prior, else from the belief's sample. None if it has several modes."""
+        posterior, sample, size = stratum.posterior, stratum.sample, stratum.posterior.dimensions
+        if not len(posterior.runs):
+            mass = np.full(1, stratum.log_evidence)
+            prior = _Moments(np.zeros((1, size)), np.eye(size)[None], mass - size / 2, mass)
+            return prior if np.ptp(sample.log_weights) < 1e-9 else None
+        readings, kept = NormalReadings(posterior, posterior.runs[:0], ()), sample.weights > 0
+        points, weights = sample.points.T[kept], sample.versions()[kept].T
+        if not _has_one_mode(readings, points, weights[0]):
+            return None
+        fits, best = posterior.evaluate(points.T)[1], weights[0].argmax()
+        constant = readings.log_likelihoods(points[[best]], readings.observed[None])[1] - fits[best]
+        heights = fits + constant - np.vecdot(points, points) / 2
+        log_totals = stratum.log_evidence + constant + np.log(weights.sum(axis=1))
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        products = (weights[:, None] * points.T) @ points
+        return _Moments(weights @ points, products, weights @ heights, log_totals)
 
 
-def _nats(truths: _Truths, readings: _NormalReadings, pairs: int) -> tuple[float, float, float]:
+def _log_terms(readings: NormalReadings, points: Array, values: Array) -> tuple[Array, Array]:
+    """The log likelihood of the planned values, and the belief's height."""
+    planned, observed = readings.log_likelihoods(points, values)
+    return planned, observed - 0.5 * np.einsum("...d,...d->...", points, points)
+
+
+def _has_one_mode(readings: NormalReadings, points: Array, weights: Array) -> bool:
+    """Whether climbs from 64 of the draws, and from the 64 outermost, end within one sd."""
+    likely = points[np.unique(invert(weights, np.arange(0.5 * LIGHTEST_MODE, 1, LIGHTEST_MODE)))]
+    offsets = likely - weights @ points
+    distances = np.vecdot(offsets @ np.linalg.inv(offsets.T @ offsets), offsets)
+    starts = np.vstack([likely[:64], likely[np.argsort(distances)[-64:]]])
+    modes, covariances = readings.modes(starts, readings.with_observed(starts[:, :0]), 40, 1e-3)
+    gaps = modes - modes[0]
+    return bool((np.vecdot(gaps @ np.linalg.inv(covariances[0]), gaps) < 1).all())
+
+
+class _Truths:
+    """Draws from the belief, which all plans share. Data sets i and i + len(points) come from
+    truth i."""
+
+    def __init__(
+        self, question: Question, moments: _Moments, readings: NormalReadings, count: int
+    ) -> None:
+        self.moments, self.key = moments, (*question.key, "truth")
+        sample = question.strata[0].reaching.draw(count, self.key)
+        kept = np.flatnonzero(sample.weights > 1e-9)
+        self.points, self.weights = sample.points.T[kept], sample.weights[kept]
+        self.around, self.owners = readings.around(self.points), np.tile(np.arange(len(kept)), 2)
+        # [data set, truth]: a fit may start only from a truth that is independent of its own.
+        alike = kept[self.owners, None] % SETS == kept[:STARTS] % SETS
+        self.barred = np.where(alike, -np.inf, 0).astype("f4")
+
+
+def _nats(truths: _Truths, readings: NormalReadings, pairs: int) -> tuple[float, float, float]:
     """The yield, its noise, and half the gap between its bounds."""
-    known = readings.tangent(truths.points, truths.draws)
-    (count, size), width = truths.points.shape, known.means.shape[1]
-    scores = _stratified(truths.key, 2 * pairs * size + width, count)
+    known = readings.linearised(truths.points, truths.around)
+    (count, size), width = truths.points.shape, readings.planned
+    scores = _latin_hypercube(truths.key, 2 * pairs * size + width, count)
     noise = scores[2 * pairs * size :].T
-    values = np.vstack([known.means + known.sds * noise, known.means - known.sds * noise])
-    peaks, covariances = _fitted(truths, readings, known, values)
+    means, misses = known.means[:, :width], known.sds[:, :width] * noise
+    values = readings.with_observed(np.vstack([means + misses, means - misses]))
+    candidates = known[np.arange(min(count, STARTS))]
+    starts = known[(candidates.log_posteriors(values) + truths.barred).argmax(axis=1)]
+    modes, covariances = readings.modes(starts.stepped(values)[0], values, MOST_STEPS, ARRIVED)
 
-    # The last pair is the truth and its mirror image in the peak.
+    # The last pair is the truth and its mirror image in the mode.
     roots = np.linalg.cholesky(covariances)
     fresh = scores[: 2 * pairs * size].reshape(2, pairs, size, count).transpose(0, 3, 2, 1)
-    own = np.linalg.solve(roots, (truths.points[truths.owners] - peaks)[..., None])
+    own = np.linalg.solve(roots, (truths.points[truths.owners] - modes)[..., None])
     whites = np.concatenate([fresh.reshape(-1, size, pairs), own], axis=2)
     offsets = (roots @ whites).transpose(2, 0, 1)
-    draws, heights = drawn_at(truths.stratum, np.array([peaks + offsets, peaks - offsets]))
-    fits = readings.log_likelihood(draws, heights.shape, values)
+    fits, heights = _log_terms(readings, np.array([modes + offsets, modes - offsets]), values)
     log_weights = ruled_out(fits + heights) + 0.5 * np.einsum("ndp,ndp->pn", whites, whites)
     log_weights += np.log(np.einsum("ndd->nd", roots)).sum(axis=1)
     without = log_sum(log_weights[:, :-1].reshape(2 * pairs, -1), axis=0)
@@ -249,46 +210,46 @@ def _nats(truths: _Truths, readings: _NormalReadings, pairs: int) -> tuple[float
     lower = fits[0, -1] - among + math.log(2 * pairs + 2)
 
     middles, gaps = np.array([upper + lower, upper - lower]).reshape(2, 2, count).sum(axis=1) / 4
-    value, error = _mean(truths, known, middles + known.luck(noise))
-    return value, error, abs(gaps @ truths.sample.weights)
+    terms = middles + _luck(known, noise)
+    value, error = _regression_mean(truths, known, heights[0, -1, :count], terms)
+    return value, error, abs(gaps @ truths.weights)
 
 
 @lru_cache(maxsize=16)
-def _stratified(key: Key, dimensions: int, count: int) -> Array:
-    """Normal scores in a Latin hypercube. So few Sobol points would tie dimensions together."""
+def _latin_hypercube(key: Key, dimensions: int, count: int) -> Array:
+    """Normal scores, [dimension, point]. So few Sobol points would tie dimensions together."""
     shares = stream(*key, "noise").random((dimensions, 2, count))
     return special.ndtri((shares[:, 0].argsort(axis=1) + shares[:, 1].clip(1e-9)) / count)
 
 
-def _fitted(
-    truths: _Truths, readings: _NormalReadings, known: Linearisation, values: Array
-) -> tuple[Array, Array]:
-    """The peak of each data set's posterior, and its covariance, from the best allowed start."""
-    at = known[(known.log_likelihoods(values) + truths.starts).argmax(axis=1)]
-    peaks = at.points + at.step(values)[0].clip(-LONGEST_STEP, LONGEST_STEP)
-    covariances, active = at.covariances, np.arange(len(values))
-    for _ in range(MOST_STEPS):
-        points = peaks[active]
-        at = readings.tangent(points, drawn_around(truths.stratum, points))
-        step, length = at.step(values[active])
-        peaks[active] = points + step.clip(-LONGEST_STEP, LONGEST_STEP)
-        covariances[active] = at.covariances
-        if not len(active := active[length > ARRIVED]):
-            break
-    return peaks, covariances
+def _luck(known: Linearisation, noise: Array) -> Array:
+    """How much more than on average a fit gains over each truth in log likelihood, when the
+    planned readings carry this standard normal noise. Its mean is 0 whatever the model."""
+    along = known.slopes[..., : noise.shape[1]]
+    spread = known.covariances @ along
+    gains = np.einsum("ndr,nr->nd", along, noise) * np.einsum("ndr,nr->nd", spread, noise)
+    return (gains.sum(axis=1) - np.einsum("ndr,ndr->n", spread, along)) / 2
 
 
-def _mean(truths: _Truths, known: Linearisation, terms: Array) -> tuple[float, float]:
-    """The expectation of a term of each truth, and its error, by regression on functions of the
-    truth whose means are 0. The error comes from leaving out each truth in turn."""
-    points, weights = truths.points, truths.sample.weights
-    learned = np.eye(points.shape[1]) - known.covariances.T @ weights
-    columns = [
-        np.ones(len(terms)),
-        *points.T,
-        np.vecdot(points @ learned, points) - learned.trace(),
-    ]
-    weighted = (basis := np.array(columns)) * weights
+def _regression_mean(
+    truths: _Truths, known: Linearisation, heights: Array, terms: Array
+) -> tuple[float, float]:
+    """The expectation of a term of each truth, by regression on control variates: the scores, and
+    the function of them that the term would be in a linear model. Its error comes from leaving out
+    each truth in turn, and each set of the draws that gave the moments."""
+    moments, weights, centre = truths.moments, truths.weights, truths.moments.means[0]
+    precision = np.linalg.inv(moments.products[0] - np.outer(centre, centre))
+    unlearned = precision @ (known.covariances.T @ weights) @ precision
+    offsets, shifts = truths.points - centre, moments.means - centre
+    curved = -2 * heights - np.vecdot(offsets @ unlearned, offsets)
+    expected = -2 * moments.heights - np.einsum("vde,de->v", moments.products, unlearned)
+    expected += (centre + 2 * shifts) @ unlearned @ centre
+    basis = np.array([np.ones(len(terms)), *offsets.T, curved - expected[0]])
+    weighted = basis * weights
     shares = np.linalg.inv(weighted @ basis.T + 1e-12 * np.eye(len(basis))) @ weighted
-    misses = shares[0] * (terms - shares @ terms @ basis) / (1 - np.vecdot(shares.T, basis.T))
-    return shares[0] @ terms, math.sqrt(misses @ misses) + ROUNDING
+    slopes = shares @ terms
+    misses = shares[0] * (terms - slopes @ basis) / (1 - np.vecdot(shares.T, basis.T))
+    values = slopes[0] + shifts @ slopes[1:-1] + (expected - expected[0]) * slopes[-1]
+    values += moments.log_totals
+    spread = (SETS - 1) * values[1:].var() if len(values) > 1 else 0
+    return values[0], math.sqrt(misses @ misses + spread) + ROUNDING

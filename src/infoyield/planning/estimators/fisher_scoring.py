@@ -1,0 +1,141 @@
+"""The modes of many posteriors with normal readings at once, by Fisher scoring.
+
+    z <- z + (I + F(z))^-1 (gradient of the log likelihood - z)
+
+This is Newton's method with the expected Hessian: F is Fisher's information, from finite
+differences of the readings' means and sds. Points z are [..., coordinate], in the prior's standard
+normal scores, so the prior adds the identity. Steps are capped, and there is no line search.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from infoyield.arrays import Array
+from infoyield.inference.posterior import Posterior
+from infoyield.measures.fisher import fisher_matrix, gaussian_scores
+from infoyield.model.distributions import LogNormal, Normal
+from infoyield.model.priors.prior import Draws
+from infoyield.model.runs import Runs
+
+PROBE = 1e-3
+"""The step of the finite differences, in scores."""
+LONGEST_STEP = 2.0
+"""In scores."""
+
+
+@dataclass(frozen=True)
+class Linearisation:
+    """Every array has the points on its first axis. `means` and `sds` are [point, reading].
+
+    `slopes`, [point, coordinate, 2 x reading], are those of the means in sds and then those of
+    sqrt(2) log(sd), so that their squares sum to Fisher's information. `covariances` are those of
+    a posterior whose mode is at the point.
+    """
+
+    points: Array
+    means: Array
+    sds: Array
+    slopes: Array
+    covariances: Array
+
+    def __getitem__(self, which: Array) -> "Linearisation":
+        return Linearisation(*(values.take(which, axis=0) for values in vars(self).values()))
+
+    def stepped(self, values: Array) -> tuple[Array, Array]:
+        """Each point moved towards the mode after its own row of `values`, [point, reading]; and
+        the whole step's squared length, in that posterior's sds."""
+        misses = (values - self.means) / self.sds
+        scores = np.concatenate([misses, (misses * misses - 1) * 0.5**0.5], axis=1)
+        slope = np.einsum("ndr,nr->nd", self.slopes, scores) - self.points
+        step = np.einsum("nde,ne->nd", self.covariances, slope)
+        moved = self.points + step.clip(-LONGEST_STEP, LONGEST_STEP)
+        return moved, np.einsum("nd,nd->n", step, slope)
+
+    def log_posteriors(self, values: Array) -> Array:
+        """After every row of `values` at every point, but for a constant: [row, point]."""
+        precisions, means, values = self.sds**-2, self.means - self.means[0], values - self.means[0]
+        heights = (np.log(precisions) - means * means * precisions).sum(axis=1) / 2
+        heights -= np.vecdot(self.points, self.points) / 2
+        return values @ (means * precisions).T - values**2 / 2 @ precisions.T + heights
+
+
+class NormalReadings:
+    """The readings that a plan measures, `planned` in number, and then those that the posterior
+    holds already, whose values are `observed`. A lognormal one counts as its logarithm."""
+
+    def __init__(self, posterior: Posterior, plan: Runs, outcomes: tuple[str, ...]) -> None:
+        self.posterior, plan = posterior, plan.one_by_one()
+        masks = {name: plan.outcomes.get(name, np.zeros(len(plan))) for name in outcomes}
+        self._runs = Runs.join(
+            [Runs(plan.counts, plan.settings, masks), posterior.runs.one_by_one()]
+        )
+        values = np.hstack(list(self._runs.outcomes.values()))
+        is_new = np.arange(len(values)) % len(self._runs) < len(plan)
+        new, old = (np.flatnonzero(own & ~np.isnan(values)) for own in (is_new, ~is_new))
+        self._measured, self.planned = np.hstack([new, old]), len(new)
+        self.observed = values[old]
+        if len(old):
+            origin = self._draws(np.zeros((1, posterior.dimensions)))[0]
+            laws = posterior.hypothesis.predictive.distributions(origin, self._runs[:1])
+            logged = np.array([isinstance(laws[name], LogNormal) for name in self._runs.outcomes])
+            np.log(self.observed, out=self.observed, where=logged[old // len(self._runs)])
+
+    def with_observed(self, planned: Array) -> Array:
+        """Values of the planned readings, [data set, reading], followed by the observed ones."""
+        return np.hstack([planned, np.tile(self.observed, (len(planned), 1))])
+
+    def _draws(self, points: Array) -> tuple[Draws, Array]:
+        scores = points.reshape(-1, points.shape[-1]).T
+        return self.posterior.hypothesis.prior.draws(scores, self.posterior.positions)
+
+    def around(self, points: Array) -> Draws:
+        """The values at the points, and then at a small step from them along each coordinate."""
+        size = points.shape[1]
+        return self._draws(points + PROBE * np.eye(size + 1, size, -1)[:, None])[0]
+
+    def _laws(self, draws: Draws, shape: tuple[int, ...]) -> Array:
+        """The means and the sds: [2, reading, *shape]."""
+        laws = self.posterior.hypothesis.predictive.distributions(draws, self._runs)
+        found = np.empty((2, len(self._runs.outcomes), len(self._runs), math.prod(shape)))
+        for index, name in enumerate(self._runs.outcomes):
+            normal = law.of_log() if isinstance(law := laws[name], LogNormal) else law
+            assert isinstance(normal, Normal)
+            found[0, index], found[1, index] = normal.mean, normal.sd
+        return found.reshape(2, -1, *shape).take(self._measured, axis=1)
+
+    def log_likelihoods(self, points: Array, values: Array) -> tuple[Array, Array]:
+        """Of the planned and of the observed part of `values`, [data set, reading], each but for
+        a constant. The second includes the prior probability of the listed parameters. `points` is
+        [..., data set, coordinate]."""
+        draws, log_mass = self._draws(points)
+        means, sds = self._laws(draws, points.shape[:-1])
+        misses = (means - np.expand_dims(values.T, tuple(range(1, points.ndim - 1)))) / sds
+        terms = -0.5 * misses * misses - np.log(sds)
+        observed = terms[self.planned :].sum(axis=0) + log_mass.reshape(points.shape[:-1])
+        return terms[: self.planned].sum(axis=0), observed
+
+    def linearised(self, points: Array, around: Draws | None = None) -> Linearisation:
+        """At [point, coordinate]. The draws `around` them may be at hand."""
+        laws = self._laws(around or self.around(points), (points.shape[1] + 1, len(points)))
+        means, sds = laws[:, :, 0]
+        mean_slopes, sd_slopes = ((law[:, 1:] - law[:, :1]).T / PROBE for law in laws)
+        slopes = gaussian_scores(mean_slopes, sd_slopes, sds.T)
+        precisions = fisher_matrix(slopes) + np.eye(points.shape[1])
+        return Linearisation(points, means.T, sds.T, slopes, np.linalg.inv(precisions))
+
+    def modes(
+        self, starts: Array, values: Array, steps: int, arrived: float
+    ) -> tuple[Array, Array]:
+        """The mode that each start leads to after its own row of `values`, and the covariance
+        there. A climb ends with a step whose squared length is under `arrived`."""
+        modes, active = starts.copy(), np.arange(len(starts))
+        covariances = np.empty((*starts.shape, starts.shape[1]))
+        for _ in range(steps):
+            at = self.linearised(modes[active])
+            modes[active], length = at.stepped(values[active])
+            covariances[active] = at.covariances
+            if not len(active := active[length > arrived]):
+                break
+        return modes, covariances
