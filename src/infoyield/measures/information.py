@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import Array
+from infoyield.measures.discrete_information import information_terms
 from infoyield.measures.inputs import distribution, unit
 
 Convex = Callable[[Array], ArrayLike]
@@ -41,8 +42,8 @@ def mutual_information(joint: ArrayLike, *, base: float = 2) -> float:
     table = distribution(joint, "joint")
     if table.ndim != 2:
         raise ValueError(f"joint must have rows and columns, but its shape is {table.shape}")
-    whole = float(entropy(table.sum(axis=0), base=base))
-    return max(0.0, whole - conditional_entropy(table, base=base))
+    terms = information_terms(table, table.sum(axis=1, keepdims=True), within=False)
+    return max(0.0, float(terms.sum())) / unit(base)
 
 
 def divergence(

@@ -1,4 +1,7 @@
-"""Harper and Lee's yields, on tables of likelihoods that the caller supplies."""
+"""Expected information gain on tables of likelihoods that the caller supplies (Harper and Lee).
+
+Replicates are summed exactly, over the tallies of their results, which are multinomial.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from infoyield.arrays import BLOCK, Array, blocks, compositions, log_floor, normalised
+from infoyield.measures.discrete_information import information_in_bits, information_terms
 from infoyield.measures.inputs import distribution
 
 MOST_TERMS = 30_000_000
@@ -31,7 +35,7 @@ def expected_information(
     first axis the result is one number. `relevance` is one number, or one for each hypothesis.
     The likelihoods are those of one run, and the yield is that of `replicates` runs together.
     """
-    weights, tables, counted = checked(weights, likelihood, relevance)
+    weights, tables, counted = _checked(weights, likelihood, relevance)
     if not isinstance(replicates, Integral) or replicates < 0:
         raise ValueError(f"replicates is {replicates!r}; give a whole number")
     outcomes, count = tables.shape[-1], int(replicates)
@@ -50,12 +54,13 @@ def expected_information(
         terms = table + 1e-300
         np.log(terms, out=terms)
         terms *= table
-        own = terms.reshape(len(table), -1) @ repeated
-        mixture = mixed(weights, table, count)
-        relevant = mixture if relevance is None else mixed(counted, table, count)
+        entropies = -count * (terms.reshape(len(table), -1) @ repeated)
+        mixture = mixed(weights, table, count)[None]
+        relevant = None if relevance is None else mixed(counted, table, count)[None]
         log_orders = _tallies(count, outcomes)[1] if count > 1 else 0
-        bits[part] = count * own - np.vecdot(relevant, log_floor(mixture) - log_orders)
-    bits = np.maximum(bits / np.log(2), 0).reshape(tables.shape[:-2])
+        gains = information_terms(mixture, np.ones(1), relevant, log_orders).sum(axis=1)
+        bits[part] = information_in_bits(gains, entropies, 1)
+    bits = np.maximum(bits, 0).reshape(tables.shape[:-2])
     return bits if bits.ndim else float(bits)
 
 
@@ -127,7 +132,7 @@ def yield_curve(
 
     The arrays are as for `expected_information`, with the likelihoods of one run.
     """
-    shares, tables, _ = checked(weights, likelihood, relevance)
+    shares, tables, _ = _checked(weights, likelihood, relevance)
     tables = _probabilities(tables)
     counts = np.asarray(replicates)
     if counts.dtype.kind not in "iu" or counts.size == 0 or counts.ndim > 1 or counts.min() < 0:
@@ -170,7 +175,7 @@ def control_information(
     return gain if gain.ndim else float(gain)
 
 
-def checked(
+def _checked(
     weights: ArrayLike, likelihood: ArrayLike, relevance: ArrayLike | None
 ) -> tuple[Array, Array, Array]:
     """The weights, the likelihoods, and the weights times their relevance."""

@@ -1,11 +1,9 @@
-"""MERGED
+"""Expected information gain in live trials, from a precomputed table of likelihoods.
 
-The weights of a live table's draws, which a trial updates without a logarithm or exponential.
-
-The yield of every experiment as one product of a cached table with the weights of the draws.
-
-For each experiment and draw the table holds, in float32, the probability of every result but the
-last, and their entropy.
+This is the method of QUEST+ (Watson 2017) and of the Psi method (Kontsevich and Tyler 1999), over
+the belief's draws. For each experiment and draw the table holds, in float32, the probability of
+every result but the last, and their entropy. So all the sums that `discrete_information` needs
+are one product of the table with the draws' weights, and a trial updates those by one of its rows.
 """
 
 from dataclasses import dataclass, replace
@@ -14,9 +12,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, effective_size, grid_positions, log, log_sum, normalised
+from infoyield.arrays import Array, blocks, effective_size, grid_positions, log_sum, normalised
 from infoyield.inference.belief import THIN, UPDATING_DRAWS
 from infoyield.inference.posterior import Sample, ruled_out
+from infoyield.measures.discrete_information import information_in_bits, information_terms
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import pick
 from infoyield.model.runs import Runs
@@ -172,13 +171,14 @@ class LiveTable:
         """The yield of one run of each experiment."""
         weights = self._pruned(self.weights.rough)
         spans = [slice(*ends) for ends in pairwise(self._bounds.tolist())]
-        shares = [weights[span].sum() for span in spans]
-        sums = [(self._heavy[:, s] @ weights[s]).reshape(self._shape[:-1]) for s in spans]
-        total, pooled = sum(shares), sum(sums[1:], sums[0])
-        given = 0 if self._between and self._within else sum(map(_entropy, sums, shares))
-        before = _entropy(pooled, total) if self._between else given
-        after = pooled[-1] if self._within else given
-        return np.maximum((before - after) / (total * np.float32(np.log(2))), 0)
+        totals = np.array([weights[span].sum() for span in spans])[:, None, None]
+        masses = np.stack(
+            [(self._heavy[:, s] @ weights[s]).reshape(self._shape[:-1]) for s in spans]
+        )
+        entropies = masses[:, -1].sum(axis=0) if self._within else 0
+        masses[:, -1] = np.maximum(totals[:, 0] - masses[:, :-1].sum(axis=1), 0)
+        terms = information_terms(masses, totals, between=self._between, within=self._within)
+        return np.maximum(information_in_bits(terms.sum(axis=0), entropies, totals.sum()), 0)
 
     def after(self, experiment: int, result: int) -> LiveWeights | None:
         """The weights after a listed result of a listed experiment. Nothing is changed.
@@ -208,11 +208,3 @@ class LiveTable:
             for span in self._sampled
         )
         return None if thin else weights
-
-
-def _entropy(sums: Array, total: float) -> Array:
-    """Of a mixture, times its `total` weight. The last row of `sums` is not a probability."""
-    chances = sums / total
-    chances[-1] = 1 - chances[:-1].sum(axis=0)
-    np.maximum(chances, 1e-18, out=chances)
-    return -total * (chances * log(chances)).sum(axis=0)

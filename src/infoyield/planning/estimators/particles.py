@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from infoyield.arrays import Array, blocks, log_floor
+from infoyield.arrays import Array, blocks
+from infoyield.measures.discrete_information import information_in_bits, information_terms
 from infoyield.measures.estimate import Estimate
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws, pick
@@ -111,12 +112,12 @@ class ParticleSet:
         return np.unique([part.cell for part in self.parts], return_inverse=True)[1]
 
     def _by_cell(self, values: Array) -> Array:
-        """Each part's values replaced by the sum over its cell."""
+        """The sums over the parts of each cell, in any order."""
         if self._cells.max() + 1 == len(self.parts):
             return values
         totals = np.zeros((self._cells.max() + 1, *values.shape[1:]))
         np.add.at(totals, self._cells, values)
-        return totals[self._cells]
+        return totals
 
     def terms(self, masses: Array, totals: Array, log_widths: Array | float = 0.0) -> Array:
         """What each value of the outcome adds to the yield: [plan, value, version], in nats.
@@ -124,16 +125,15 @@ class ParticleSet:
         `masses` is the weighted probability of the value, [part, plan, value, version], and
         `totals` its sum over all values. A value may be a bin of some width.
         """
-        question, terms = self.question, np.zeros(())
-        counted = masses if (self._relevance == 1).all() else (masses.T * self._relevance).T
-        if question.between != question.within:
-            given = log_floor(self._by_cell(masses)) - log_floor(self._by_cell(totals))[:, :, None]
-            terms = (1 if question.between else -1) * _over_parts(counted * given)
-        factors = log_widths if question.within else 0.0
-        if question.between:
-            factors = log_floor(_over_parts(totals))[:, None] + factors
-            factors = factors - log_floor(_over_parts(masses))
-        return terms + _over_parts(counted) * factors
+        some = (self._relevance < 1).any()
+        return information_terms(
+            self._by_cell(masses),
+            self._by_cell(totals)[:, :, None],
+            self._by_cell((masses.T * self._relevance).T) if some else None,
+            log_widths,
+            self.question.between,
+            self.question.within,
+        )
 
     @cached_property
     def _relevance(self) -> Array:
@@ -141,9 +141,8 @@ class ParticleSet:
 
     def yields(self, terms: Array, entropies: Array, totals: Array) -> Yields:
         """From `terms`, summed over values, and the weighted entropies of single draws."""
-        if self.question.within:
-            terms = terms - np.einsum("p,pev->ev", self._relevance, entropies)
-        bits = terms / totals.sum(axis=0) / np.log(2)
+        own = np.einsum("p,pev->ev", self._relevance, entropies) if self.question.within else 0
+        bits = information_in_bits(terms, own, totals.sum(axis=0))
         if self.is_exact:
             return Yields(np.maximum(bits[:, 0], 0), np.zeros(len(bits)))
         bias = (SETS - 1) * (bits[:, 1:].mean(axis=1) - bits[:, 0])
@@ -185,7 +184,3 @@ def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:
             unmeasured = np.isnan(runs.outcomes[name])
             lows[index, unmeasured], spans[index, unmeasured] = np.nan, 1
     return lows, spans
-
-
-def _over_parts(values: Array) -> Array:
-    return values[0] if len(values) == 1 else values.sum(axis=0)
