@@ -1,9 +1,9 @@
-"""A study drafted from a user's table and a template. Start with `draft`.
+"""Study files, and parts of them, that the program writes. Start with `draft.draft_study`.
 
-`survey` finds the columns of a table whose headings nobody has named yet. `roles` says what each
-is for, searching their `pool` by `clues`, and `reading` reads them as a study would. `scales` takes
-their orders of magnitude, and `repeats` finds the plates. `rivals` fills the `template` in with all
-that, and `text` writes it as a study file.
+For a draft, `survey` finds the columns of a table whose headings nobody has named yet. `roles` says
+what each is for, by `clues`, and `observed` reads them as the study will. `rivals` fills a
+`template` in from that, and `draft` writes the study file.
 
-This file imports nothing, since `--help` needs `new_study`.
+`proposals` writes one new hypothesis, to be appended to a study. Both writers use `toml_items`.
+`new_study` creates the folder. This file imports nothing, since `--help` needs that.
 """

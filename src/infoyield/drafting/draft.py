@@ -20,9 +20,8 @@ from infoyield.drafting.survey import survey
 from infoyield.drafting.template import read_template
 from infoyield.drafting.toml_items import dumps, inline, visible
 from infoyield.spec import build_study
-from infoyield.spec.assembly import FILE_NAME
 from infoyield.tables.cells.grid import MOST_BYTES
-from infoyield.tables.disk.boundary import check_not_led_out
+from infoyield.tables.disk.boundary import STUDY_FILE, check_not_led_out
 from infoyield.tables.disk.files import read_bytes
 from infoyield.tables.disk.paths import would_find
 
@@ -64,7 +63,7 @@ def draft_study(folder: Path, table: Path, template_name: str, choices: Choices)
     text = _study_text(table.name, observed, rivals)
     build_study(tomllib.loads(text), {})
     return DraftedStudy(
-        {Path(FILE_NAME): text.encode(), Path("data", table.name): read_bytes(table, MOST_BYTES)},
+        {Path(STUDY_FILE): text.encode(), Path("data", table.name): read_bytes(table, MOST_BYTES)},
         (*roles.remarks, *observed.remarks, *rivals.remarks),
     )
 

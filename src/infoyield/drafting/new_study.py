@@ -1,8 +1,6 @@
-"""MERGED
+"""A new study's folder: a copy of one of the package's examples, or a draft and its table.
 
-A new study's folder: a copy of one of the package's examples, or a draft and its table.
-
-Commands for a user to paste, in which every word stays one word.
+`new` also prints commands to go on with, which `command_line` quotes for the user's shell.
 """
 
 import re
@@ -73,6 +71,11 @@ def write_study(folder: Path, files: Mapping[Path, bytes]) -> list[Path]:
     return list(new)
 
 
+def command_line(words: Iterable[str]) -> str:
+    """For cmd.exe on Windows, which knows no single quotes, and for a POSIX shell elsewhere."""
+    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, words))
+
+
 def _pointer(path: Path) -> bytes:
     if path.name != "study.toml" or path.parent.name == "data":
         return b""
@@ -101,11 +104,6 @@ def _write(files: Mapping[Path, bytes]) -> None:
                 undo.callback(path.unlink)
                 file.write(contents)
         undo.pop_all()
-
-
-def command_line(words: Iterable[str]) -> str:
-    """For cmd.exe on Windows, which knows no single quotes, and for a POSIX shell elsewhere."""
-    return " ".join(map(_for_windows if sys.platform == "win32" else shlex.quote, words))
 
 
 def _for_windows(word: str) -> str:

@@ -1,11 +1,7 @@
-"""MERGED
-
-What each column of a table is for: as the user says, or else by its heading and its contents.
+"""What each column of a table is for: as the user says, or else by its heading and its contents.
 
 Where the table could mean several things, one error names them all, with the options that settle
 them, and ends with the command for the likeliest reading.
-
-The columns that have no role yet, and the search among them for each role.
 """
 
 import re
@@ -37,9 +33,114 @@ from infoyield.words import first_few
 _NUMBERED = re.compile(r"(.*?)(?:(\d+)|(?<![^\W\d_])([a-h]))\W*")
 
 
+_LIKELIEST = "This is the likeliest reading. Check it, and run:"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's own word on columns, by heading, and on the other things that a draft guesses."""
+
+    setting: str | None = None
+    outcome: Sequence[str] = ()
+    total: str | None = None
+    condition: str | None = None
+    inhibitor: str | None = None
+    ignore: Sequence[str] = ()
+    curve: str | None = None
+    setting_scale: str | None = None
+    outcome_scale: str | None = None
+    detection_limit: float | None = None
+
+    def arguments(self) -> Iterator[str]:
+        """As they are given on the command line."""
+        for name, given in asdict(self).items():
+            for value in given if isinstance(given, list | tuple) else [given]:
+                if value is not None:
+                    yield from (f"--{name.replace('_', '-')}", str(value))
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Several `outcomes` are replicates. `batches` group the rows, as plates or days do."""
+
+    setting: SurveyedColumn
+    outcomes: list[SurveyedColumn]
+    total: SurveyedColumn | None
+    inhibitor: SurveyedColumn | None
+    condition: SurveyedColumn | None
+    batches: list[SurveyedColumn]
+    remarks: list[str]
+
+
+def assign_roles(
+    survey: Survey, template: Template, choices: Choices, command: Sequence[str]
+) -> Roles:
+    """`command` is the command line up to the options in `choices`."""
+    candidates = _Candidates(survey, template, list(survey.columns))
+    ignored = [candidates.named(heading, "--ignore") for heading in choices.ignore]
+    outcomes = [candidates.named(heading, "--outcome") for heading in choices.outcome]
+    setting, total, inhibitor, condition = (
+        None if heading is None else candidates.named(heading, f"--{role}")
+        for role in ("setting", "total", "inhibitor", "condition")
+        for heading in [getattr(choices, role)]
+    )
+    for column, family, option in (
+        (total, template.counts, "--total"),
+        (inhibitor, template.inhibited, "--inhibitor"),
+    ):
+        if column and not family:
+            remedy = "Leave it out, or name the column with --condition."
+            raise refuse(f"the template {template.name} has no use for this", remedy, option)
+    if inhibitor and condition:
+        remedy = "Give --inhibitor or --condition: the other column is then not compared."
+        raise refuse("a draft compares one inhibitor or one condition", remedy, "--condition")
+    is_settled = bool(inhibitor or condition)
+    if template.inhibited and not inhibitor:
+        inhibitor = candidates.inhibitor()
+    setting = setting or candidates.setting()
+    outcomes = outcomes or candidates.outcomes(setting)
+    total = total or candidates.total(outcomes)
+    batches = candidates.batches(setting)
+    others = candidates.conditions(setting, condition or inhibitor)
+    if condition and inhibitor:
+        others.insert(0, inhibitor)
+        inhibitor = None
+    if others and not is_settled:
+        inhibitor, condition = _compared(candidates, inhibitor, others)
+        others = []
+    if candidates.doubts:
+        single = {
+            "setting": setting,
+            "total": total,
+            "inhibitor": inhibitor,
+            "condition": condition,
+        }
+        headings: dict[str, Any] = {role: c.heading for role, c in single.items() if c}
+        likeliest = replace(choices, outcome=[c.heading for c in outcomes], **headings)
+        line = command_line([*command, *likeliest.arguments()])
+        raise InputError(
+            *candidates.doubts, Mistake("Nothing was written", f"{_LIKELIEST}\n  {line}")
+        )
+    batches += others
+    remarks = [f"Setting: {setting}.", f"Outcome: {first_few(outcomes)}."]
+    if len(outcomes) > 1:
+        remarks[1] = f"Outcome: {first_few(outcomes)}, as replicates of one another."
+    for role, column in (("Out of", total), ("Inhibitor", inhibitor)):
+        remarks += [f"{role}: {column}."] if column else []
+    if others:
+        remarks.append(f"Left out of the comparison: {first_few(others)}.")
+    unused = [c for c in candidates.free if fold(c.bare) != "replicates"]
+    if len(unused) < len(candidates.free):
+        remarks.append("Each row stands for as many identical runs as 'replicates' says.")
+    if names := [*map(str, ignored + unused), *["what has no heading"] * survey.unheaded]:
+        remarks.append(f"Not used: {', '.join(names)}.")
+    remarks += [*candidates.guesses, *survey.notes]
+    return Roles(setting, outcomes, total, inhibitor, condition, batches, remarks)
+
+
 @dataclass
 class _Candidates:
-    """Each method takes out of `free` the columns that it gives a role.
+    """The columns that have no role yet. Each method takes out of `free` those that it gives one.
 
     Where several would do, it takes the likeliest and adds to `doubts`, so that all come together.
     """
@@ -258,126 +359,28 @@ def _most_like_set(column: SurveyedColumn) -> tuple[bool, bool, bool]:
     return not clues.repeats(column), not _looks_set(column), column.dimension is None
 
 
-_LIKELIEST = "This is the likeliest reading. Check it, and run:"
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The user's own word on columns, by heading, and on the other things that a draft guesses."""
-
-    setting: str | None = None
-    outcome: Sequence[str] = ()
-    total: str | None = None
-    condition: str | None = None
-    inhibitor: str | None = None
-    ignore: Sequence[str] = ()
-    curve: str | None = None
-    setting_scale: str | None = None
-    outcome_scale: str | None = None
-    detection_limit: float | None = None
-
-    def arguments(self) -> Iterator[str]:
-        """As they are given on the command line."""
-        for name, given in asdict(self).items():
-            for value in given if isinstance(given, list | tuple) else [given]:
-                if value is not None:
-                    yield from (f"--{name.replace('_', '-')}", str(value))
-
-
-@dataclass(frozen=True)
-class Roles:
-    """Several `outcomes` are replicates. `batches` group the rows, as plates or days do."""
-
-    setting: SurveyedColumn
-    outcomes: list[SurveyedColumn]
-    total: SurveyedColumn | None
-    inhibitor: SurveyedColumn | None
-    condition: SurveyedColumn | None
-    batches: list[SurveyedColumn]
-    remarks: list[str]
-
-
-def assign_roles(
-    survey: Survey, template: Template, choices: Choices, command: Sequence[str]
-) -> Roles:
-    """`command` is the command line up to the options in `choices`."""
-    pool = _Candidates(survey, template, list(survey.columns))
-    ignored = [pool.named(heading, "--ignore") for heading in choices.ignore]
-    outcomes = [pool.named(heading, "--outcome") for heading in choices.outcome]
-    setting, total, inhibitor, condition = (
-        None if heading is None else pool.named(heading, f"--{role}")
-        for role in ("setting", "total", "inhibitor", "condition")
-        for heading in [getattr(choices, role)]
-    )
-    for column, family, option in (
-        (total, template.counts, "--total"),
-        (inhibitor, template.inhibited, "--inhibitor"),
-    ):
-        if column and not family:
-            remedy = "Leave it out, or name the column with --condition."
-            raise refuse(f"the template {template.name} has no use for this", remedy, option)
-    if inhibitor and condition:
-        remedy = "Give --inhibitor or --condition: the other column is then not compared."
-        raise refuse("a draft compares one inhibitor or one condition", remedy, "--condition")
-    is_settled = bool(inhibitor or condition)
-    if template.inhibited and not inhibitor:
-        inhibitor = pool.inhibitor()
-    setting = setting or pool.setting()
-    outcomes = outcomes or pool.outcomes(setting)
-    total = total or pool.total(outcomes)
-    batches = pool.batches(setting)
-    others = pool.conditions(setting, condition or inhibitor)
-    if condition and inhibitor:
-        others.insert(0, inhibitor)
-        inhibitor = None
-    if others and not is_settled:
-        inhibitor, condition = _compared(pool, inhibitor, others)
-        others = []
-    if pool.doubts:
-        single = {
-            "setting": setting,
-            "total": total,
-            "inhibitor": inhibitor,
-            "condition": condition,
-        }
-        headings: dict[str, Any] = {role: c.heading for role, c in single.items() if c}
-        likeliest = replace(choices, outcome=[c.heading for c in outcomes], **headings)
-        line = command_line([*command, *likeliest.arguments()])
-        raise InputError(*pool.doubts, Mistake("Nothing was written", f"{_LIKELIEST}\n  {line}"))
-    batches += others
-    remarks = [f"Setting: {setting}.", f"Outcome: {first_few(outcomes)}."]
-    if len(outcomes) > 1:
-        remarks[1] = f"Outcome: {first_few(outcomes)}, as replicates of one another."
-    for role, column in (("Out of", total), ("Inhibitor", inhibitor)):
-        remarks += [f"{role}: {column}."] if column else []
-    if others:
-        remarks.append(f"Left out of the comparison: {first_few(others)}.")
-    unused = [c for c in pool.free if fold(c.bare) != "replicates"]
-    if len(unused) < len(pool.free):
-        remarks.append("Each row stands for as many identical runs as 'replicates' says.")
-    if names := [*map(str, ignored + unused), *["what has no heading"] * survey.unheaded]:
-        remarks.append(f"Not used: {', '.join(names)}.")
-    remarks += [*pool.guesses, *survey.notes]
-    return Roles(setting, outcomes, total, inhibitor, condition, batches, remarks)
-
-
 def _compared(
-    pool: _Candidates, inhibitor: SurveyedColumn | None, conditions: list[SurveyedColumn]
+    candidates: _Candidates, inhibitor: SurveyedColumn | None, conditions: list[SurveyedColumn]
 ) -> tuple[SurveyedColumn | None, SurveyedColumn | None]:
     """The inhibitor or else the condition to compare, where the user has named neither."""
-    first, place = conditions[0], pool.survey.place
+    first, place = conditions[0], candidates.survey.place
     if inhibitor or conditions[1:]:
         every = [column for column in (inhibitor, *conditions) if column]
-        options = "--inhibitor or --condition" if pool.template.inhibited else "--condition"
+        options = "--inhibitor or --condition" if candidates.template.inhibited else "--condition"
         problem = f"{first_few(every)} each sort the rows into groups, and a draft compares one"
         remedy = (
             f"Name it with {options}, and pool the others with --ignore if they do not matter. "
             "If all matter, join them in one column, or draft from a part of the table."
         )
-        pool.doubts.append(Mistake(problem, remedy, place))
-    if not inhibitor and pool.template.inhibited and first.is_numeric and len(first.levels) > 2:
+        candidates.doubts.append(Mistake(problem, remedy, place))
+    if (
+        not inhibitor
+        and candidates.template.inhibited
+        and first.is_numeric
+        and len(first.levels) > 2
+    ):
         problem = f"{first} could be an inhibitor's concentration, or another condition"
         remedy = "Name it with --inhibitor or --condition, or pool its levels with --ignore."
-        pool.doubts.append(Mistake(problem, remedy, place))
+        candidates.doubts.append(Mistake(problem, remedy, place))
         inhibitor = first if 0 in first.levels else None
     return (inhibitor, None) if inhibitor else (None, first)

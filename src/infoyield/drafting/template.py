@@ -1,11 +1,8 @@
-"""MERGED
-
-A template: one field's usual curves, as a small file in the package's folder `templates`.
+"""A template: one field's usual curves, as a small file in the package's folder `templates`.
 
 In its formulas `{x}` is the setting and `{i}` an inhibitor's concentration. In its priors, braces
-hold arithmetic on the orders of magnitude that `scales` names.
-
-All that a draft's priors take from the table: powers of ten. And the settings to offer.
+hold arithmetic on the powers of ten that `extent` and `spread` name, which are all that a draft's
+priors take from the table. `offered` gives the settings that the draft may propose.
 """
 
 import math
@@ -22,6 +19,11 @@ from infoyield.drafting.new_study import TEMPLATE_FOLDER, TEMPLATES
 from infoyield.errors import refuse, suggest
 from infoyield.model.expressions import Scope, parse
 from infoyield.spec.levels import multiples, significant
+
+FEW = 10
+STEPS = 20
+LOG_SPREAD = 20
+"""Settings that span this ratio, and crowd at its low end, are offered on a log scale."""
 
 
 class _Keys(BaseModel):
@@ -83,16 +85,6 @@ def read_template(name: str) -> Template:
     raise refuse(f"there is no template {name!r}", suggest(name, TEMPLATES), "--template")
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
-FEW = 10
-STEPS = 20
-LOG_SPREAD = 20
-"""Settings that span this ratio, and crowd at its low end, are offered on a log scale."""
-
-
 def extent(letter: str, values: Array) -> dict[str, float]:
     """`x_low` and `x_high` enclose the sizes that are not 0, and `x_size` is near the largest.
 
@@ -142,6 +134,10 @@ def offered(values: Array, *, is_log: bool = False) -> list[float] | dict[str, f
     first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
     start, end = multiples(step * np.array([first, last]), step).tolist()
     return {"from": start, "to": end, "steps": last - first + 1}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _nearest_power(value: float) -> float:

@@ -1,8 +1,10 @@
 """The study file: TOML or Python keywords, checked once and made into a frozen `Model`.
 
-`document` gives plain keys; `schema` and `validation` check their shape; `factors`, `definitions`,
-`parameters`, `nuisances`, `equations`, `hypotheses` and `quantities` check their meaning;
-`assembly` puts the parts together.
+Start with `assembly`, which puts the parts together. `document` reads the keys, and checks their
+form against the `schema`. Their meaning is checked by `names`, `factors` (with `levels`),
+`definitions` (with `priors`), `equations`, `outcomes`, `hypotheses` and `quantities`.
+
+`claims` reads a claim about a finished model, and `sources` the tables that a study names.
 """
 
 from infoyield.spec.assembly import StudyFile, build_study, read_study

@@ -16,15 +16,13 @@ from infoyield.model.model import Cost, Model
 from infoyield.spec.definitions import Entry, Resolver, needed_by
 from infoyield.spec.document import MOST_MISTAKES, plain, read_document, validate
 from infoyield.spec.factors import read_design
-from infoyield.spec.groupings import read_examined, read_groupings
 from infoyield.spec.hypotheses import Hypotheses
-from infoyield.spec.names import RESERVED, check_names, scopes
+from infoyield.spec.names import RESERVED, check_names, read_examined, read_groupings, scopes
 from infoyield.spec.quantities import checked_goal, checked_quantity, parse_goal, parse_quantity
 from infoyield.spec.schema import StudyKeys
 from infoyield.spec.wording import LONGEST_TEXT, check_label, key, show
 from infoyield.tables.disk.boundary import STUDY_FILE, unquoted
 
-FILE_NAME = STUDY_FILE
 ALL_TRIED = 10_000
 SOME_TRIED = 256
 """Formulas of factors are tried on all of a small grid, and on some of a large one. Elsewhere they
@@ -48,7 +46,7 @@ class StudyFile:
 
 def read_study(path: Path, functions: Mapping[str, Function]) -> StudyFile:
     """The study in a file, or in a folder's study.toml."""
-    file = path / FILE_NAME if path.is_dir() else path
+    file = path / STUDY_FILE if path.is_dir() else path
     if not file.exists():
         remedy = "Check its name and folder, or start a study with: infoyield new FOLDER"
         raise refuse("there is no such file", remedy, str(file))

@@ -1,8 +1,4 @@
-"""MERGED
-
-The kinds of name that each kind of entry may depend on, directly or through lets.
-
-Parameters, lets, nuisances and predictions: from entries as written to what they mean.
+"""Parameters, lets, nuisances and predictions: from entries as written to what they mean.
 
 A shared entry may mean something else in each hypothesis, since the names in it can be overridden.
 So it is resolved once for each distinct meaning of those names, however many hypotheses use it.
@@ -75,25 +71,7 @@ _MAY_USE = {
     "outcome relevance": (("factor", "parameter"), "Use factors, parameters and lets of them."),
     "hypothesis relevance": (("parameter",), "Use parameters, and lets of them, only."),
 }
-
-
-def check_uses(table: str, per: str, text: str, used: Mapping[str, Collection[str]]) -> None:
-    """`used` has the names of each kind. Only the first kind that is out of place is reported."""
-    is_grouped = table == "nuisance" and per not in (RUN, EXPERIMENT)
-    allowed, remedy = _MAY_USE["nuisance of a group" if is_grouped else table]
-    for kind, names in used.items():
-        if names and kind not in allowed:
-            raise refuse(f"{show(text)} depends on the {kind} {first_keys(names)}", remedy)
-
-
-def check_unlabelled(formulas: Iterable[Formula]) -> None:
-    """Only quantities, and lets that nothing else uses, may take a value at one label."""
-    for formula in formulas:
-        for _, label in formula.labelled:
-            raise refuse(
-                f"{show(formula.text)} takes a value at [{label!r}], which only a quantity may do",
-                f"Compare the factor instead, as in: a if factor == {label!r} else b.",
-            )
+"""The kinds of name that each kind of entry may depend on, directly or through lets."""
 
 
 MOST_LISTED_VALUES = 20_000_000
@@ -269,10 +247,10 @@ class Resolver:
             for table in ("state", "nuisance")
         }
         if isinstance(entry.value, Formula):
-            check_unlabelled([entry.value, *earlier.lets.values()])
+            _check_unlabelled([entry.value, *earlier.lets.values()])
             parameters = [parameter.name for parameter in earlier.parameters]
             kinds = {**varying, "parameter": parameters, "factor": list(factors)}
-            check_uses(entry.table, entry.per, entry.value.text, kinds)
+            _check_uses(entry.table, entry.per, entry.value.text, kinds)
         if law and law.family == "dirichlet" and entry.table == "predict":
             raise refuse(
                 "dirichlet is a prior, not a prediction",
@@ -322,3 +300,22 @@ class Resolver:
 def _is_constant(formula: Formula) -> bool:
     """Whether a parameter's text is a fixed number, such as `1/3` or `sqrt(2)`."""
     return not formula.names and set(_CALL.findall(formula.text)) <= {*UNARY, *REDUCING}
+
+
+def _check_uses(table: str, per: str, text: str, used: Mapping[str, Collection[str]]) -> None:
+    """`used` has the names of each kind. Only the first kind that is out of place is reported."""
+    is_grouped = table == "nuisance" and per not in (RUN, EXPERIMENT)
+    allowed, remedy = _MAY_USE["nuisance of a group" if is_grouped else table]
+    for kind, names in used.items():
+        if names and kind not in allowed:
+            raise refuse(f"{show(text)} depends on the {kind} {first_keys(names)}", remedy)
+
+
+def _check_unlabelled(formulas: Iterable[Formula]) -> None:
+    """Only quantities, and lets that nothing else uses, may take a value at one label."""
+    for formula in formulas:
+        for _, label in formula.labelled:
+            raise refuse(
+                f"{show(formula.text)} takes a value at [{label!r}], which only a quantity may do",
+                f"Compare the factor instead, as in: a if factor == {label!r} else b.",
+            )

@@ -1,8 +1,6 @@
-"""MERGED
+"""A study's keys as plain dicts, lists, numbers and text, from a file or from Python.
 
-A study's keys as plain dicts, lists, numbers and text, from a file or from Python.
-
-Check keys against the schema, and put its complaints in a scientist's words.
+`validate` checks them against the schema, and puts pydantic's complaints in a scientist's words.
 """
 
 import os
@@ -41,6 +39,30 @@ _REMEDIES = {
 }
 
 
+MOST_MISTAKES = 200
+"""Checking stops after this many, so that a wrong file is refused quickly."""
+MOVE_UP = "Move it above the first [table] in the file."
+
+_EXPECTED = {
+    "string_type": "text in quotes",
+    "float_type": "a number, without quotes",
+    "finite_number": "a finite number",
+    "int_type": "a whole number, without quotes or a decimal point",
+    "bool_type": "true or false, without quotes",
+    "dict_type": "a table of names and values",
+    "model_type": "a table of names and values",
+    "too_short": "at least one value",
+    "greater_than": "a number above {gt:g}",
+    "greater_than_equal": "a number of at least {ge:g}",
+    "less_than": "a number below {lt:,.0f}",
+    "less_than_equal": "a number up to the limit of {le:,}",
+    "literal_error": "{expected}",
+}
+_NUISANCE = '{ prior = "normal(0, 1)", per = "plate" }, where per may also be "run" or "experiment"'
+_ENTERS = "{ after = 24, probability = 0.5 }"
+_REQUIRED = {"prior": _NUISANCE, "per": _NUISANCE, "after": _ENTERS}
+
+
 def read_document(path: Path) -> dict[str, Any]:
     text = re.sub(r"\r\n?", "\n", read_text(path, LARGEST_FILE).text)
     if _DEEP_KEY.search(text):
@@ -70,38 +92,6 @@ def plain(value: Any, depth: int = 0) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _too_deep(place: str) -> InputError:
-    return refuse(
-        f"tables or lists are nested more than {DEEPEST} deep",
-        "Check the brackets and dots: a study needs five levels at most.",
-        place,
-    )
-
-
-MOST_MISTAKES = 200
-"""Checking stops after this many, so that a wrong file is refused quickly."""
-MOVE_UP = "Move it above the first [table] in the file."
-
-_EXPECTED = {
-    "string_type": "text in quotes",
-    "float_type": "a number, without quotes",
-    "finite_number": "a finite number",
-    "int_type": "a whole number, without quotes or a decimal point",
-    "bool_type": "true or false, without quotes",
-    "dict_type": "a table of names and values",
-    "model_type": "a table of names and values",
-    "too_short": "at least one value",
-    "greater_than": "a number above {gt:g}",
-    "greater_than_equal": "a number of at least {ge:g}",
-    "less_than": "a number below {lt:,.0f}",
-    "less_than_equal": "a number up to the limit of {le:,}",
-    "literal_error": "{expected}",
-}
-_NUISANCE = '{ prior = "normal(0, 1)", per = "plate" }, where per may also be "run" or "experiment"'
-_ENTERS = "{ after = 24, probability = 0.5 }"
-_REQUIRED = {"prior": _NUISANCE, "per": _NUISANCE, "after": _ENTERS}
-
-
 def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, set[str]]:
     """The keys that are well formed, and the names that the others may have meant to define.
 
@@ -126,6 +116,14 @@ def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, s
             table = table.get(parent, {})
         excused.update(_names({last: table.pop(last, None)}))
     return StudyKeys.model_validate(document), excused
+
+
+def _too_deep(place: str) -> InputError:
+    return refuse(
+        f"tables or lists are nested more than {DEEPEST} deep",
+        "Check the brackets and dots: a study needs five levels at most.",
+        place,
+    )
 
 
 def _entry(fault: ErrorDetails) -> list[str | int]:

@@ -1,8 +1,6 @@
-"""MERGED
+"""The hypotheses: each with the parameters that it reaches, all predicting the same outcomes.
 
-The hypotheses: each with the parameters that it reaches, all predicting the same outcomes.
-
-Each hypothesis's probability where no run favours any, from `weight` and `enters`.
+Each also has its probability where no run favours any, from `weight` and `enters`.
 """
 
 import math
@@ -32,52 +30,6 @@ from infoyield.spec.wording import check_label, first_keys, key
 
 MOST_ENTRIES = 50
 """Points of entry. Each costs a further fit of every hypothesis that is present there."""
-
-
-def check_entries(written: Mapping[str, HypothesisKeys], mistakes: Mistakes) -> None:
-    for name, own in written.items():
-        if own.enters and "weight" in own.model_fields_set:
-            mistakes.add(
-                "a hypothesis that enters late has no weight",
-                "Remove it: the probability under enters takes its place.",
-                key("hypotheses", name, "weight"),
-            )
-    if all(own.enters for own in written.values()):
-        mistakes.add(
-            "every hypothesis enters late, so there is none for them to join",
-            "Keep the hypothesis that you began with, without enters.",
-            "hypotheses",
-        )
-    if (count := len(_newcomers(written))) > MOST_ENTRIES:
-        mistakes.add(
-            f"they enter at {count:,} different points, and the limit is {MOST_ENTRIES}",
-            "Remove some that have lost, or let several enter after the same runs.",
-            "hypotheses",
-        )
-
-
-def read_weights(written: Mapping[str, HypothesisKeys]) -> dict[str, float]:
-    """Newcomers that together claim 1 or more share the largest claim, in proportion."""
-    first = {name: own.weight for name, own in written.items() if not own.enters}
-    greatest = max(first.values())
-    total = math.fsum(weight / greatest for weight in first.values())
-    weights = {name: weight / greatest / total for name, weight in first.items()}
-    for claims in _newcomers(written):
-        claimed = math.fsum(claims.values())
-        taken = claimed if claimed < 1 - 1e-12 else max(claims.values())
-        weights = {name: weight * (1 - taken) for name, weight in weights.items()}
-        weights |= {name: claim * (taken / claimed) for name, claim in claims.items()}
-    return weights
-
-
-def _newcomers(written: Mapping[str, HypothesisKeys]) -> list[dict[str, float]]:
-    """The stated probabilities at each point of entry. Sets of first runs must be nested, so their
-    sizes order them."""
-    points: dict[int, dict[str, float]] = {}
-    for name, own in written.items():
-        if own.enters:
-            points.setdefault(runs_before(own.enters.after), {})[name] = own.enters.probability
-    return [points[point] for point in sorted(points)]
 
 
 LONE_NAME = "model"
@@ -119,7 +71,7 @@ class Hypotheses:
             where = "" if is_clear else f" (as used by {first_keys(names)})"
             mistakes.add(mistake.problem, mistake.remedy, mistake.place + where)
         self._check_spare()
-        check_entries(self._written, mistakes)
+        _check_entries(self._written, mistakes)
 
     def _resolve(self, name: str, written: HypothesisKeys) -> None:
         with self._mistakes.at(key("hypotheses", name)):
@@ -191,7 +143,7 @@ class Hypotheses:
         }
         outcomes = read_outcomes(laws, self._keys.outcomes, self._mistakes)
         self._mistakes.raise_any()
-        weights = read_weights(self._written)
+        weights = _read_weights(self._written)
         settings = self._resolver.settings
         experiments = Runs(np.ones(max([1, *map(len, settings.values())]), dtype=int), settings)
         hypotheses, factors = [], tuple(self._factors)
@@ -268,3 +220,49 @@ class Hypotheses:
                 key("hypotheses", name) if self._keys.hypotheses else "parameters",
             )
         return prior
+
+
+def _check_entries(written: Mapping[str, HypothesisKeys], mistakes: Mistakes) -> None:
+    for name, own in written.items():
+        if own.enters and "weight" in own.model_fields_set:
+            mistakes.add(
+                "a hypothesis that enters late has no weight",
+                "Remove it: the probability under enters takes its place.",
+                key("hypotheses", name, "weight"),
+            )
+    if all(own.enters for own in written.values()):
+        mistakes.add(
+            "every hypothesis enters late, so there is none for them to join",
+            "Keep the hypothesis that you began with, without enters.",
+            "hypotheses",
+        )
+    if (count := len(_newcomers(written))) > MOST_ENTRIES:
+        mistakes.add(
+            f"they enter at {count:,} different points, and the limit is {MOST_ENTRIES}",
+            "Remove some that have lost, or let several enter after the same runs.",
+            "hypotheses",
+        )
+
+
+def _read_weights(written: Mapping[str, HypothesisKeys]) -> dict[str, float]:
+    """Newcomers that together claim 1 or more share the largest claim, in proportion."""
+    first = {name: own.weight for name, own in written.items() if not own.enters}
+    greatest = max(first.values())
+    total = math.fsum(weight / greatest for weight in first.values())
+    weights = {name: weight / greatest / total for name, weight in first.items()}
+    for claims in _newcomers(written):
+        claimed = math.fsum(claims.values())
+        taken = claimed if claimed < 1 - 1e-12 else max(claims.values())
+        weights = {name: weight * (1 - taken) for name, weight in weights.items()}
+        weights |= {name: claim * (taken / claimed) for name, claim in claims.items()}
+    return weights
+
+
+def _newcomers(written: Mapping[str, HypothesisKeys]) -> list[dict[str, float]]:
+    """The stated probabilities at each point of entry. Sets of first runs must be nested, so their
+    sizes order them."""
+    points: dict[int, dict[str, float]] = {}
+    for name, own in written.items():
+        if own.enters:
+            points.setdefault(runs_before(own.enters.after), {})[name] = own.enters.probability
+    return [points[point] for point in sorted(points)]

@@ -1,8 +1,6 @@
-"""MERGED
+"""The values that a list or a range stands for, in factors and parameters alike.
 
-The values that a list or a range stands for, in factors and parameters alike.
-
-The levels of a continuous factor: neat numbers, so close together that none is missed.
+A continuous factor has levels too: neat numbers, so close together that none is missed.
 """
 
 import math
@@ -20,6 +18,13 @@ CLEAN_DIGITS = 14
 SHORT_DIGITS = 6
 
 
+ACROSS = 2000
+CLOSING = 240
+"""Points that close in on the low end of a linear scale; about 200 are distinct once neat."""
+CLOSEST = 1e-6
+"""Their least distance from that end, as a share of the range."""
+
+
 def as_levels(values: Sequence[float | str]) -> Array:
     """All floats (true and false are 1 and 0), or all text."""
     texts = [value for value in values if isinstance(value, str)]
@@ -34,22 +39,8 @@ def as_levels(values: Sequence[float | str]) -> Array:
     return np.array(values, dtype=str if texts else float)
 
 
-def check_ends(grid: Range) -> None:
-    ends = f"from = {grid.start:g}, to = {grid.to:g}"
-    if not 0 < abs(grid.to - grid.start) < math.inf:
-        raise refuse(
-            f"{ends} is not a usable range",
-            "Give two different ends of ordinary size, or list the values, as in [1, 2, 5].",
-        )
-    if grid.scale == "log" and min(grid.start, grid.to) <= 0:
-        raise refuse(
-            f"a log scale cannot run {ends}",
-            "Keep both ends above 0, or list the values, as in [0, 1, 10, 100].",
-        )
-
-
 def spaced(grid: Range, steps: int) -> Array:
-    check_ends(grid)
+    _check_ends(grid)
     if grid.scale == "log":
         values = significant(np.geomspace(grid.start, grid.to, steps), CLEAN_DIGITS)
     else:
@@ -75,45 +66,9 @@ def settable(factor: FactorRange, steps: int) -> Array:
     return values
 
 
-def shortened(values: Array) -> Array:
-    """Levels cut to a length that one would type, unless that would blur their spacing."""
-    short = significant(values, SHORT_DIGITS)
-    short[[0, -1]] = values[[0, -1]]
-    is_close = np.abs(short - values)[1:] <= np.abs(np.diff(values)) / 100
-    return short if is_close.all() else values
-
-
-def multiples(values: Array, step: float) -> Array:
-    """The nearest multiple of `step` to each value."""
-    with np.errstate(over="ignore"):
-        return significant(_nearest(values / step) * step, CLEAN_DIGITS)
-
-
-def _nearest(values: Array) -> Array:
-    """Round halves away from zero, as people do, even if arithmetic left them a little short."""
-    size = np.abs(values)
-    return np.copysign(np.floor(size + 0.5 + np.minimum(size * 1e-15, 1e-6)), values) + 0.0
-
-
-def significant(values: Array, digits: int, size: float | None = None) -> Array:
-    """Round to significant digits of `size`, which by default is each value's own."""
-    with np.errstate(all="ignore"):
-        decimals = digits - 1 - np.floor(np.log10(np.abs(values) if size is None else size))
-        up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
-        rounded = _nearest(values * up / down) * down / up
-    return np.where(np.isfinite(rounded), rounded, values)
-
-
-ACROSS = 2000
-CLOSING = 240
-"""Points that close in on the low end of a linear scale; about 200 are distinct once neat."""
-CLOSEST = 1e-6
-"""Their least distance from that end, as a share of the range."""
-
-
 def fine_levels(factor: FactorRange) -> Array:
     """In rising order. With `digits` or `step`, the values in the range that can be set."""
-    check_ends(factor)
+    _check_ends(factor)
     low, high = sorted((factor.start, factor.to))
     if not 1e-100 < high - low < 1e100 or 0 < abs(low) < 1e-100:
         raise refuse(
@@ -135,6 +90,49 @@ def fine_levels(factor: FactorRange) -> Array:
             "Use a smaller step or more digits, or widen the range.",
         )
     return values
+
+
+def shortened(values: Array) -> Array:
+    """Levels cut to a length that one would type, unless that would blur their spacing."""
+    short = significant(values, SHORT_DIGITS)
+    short[[0, -1]] = values[[0, -1]]
+    is_close = np.abs(short - values)[1:] <= np.abs(np.diff(values)) / 100
+    return short if is_close.all() else values
+
+
+def multiples(values: Array, step: float) -> Array:
+    """The nearest multiple of `step` to each value."""
+    with np.errstate(over="ignore"):
+        return significant(_nearest(values / step) * step, CLEAN_DIGITS)
+
+
+def significant(values: Array, digits: int, size: float | None = None) -> Array:
+    """Round to significant digits of `size`, which by default is each value's own."""
+    with np.errstate(all="ignore"):
+        decimals = digits - 1 - np.floor(np.log10(np.abs(values) if size is None else size))
+        up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
+        rounded = _nearest(values * up / down) * down / up
+    return np.where(np.isfinite(rounded), rounded, values)
+
+
+def _check_ends(grid: Range) -> None:
+    ends = f"from = {grid.start:g}, to = {grid.to:g}"
+    if not 0 < abs(grid.to - grid.start) < math.inf:
+        raise refuse(
+            f"{ends} is not a usable range",
+            "Give two different ends of ordinary size, or list the values, as in [1, 2, 5].",
+        )
+    if grid.scale == "log" and min(grid.start, grid.to) <= 0:
+        raise refuse(
+            f"a log scale cannot run {ends}",
+            "Keep both ends above 0, or list the values, as in [0, 1, 10, 100].",
+        )
+
+
+def _nearest(values: Array) -> Array:
+    """Round halves away from zero, as people do, even if arithmetic left them a little short."""
+    size = np.abs(values)
+    return np.copysign(np.floor(size + 0.5 + np.minimum(size * 1e-15, 1e-6)), values) + 0.0
 
 
 def _linear(low: float, high: float) -> Array:

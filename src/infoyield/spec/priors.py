@@ -1,10 +1,7 @@
-"""MERGED
+"""A parameter from its entry: listed values, a distribution, or `maxent` or `jeffreys`.
 
-A parameter from its entry, and the check that a distribution's arguments are possible.
-
-The priors `maxent` and `jeffreys`, which are worked out from their arguments.
-
-The check that a relevance is a chance: from 0 to 1, wherever the priors and factors reach.
+An argument or a relevance may be a formula of other parameters and of factors. It is checked by
+trying it at values spread over their priors and levels, which `probe` draws.
 """
 
 import ast
@@ -26,6 +23,9 @@ from infoyield.spec.wording import first_keys, show
 
 PROBES = 256
 """A prior that uses other parameters is tried at this many of their values."""
+
+
+_MAXENT = ("low", "high", "mean", "sd", "values")
 
 
 def from_values(name: str, value: float | Sequence[Setting] | ParameterGrid) -> Parameter:
@@ -55,70 +55,6 @@ def from_law(
     scope = check_arguments(formula, law, earlier, settings)
     varying = {*settings, *(p.name for p in earlier.parameters if not p.is_fixed)}
     return Parameter(name, " ".join(formula.text.split()), law, _levels(law, varying, scope))
-
-
-def type_of(parameter: Parameter) -> Type:
-    levels = parameter.levels
-    labels = tuple(levels.tolist()) if levels is not None and levels.dtype.kind == "U" else ()
-    return Type(labels, parameter.shares)
-
-
-def probe(prior: Prior, settings: Mapping[str, Array]) -> tuple[Scope, Array]:
-    """Values spread over a prior and some experiments, and which of them the prior allows."""
-    if not prior.parameters and not settings:
-        return Scope({}, prior.lets, prior.functions), np.ones(1, dtype=bool)
-    rng = np.random.default_rng(0)
-    count = max([PROBES, *map(len, settings.values())])
-    points = rng.standard_normal((len(prior.coordinates), count))
-    positions = np.array([rng.integers(size, size=count) for size in prior.listed.values()])
-    draws, log_mass = prior.draws(points, positions)
-    draws |= {name: np.resize(column, count) for name, column in settings.items()}
-    return Scope(draws, prior.lets, prior.functions), log_mass > -np.inf
-
-
-def tried_at(scope: Scope, prior: Prior, settings: Mapping[str, Array], which: int) -> str:
-    """The values of one probe, to end a message."""
-    names = [*settings, *(p.name for p in prior.parameters if not p.shares)]
-    return f" at {describe({name: scope[name][which].item() for name in names})}" if names else ""
-
-
-def check_arguments(
-    formula: Formula, law: Law, earlier: Prior, settings: Mapping[str, Array]
-) -> Scope:
-    """Refuse a law whose arguments are impossible. Returns the values that it was tried at."""
-    scope, allowed = probe(earlier, settings)
-    with np.errstate(all="ignore"):
-        is_vector = law.family == "dirichlet"
-        distribution = law.shares(scope) if is_vector else law.distribution(scope, law.labels)
-        wrong = np.flatnonzero(allowed & ~distribution.valid())
-    if len(wrong):
-        where = tried_at(scope, earlier, settings, wrong[0])
-        raise refuse(
-            f"{show(formula.text)} has impossible arguments{where}",
-            f"{law.family} needs {distribution.requires}.",
-        )
-    return scope
-
-
-def _levels(law: Law, varying: set[str], scope: Scope) -> Array | None:
-    """Every value of a finite law, in the order of its positions."""
-    if law.labels:
-        return np.array(law.labels)
-    greatest = 0.0
-    for part in law.walk():
-        if part.family == "bernoulli":
-            greatest = max(greatest, 1)
-        elif part.family in ("binomial", "beta_binomial"):
-            if varying.intersection(reach(Formula("", part.arguments[0]).names, scope.lets)):
-                return None
-            with np.errstate(all="ignore"):
-                greatest = max(greatest, scope.evaluate(part.arguments[0]).max())
-        elif part.family != "mixture":
-            return None
-    return np.arange(greatest + 1, dtype=float) if greatest < MOST_LEVELS else None
-
-
-_MAXENT = ("low", "high", "mean", "sd", "values")
 
 
 def unsolved(tree: ast.expr) -> Law | None:
@@ -151,6 +87,43 @@ def solve(name: str, formula: Formula, earlier: Prior, is_nuisance: bool) -> Par
     return Parameter(name, text, Law("maxent", (), solved=listed), listed.values)
 
 
+def type_of(parameter: Parameter) -> Type:
+    levels = parameter.levels
+    labels = tuple(levels.tolist()) if levels is not None and levels.dtype.kind == "U" else ()
+    return Type(labels, parameter.shares)
+
+
+def probe(prior: Prior, settings: Mapping[str, Array]) -> tuple[Scope, Array]:
+    """Values spread over a prior and some experiments, and which of them the prior allows."""
+    if not prior.parameters and not settings:
+        return Scope({}, prior.lets, prior.functions), np.ones(1, dtype=bool)
+    rng = np.random.default_rng(0)
+    count = max([PROBES, *map(len, settings.values())])
+    points = rng.standard_normal((len(prior.coordinates), count))
+    positions = np.array([rng.integers(size, size=count) for size in prior.listed.values()])
+    draws, log_mass = prior.draws(points, positions)
+    draws |= {name: np.resize(column, count) for name, column in settings.items()}
+    return Scope(draws, prior.lets, prior.functions), log_mass > -np.inf
+
+
+def check_arguments(
+    formula: Formula, law: Law, earlier: Prior, settings: Mapping[str, Array]
+) -> Scope:
+    """Refuse a law whose arguments are impossible. Returns the values that it was tried at."""
+    scope, allowed = probe(earlier, settings)
+    with np.errstate(all="ignore"):
+        is_vector = law.family == "dirichlet"
+        distribution = law.shares(scope) if is_vector else law.distribution(scope, law.labels)
+        wrong = np.flatnonzero(allowed & ~distribution.valid())
+    if len(wrong):
+        where = _tried_at(scope, earlier, settings, wrong[0])
+        raise refuse(
+            f"{show(formula.text)} has impossible arguments{where}",
+            f"{law.family} needs {distribution.requires}.",
+        )
+    return scope
+
+
 def check_fixed(law: Law, varying: list[str]) -> None:
     if varying:
         raise refuse(
@@ -158,6 +131,45 @@ def check_fixed(law: Law, varying: list[str]) -> None:
             f"{first_keys(varying)}",
             "Write numbers, or use a prior such as normal(mean, sd) or between(low, high).",
         )
+
+
+def check_relevance(formula: Formula, earlier: Prior, settings: Mapping[str, Array]) -> None:
+    """`earlier` and `settings` hold the parameters, lets and factors that the formula uses."""
+    scope, allowed = probe(earlier, settings)
+    with np.errstate(all="ignore"):
+        values = np.broadcast_to(scope.evaluate(formula.tree), allowed.shape)
+    if len(wrong := np.flatnonzero(allowed & ~((values >= 0) & (values <= 1)))):
+        where = _tried_at(scope, earlier, settings, wrong[0])
+        raise refuse(
+            f"{show(formula.text)} is {values[wrong[0]]:g}{where}"
+            if formula.names
+            else f"it is {values[0]:g}",
+            "A relevance is a chance: keep it from 0 to 1.",
+        )
+
+
+def _tried_at(scope: Scope, prior: Prior, settings: Mapping[str, Array], which: int) -> str:
+    """The values of one probe, to end a message."""
+    names = [*settings, *(p.name for p in prior.parameters if not p.shares)]
+    return f" at {describe({name: scope[name][which].item() for name in names})}" if names else ""
+
+
+def _levels(law: Law, varying: set[str], scope: Scope) -> Array | None:
+    """Every value of a finite law, in the order of its positions."""
+    if law.labels:
+        return np.array(law.labels)
+    greatest = 0.0
+    for part in law.walk():
+        if part.family == "bernoulli":
+            greatest = max(greatest, 1)
+        elif part.family in ("binomial", "beta_binomial"):
+            if varying.intersection(reach(Formula("", part.arguments[0]).names, scope.lets)):
+                return None
+            with np.errstate(all="ignore"):
+                greatest = max(greatest, scope.evaluate(part.arguments[0]).max())
+        elif part.family != "mixture":
+            return None
+    return np.arange(greatest + 1, dtype=float) if greatest < MOST_LEVELS else None
 
 
 def _given(family: str, call: ast.Call) -> dict[str, ast.expr]:
@@ -200,18 +212,3 @@ def _flat(low: float, high: float, is_nuisance: bool) -> Law:
     if not low < high:
         raise refuse(f"low, {low:g}, is not below high, {high:g}", "Write jeffreys(low, high).")
     return Law("jeffreys", (), solved=Uniform(np.asarray(low), np.asarray(high)))
-
-
-def check_relevance(formula: Formula, earlier: Prior, settings: Mapping[str, Array]) -> None:
-    """`earlier` and `settings` hold the parameters, lets and factors that the formula uses."""
-    scope, allowed = probe(earlier, settings)
-    with np.errstate(all="ignore"):
-        values = np.broadcast_to(scope.evaluate(formula.tree), allowed.shape)
-    if len(wrong := np.flatnonzero(allowed & ~((values >= 0) & (values <= 1)))):
-        where = tried_at(scope, earlier, settings, wrong[0])
-        raise refuse(
-            f"{show(formula.text)} is {values[wrong[0]]:g}{where}"
-            if formula.names
-            else f"it is {values[0]:g}",
-            "A relevance is a chance: keep it from 0 to 1.",
-        )

@@ -1,8 +1,6 @@
-"""MERGED
+"""The keys of a study file, and the form of each value. Meaning is checked elsewhere.
 
-The keys of a study file, and the form of each value. Meaning is checked elsewhere.
-
-The study file's keys as a JSON Schema, with which an editor completes and checks them.
+`json_schema` gives the same as a JSON Schema, with which an editor completes and checks the keys.
 """
 
 import json

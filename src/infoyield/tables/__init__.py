@@ -1,15 +1,15 @@
-"""Tables as people save them, read into `Runs`. Start with `data.read_data`.
+"""A user's tables, read and written. For results, start with `runs.data.read_data`.
 
-From a file to values: `paths` finds the files. `delimited`, `workbook`, `frames` and `journals`
-each turn a source into a `Grid` of raw cells. `header` finds the row that holds the `names` in the
-study's `layout`, and `rows` the body below it; together they make a `Table`. `columns` reads that
-by the rules in `fields`, `numbers`, `censoring` and `levels`.
+From the bottom up:
 
-From values to runs: `data`, `plans` and `experiments` assemble the three kinds of table, the first
-two through `settings`. Each table of data is a `Record`, and `copies` settles which of the rows
-with one run id counts. `plates` finds a plate reader's grids, `pairing` their run sheets, and
-`wells` joins the two.
+- `disk` finds, reads and creates files, and keeps within a study's folder.
+- `cells` has the `Grid` of raw cells, and the rules by which a cell is a name or a number.
+- `formats` turns text, workbooks and data frames into grids, and rows into files.
+- `header` finds the table in a grid, and `plates` finds a plate reader's grids of wells.
+- `table` reads what lies under a header as typed columns, and says where each mistake is.
+  `shown` makes a workbook's cells what its reader sees. `layout` lists a study's columns.
+- `guards` refuses tables that could be read, but that would be misread.
+- `runs`, `subjects` and `sequences` make of a table what the commands need.
 
-Against misreading: `formatting` finds how a workbook shows its cells, and `shown` reads them so.
-`lookalikes` refuses tables whose rows are not runs, and `duplicates` a table that was saved twice.
+This file imports nothing, since `--help` needs `disk.boundary`.
 """

@@ -1,9 +1,4 @@
-"""MERGED
-
-A workbook's subjects as they are shown. Formats are not copied, so what they add is put in.
-
-A workbook's cells as the person who sees them reads them: merged cells and percentages.
-"""
+"""A workbook's cells as the person who sees them reads them: merged, as percentages, or padded."""
 
 import re
 from bisect import bisect_left
@@ -19,6 +14,9 @@ from infoyield.tables.cells.grid import Cell, Grid, Span, as_text, show
 from infoyield.tables.cells.names import fold
 from infoyield.tables.table import Table
 
+_PIECE = re.compile(r'"([^"]*)"|\\(.)|(.)')
+"""Of a number format: quoted text, an escaped letter or a plain one."""
+
 
 def read_as_shown(table: Table, readings: Iterable[str] = ()) -> None:
     """Rewrite the named columns. A merged cell holds for all that it covers, except that one in the
@@ -32,6 +30,21 @@ def read_as_shown(table: Table, readings: Iterable[str] = ()) -> None:
             if at in positions and (at not in single or fold(as_text(value)) in MISSING):
                 for row in rows:
                     table.rewrite(row, at, value)
+
+
+def keep_as_shown(table: Table, measurements: Collection[str]) -> None:
+    """Rewrite every column, for a copy that will have no formats. `measurements` stay numbers."""
+    named = table.positions
+    table.positions = {str(at): at for at in range(len(table.headings))}
+    table.refuse_uncalculated()
+    read_as_shown(table)
+    table.positions = named
+    for at in table.grid.formatting.padded.keys() - {named[name] for name in measurements}:
+        codes = table.grid.formatting.padded[at]
+        for row, line in enumerate(table.lines.tolist()):
+            cell = table.cell(row, at)
+            if line in codes and isinstance(cell, float) and cell.is_integer() and cell >= 0:
+                table.rewrite(row, at, _padded(int(cell), codes[line]))
 
 
 def with_merged_filled(grid: Grid) -> Grid:
@@ -127,26 +140,7 @@ def _rows_of(span: Span, lines: Sequence[int]) -> range:
     return rows if rows and lines[rows[0]] == span.lines.start else range(0)
 
 
-_PIECE = re.compile(r'"([^"]*)"|\\(.)|(.)')
-"""Of a number format: quoted text, an escaped letter or a plain one."""
-
-
-def keep_as_shown(table: Table, measurements: Collection[str]) -> None:
-    """Rewrite every column. Those of `measurements` stay numbers."""
-    named = table.positions
-    table.positions = {str(at): at for at in range(len(table.headings))}
-    table.refuse_uncalculated()
-    read_as_shown(table)
-    table.positions = named
-    for at in table.grid.formatting.padded.keys() - {named[name] for name in measurements}:
-        codes = table.grid.formatting.padded[at]
-        for row, line in enumerate(table.lines.tolist()):
-            cell = table.cell(row, at)
-            if line in codes and isinstance(cell, float) and cell.is_integer() and cell >= 0:
-                table.rewrite(row, at, padded(int(cell), codes[line]))
-
-
-def padded(number: int, code: str) -> str:
+def _padded(number: int, code: str) -> str:
     """As in M-007 for 7 and `"M"-000`. Digits fill the zeros from the right."""
     pieces = _PIECE.findall(code)
     zeros = [at for at, (_, _, plain) in enumerate(pieces) if plain == "0"]

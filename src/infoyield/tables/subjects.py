@@ -1,17 +1,7 @@
-"""MERGED
+"""Tables of subjects, for `infoyield allocate`: their ids, strata and covariates.
 
-Tables of subjects, for `infoyield allocate`.
-
-Start with `reading.read_subjects`, which checks the cells of the table that `opening` finds.
-`allocated` writes the table again with its arms, and reads that back for a test.
-
-Finding a table of subjects, whose headings may all be unknown, among titles and remarks.
-
-`Subjects`: a table's ids, strata and covariates, each checked cell by cell.
-
-The allocated table: the subjects' own cells, then their arms and the rule that drew them.
-
-Every row holds the rule and its own place in the order, so the table may be sorted afterwards.
+The allocated table has the subjects' own cells, then their arms and the rule that drew them. Every
+row holds the rule and its own place in the order, so the table may be sorted afterwards.
 """
 
 import json
@@ -46,7 +36,104 @@ LONGEST_CELL = 32_000
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
-def open_table(path: Path, names: Sequence[str]) -> Table:
+ARM, ORDER, RULE = "arm", "allocation_order", "allocation_rule"
+"""The columns that an allocation adds."""
+
+
+_PLAIN = re.compile(r"0|-?[1-9]\d{0,10}|-?0\.\d{0,9}[1-9]|-?[1-9]\d{0,4}\.(?!\d{3}$)\d{0,8}[1-9]")
+"""A number that a spreadsheet shows as it was typed, and that has only one reading."""
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Columns by their headings, in the order of allocation. A covariate is numbers or labels."""
+
+    table: Table
+    strata: Mapping[str, Array]
+    covariates: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class AllocationRule:
+    """With the table's own columns, this is all that is needed to draw the allocation again."""
+
+    method: str
+    seed: int
+    subjects: int
+    arms: tuple[str, ...]
+    strata: tuple[str, ...]
+    balance: tuple[str, ...]
+
+
+def read_subjects(
+    path: Path, id_column: str | None, strata: Sequence[str], balance: Sequence[str]
+) -> Subjects:
+    """The subjects that are to be allocated."""
+    table = _open_table(path, [*([id_column] if id_column else []), *strata, *balance])
+    for heading in table.headings:
+        if fold(heading) in map(fold, (ARM, ORDER, RULE)):
+            table.mistakes.add(
+                f"there is already a column {show(heading)}, so these subjects may have arms",
+                "To test their outcomes use --test COLUMN. To allocate them anew, rename or "
+                "remove that column.",
+                table.header_place,
+            )
+    keep_as_shown(table, balance)
+    _check_ids(table, id_column or _choose_id(table))
+    return _describe(table, strata, balance, np.arange(len(table)))
+
+
+def write_allocated(
+    path: Path, table: Table, assignment: Sequence[str], rule: AllocationRule
+) -> None:
+    """Create the table at `path`. Anything that the user should know joins the table's notes."""
+    in_workbook = path.suffix.lower() == WORKBOOK
+    columns: list[Row] = [
+        [heading, *(_as_numbers(cells) if in_workbook and table.grid.delimiter else cells)]
+        for heading, cells in zip(table.headings, table.columns(), strict=True)
+        if heading or is_filled(cells)
+    ]
+    columns += [
+        [ARM, *assignment],
+        [ORDER, *map(float, range(1, len(table) + 1))],
+        [RULE, *[json.dumps(asdict(rule), ensure_ascii=False)] * len(table)],
+    ]
+    rows: list[Row] = [list(row) for row in zip(*columns, strict=True)]
+    comma = ";" if table.grid.delimiter == ";" else ","
+    write_table(path, rows, "subjects", comma=comma, guard=is_formula)
+    if not in_workbook and any(is_formula(as_text(cell)) for row in rows for cell in row):
+        table.notes.append(
+            f"{path}: text that a spreadsheet would run as a formula has an apostrophe before "
+            "it. A .xlsx file needs none."
+        )
+    if not in_workbook and any(re.fullmatch(r"0\d+", as_text(c)) for row in rows for c in row):
+        table.notes.append(
+            f"{path}: leading zeros are kept, but a spreadsheet drops them as it opens such a "
+            "file. For a spreadsheet, write a .xlsx file."
+        )
+
+
+def read_allocated(path: Path, outcome: str) -> tuple[Subjects, AllocationRule, list[str], Array]:
+    """The subjects, the rule, and their arms and outcomes, all in the order of allocation."""
+    rule = _read_rule(path)
+    table = _open_table(path, [ARM, ORDER, *rule.strata, *rule.balance, outcome])
+    columns = table.read([Field(ORDER, "count"), Field(outcome, optional=True)])
+    table.check(columns.values(), np.ones(len(table), dtype=bool))
+    table.mistakes.raise_any()
+    order = np.argsort(places := columns[ORDER].values)
+    if len(table) != rule.subjects or (places[order] != np.arange(1, len(table) + 1)).any():
+        raise refuse(
+            f"{rule.subjects:,} subjects were allocated, but the {len(table):,} rows do not hold "
+            f"each {ORDER} once",
+            "Keep every subject's row and add none. Leave the outcome blank for one that was lost.",
+            str(path),
+        )
+    arms = table.texts(ARM)
+    subjects = _describe(table, rule.strata, rule.balance, order)
+    return subjects, rule, [arms[row] for row in order], columns[outcome].values[order]
+
+
+def _open_table(path: Path, names: Sequence[str]) -> Table:
     """The table at `path`, which has a column for each of `names`."""
     check_not_led_out(path)
     header = ByNameOrWidth({name: name for name in names}, names)
@@ -109,38 +196,9 @@ def _check_rows(table: Table) -> None:
         table.mistakes.add(f"{show(', '.join(row))} {fault[0]}", fault[1], table.grid.place(line))
 
 
-ARM, ORDER, RULE = "arm", "allocation_order", "allocation_rule"
-"""The columns that an allocation adds."""
-
-
-@dataclass(frozen=True)
-class Subjects:
-    """Columns by their headings, in the order of allocation. A covariate is numbers or labels."""
-
-    table: Table
-    strata: Mapping[str, Array]
-    covariates: Mapping[str, Array]
-
-
-def read_subjects(
-    path: Path, id_column: str | None, strata: Sequence[str], balance: Sequence[str]
+def _describe(
+    table: Table, strata: Sequence[str], balance: Sequence[str], order: Array
 ) -> Subjects:
-    """The subjects that are to be allocated."""
-    table = open_table(path, [*([id_column] if id_column else []), *strata, *balance])
-    for heading in table.headings:
-        if fold(heading) in map(fold, (ARM, ORDER, RULE)):
-            table.mistakes.add(
-                f"there is already a column {show(heading)}, so these subjects may have arms",
-                "To test their outcomes use --test COLUMN. To allocate them anew, rename or "
-                "remove that column.",
-                table.header_place,
-            )
-    keep_as_shown(table, balance)
-    _check_ids(table, id_column or _choose_id(table))
-    return describe(table, strata, balance, np.arange(len(table)))
-
-
-def describe(table: Table, strata: Sequence[str], balance: Sequence[str], order: Array) -> Subjects:
     """Read the named columns, taking the rows in `order`."""
     for name in dict.fromkeys((*strata, *balance)):
         missing = [fold(text) in MISSING - {"failed"} for text in table.texts(name)]
@@ -212,76 +270,10 @@ def _labels(table: Table, name: str) -> Array:
     return np.array(texts, dtype=object)
 
 
-_PLAIN = re.compile(r"0|-?[1-9]\d{0,10}|-?0\.\d{0,9}[1-9]|-?[1-9]\d{0,4}\.(?!\d{3}$)\d{0,8}[1-9]")
-"""A number that a spreadsheet shows as it was typed, and that has only one reading."""
-
-
-@dataclass(frozen=True)
-class AllocationRule:
-    """With the table's own columns, this is all that is needed to draw the allocation again."""
-
-    method: str
-    seed: int
-    subjects: int
-    arms: tuple[str, ...]
-    strata: tuple[str, ...]
-    balance: tuple[str, ...]
-
-
-def write_allocated(
-    path: Path, table: Table, assignment: Sequence[str], rule: AllocationRule
-) -> None:
-    """Create the table at `path`. Anything that the user should know joins the table's notes."""
-    in_workbook = path.suffix.lower() == WORKBOOK
-    columns: list[Row] = [
-        [heading, *(_as_numbers(cells) if in_workbook and table.grid.delimiter else cells)]
-        for heading, cells in zip(table.headings, table.columns(), strict=True)
-        if heading or is_filled(cells)
-    ]
-    columns += [
-        [ARM, *assignment],
-        [ORDER, *map(float, range(1, len(table) + 1))],
-        [RULE, *[json.dumps(asdict(rule), ensure_ascii=False)] * len(table)],
-    ]
-    rows: list[Row] = [list(row) for row in zip(*columns, strict=True)]
-    comma = ";" if table.grid.delimiter == ";" else ","
-    write_table(path, rows, "subjects", comma=comma, guard=is_formula)
-    if not in_workbook and any(is_formula(as_text(cell)) for row in rows for cell in row):
-        table.notes.append(
-            f"{path}: text that a spreadsheet would run as a formula has an apostrophe before "
-            "it. A .xlsx file needs none."
-        )
-    if not in_workbook and any(re.fullmatch(r"0\d+", as_text(c)) for row in rows for c in row):
-        table.notes.append(
-            f"{path}: leading zeros are kept, but a spreadsheet drops them as it opens such a "
-            "file. For a spreadsheet, write a .xlsx file."
-        )
-
-
-def read_allocated(path: Path, outcome: str) -> tuple[Subjects, AllocationRule, list[str], Array]:
-    """The subjects, the rule, and their arms and outcomes, all in the order of allocation."""
-    rule = _read_rule(path)
-    table = open_table(path, [ARM, ORDER, *rule.strata, *rule.balance, outcome])
-    columns = table.read([Field(ORDER, "count"), Field(outcome, optional=True)])
-    table.check(columns.values(), np.ones(len(table), dtype=bool))
-    table.mistakes.raise_any()
-    order = np.argsort(places := columns[ORDER].values)
-    if len(table) != rule.subjects or (places[order] != np.arange(1, len(table) + 1)).any():
-        raise refuse(
-            f"{rule.subjects:,} subjects were allocated, but the {len(table):,} rows do not hold "
-            f"each {ORDER} once",
-            "Keep every subject's row and add none. Leave the outcome blank for one that was lost.",
-            str(path),
-        )
-    arms = table.texts(ARM)
-    subjects = describe(table, rule.strata, rule.balance, order)
-    return subjects, rule, [arms[row] for row in order], columns[outcome].values[order]
-
-
 def _read_rule(path: Path) -> AllocationRule:
     remedy = "Use the file that 'infoyield allocate' wrote, with the columns that it added intact."
     try:
-        table = open_table(path, [RULE])
+        table = _open_table(path, [RULE])
     except InputError as error:
         if any(RULE in mistake.problem for mistake in error.mistakes):
             raise refuse(f"there is no column {RULE!r}", remedy, str(path)) from None

@@ -1,10 +1,6 @@
-"""MERGED
+"""`Field`: what a column may hold, and the meaning of a cell in it. `Column`: all of them, read.
 
-Readings that are known only to lie beyond some value.
-
-`Field`: what a column may hold, and the meaning of one cell in it.
-
-Whole columns of cells as floats. Each distinct cell is parsed once.
+A cell may be a number, a label, missing, or censored: known only to lie beyond some value.
 """
 
 import math
@@ -31,26 +27,17 @@ _BELOW = re.compile(
 _ABOVE = re.compile(rf"(?:>=?|≥|above){_LIMIT}|a(?:lq|ql|loq)|tntc")
 
 
-class Bound(NamedTuple):
-    """`<5` is side -1, strict, with the text `5`."""
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
+TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+MOST_COUNT = 10**12
+NEVER_CALCULATED = (
+    "is a formula that was never calculated, so the file holds no value for it",
+    "Open the workbook in a spreadsheet, recalculate it (Ctrl+Shift+F9 in LibreOffice) and save "
+    "it, or have the script write values.",
+)
 
-    side: int
-    strict: bool
-    text: str
-
-
-def split_bound(text: str) -> Bound | None:
-    if text[:1].isdigit() or not (found := _SIGN.fullmatch(text)):
-        return None
-    return Bound(-1 if found[1][0] in "<＜≤⩽≦" else 1, found[1] in "<>＜＞", found[2])
-
-
-def word_side(text: str) -> int:
-    """-1 for a word such as BLQ, 1 for one such as >ULOQ, and otherwise 0."""
-    word = fold(text)
-    if word in ("<uloq", "<ulod", ">lloq", ">llod", ">lod"):  # These say "within range".
-        return 0
-    return -1 if _BELOW.fullmatch(word) else 1 if _ABOVE.fullmatch(word) else 0
+_OVERFLOW = re.compile(r"ove?r(?:flo?w|range)?|#?sat(?:urated)?|outofrange|range\?|\*+|\?{2,}")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d+:\d\d|\d\d?[-. ]+[A-Z][a-zä]{2}\b|\d+ days?,")
 
 
 @dataclass(frozen=True)
@@ -80,19 +67,6 @@ class DetectionLimits:
         changed = beyond & ((sides == 0) | (values != edge))
         values[beyond], sides[beyond] = edge, side
         return np.asarray(changed)
-
-
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
-TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-MOST_COUNT = 10**12
-NEVER_CALCULATED = (
-    "is a formula that was never calculated, so the file holds no value for it",
-    "Open the workbook in a spreadsheet, recalculate it (Ctrl+Shift+F9 in LibreOffice) and save "
-    "it, or have the script write values.",
-)
-
-_OVERFLOW = re.compile(r"ove?r(?:flo?w|range)?|#?sat(?:urated)?|outofrange|range\?|\*+|\?{2,}")
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}|\d+:\d\d|\d\d?[-. ]+[A-Z][a-zä]{2}\b|\d+ days?,")
 
 
 class CellError(Exception):
@@ -126,18 +100,18 @@ class Field:
             return Number(cell)
         if (number := parse_number(cell)) or not self.limits:
             return number
-        return parse_number(bound.text) if (bound := split_bound(cell)) else None
+        return parse_number(bound.text) if (bound := _split_bound(cell)) else None
 
     def side(self, cell: Cell) -> int:
         """For a cell that can be read: -1 if it gives an upper bound, 1 if a lower, else 0."""
         if not (self.limits and isinstance(cell, str)) or cell[:1].isdigit():
             return 0
-        return bound.side if (bound := split_bound(cell)) else word_side(cell)
+        return bound.side if (bound := _split_bound(cell)) else word_side(cell)
 
     def read(self, cell: Cell, number: float | None) -> float:
         """The value of `cell`, where `number` is the number that it spells, if any."""
         if number is not None:
-            if self.limits and isinstance(cell, str) and (bound := split_bound(cell)):
+            if self.limits and isinstance(cell, str) and (bound := _split_bound(cell)):
                 number = self.limits.inclusive(number, bound.side, strict=bound.strict)
             return self._possible(number)
         text = as_text(cell)
@@ -158,7 +132,7 @@ class Field:
             return TRUTH[word]
         if self.limits and (side := word_side(text)):
             return self._at_limit(self.limits, side)
-        if not self.limits and (split_bound(text) or word_side(text)):
+        if not self.limits and (_split_bound(text) or word_side(text)):
             raise CellError(
                 f"is censored, which {self.name} cannot be",
                 "Write the value itself. Only an outcome that is an amount or a count may be "
@@ -183,7 +157,7 @@ class Field:
         number = self.spelling(text)
         try:
             if number and number.doubtful and number.decimal == ",":
-                raise ambiguous(number)
+                raise _ambiguous(number)
             return self.read(text, number.value if number else None)
         except CellError as error:
             raise InputError(self.mistake(text, error, self.name)) from None
@@ -257,12 +231,83 @@ def is_mostly_numbers(values: Sequence[float | str | None]) -> bool:
     return 2 * sum(isinstance(value, float) for value in values) > len(values) - values.count(None)
 
 
+@dataclass(frozen=True)
+class Column:
+    """Row `i` holds `cells[codes[i]]`. `values` is NaN where that is missing or `faulty`."""
+
+    field: Field
+    cells: Sequence[Cell]
+    codes: Array
+    errors: dict[int, CellError]
+    values: Array
+    faulty: Array
+    sides: Array
+
+    @property
+    def given(self) -> Array:
+        return ~np.isnan(self.values) | self.faulty
+
+
+def read_columns(raw: Sequence[tuple[Field, list[Cell]]], delimiter: str) -> dict[str, Column]:
+    """Read the columns together, since they settle one another's decimal mark.
+
+    Each distinct cell is parsed once.
+    """
+    parsed = []
+    for field, cells in raw:
+        distinct = list(dict.fromkeys(cells))
+        numbers = [field.spelling(cell) for cell in distinct]
+        parsed.append((field, distinct, label_codes(cells), numbers, Habits.of(numbers)))
+    marks = frozenset(mark for *_, habits in parsed for mark in habits.decimals)
+    columns = {}
+    for field, cells, codes, numbers, habits in parsed:
+        values, errors = [], {}
+        for code, (cell, number) in enumerate(zip(cells, numbers, strict=True)):
+            try:
+                value = number.value if number else None
+                if number and number.doubtful:
+                    value = settle(number, habits, marks, delimiter, field.levels)
+                    if value is None:
+                        raise _ambiguous(number)
+                values.append(field.read(cell, value))
+            except CellError as error:
+                values.append(math.nan)
+                errors[code] = error.with_traceback(None)
+        faulty = np.isin(codes, list(errors))
+        sides = np.array([field.side(cell) for cell in cells], dtype=np.int8)[codes]
+        read = np.array(values)[codes]
+        columns[field.name] = Column(field, cells, codes, errors, read, faulty, sides)
+    return columns
+
+
+def word_side(text: str) -> int:
+    """-1 for a word such as BLQ, 1 for one such as >ULOQ, and otherwise 0."""
+    word = fold(text)
+    if word in ("<uloq", "<ulod", ">lloq", ">llod", ">lod"):  # These say "within range".
+        return 0
+    return -1 if _BELOW.fullmatch(word) else 1 if _ABOVE.fullmatch(word) else 0
+
+
+class _Bound(NamedTuple):
+    """`<5` is side -1, strict, with the text `5`."""
+
+    side: int
+    strict: bool
+    text: str
+
+
+def _split_bound(text: str) -> _Bound | None:
+    if text[:1].isdigit() or not (found := _SIGN.fullmatch(text)):
+        return None
+    return _Bound(-1 if found[1][0] in "<＜≤⩽≦" else 1, found[1] in "<>＜＞", found[2])
+
+
 def subject(cell: Cell) -> str:
     """A cell as the start of a message."""
     return {"": "a blank cell", UNCALCULATED: "this"}.get(as_text(cell)) or show(cell)
 
 
-def ambiguous(number: Number) -> CellError:
+def _ambiguous(number: Number) -> CellError:
     return CellError(
         "is ambiguous: its mark could be a decimal mark or a thousands separator",
         f"Write {round(number.value * 1000)}, or {number.value:.4f} with a fourth decimal.",
@@ -303,49 +348,3 @@ def _not_a_number(text: str, *, is_factor: bool) -> CellError:
         "Write the number alone, or NA for a missing outcome. Put units in the heading, in "
         "brackets, and delete rows of totals.",
     )
-
-
-@dataclass(frozen=True)
-class Column:
-    """Row `i` holds `cells[codes[i]]`. `values` is NaN where that is missing or `faulty`."""
-
-    field: Field
-    cells: Sequence[Cell]
-    codes: Array
-    errors: dict[int, CellError]
-    values: Array
-    faulty: Array
-    sides: Array
-
-    @property
-    def given(self) -> Array:
-        return ~np.isnan(self.values) | self.faulty
-
-
-def read_columns(raw: Sequence[tuple[Field, list[Cell]]], delimiter: str) -> dict[str, Column]:
-    """Read the columns together, since they settle one another's decimal mark."""
-    parsed = []
-    for field, cells in raw:
-        distinct = list(dict.fromkeys(cells))
-        numbers = [field.spelling(cell) for cell in distinct]
-        parsed.append((field, distinct, label_codes(cells), numbers, Habits.of(numbers)))
-    marks = frozenset(mark for *_, habits in parsed for mark in habits.decimals)
-    columns = {}
-    for field, cells, codes, numbers, habits in parsed:
-        values, errors = [], {}
-        for code, (cell, number) in enumerate(zip(cells, numbers, strict=True)):
-            try:
-                value = number.value if number else None
-                if number and number.doubtful:
-                    value = settle(number, habits, marks, delimiter, field.levels)
-                    if value is None:
-                        raise ambiguous(number)
-                values.append(field.read(cell, value))
-            except CellError as error:
-                values.append(math.nan)
-                errors[code] = error.with_traceback(None)
-        faulty = np.isin(codes, list(errors))
-        sides = np.array([field.side(cell) for cell in cells], dtype=np.int8)[codes]
-        read = np.array(values)[codes]
-        columns[field.name] = Column(field, cells, codes, errors, read, faulty, sides)
-    return columns

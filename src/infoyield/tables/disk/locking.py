@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock, SoftFileLock, Timeout
-
 from infoyield.errors import refuse
 
 PATIENCE = 60
@@ -23,6 +21,8 @@ _UNSUPPORTED = {errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, err
 def locked(path: Path) -> Iterator[None]:
     """Hold the system's lock on a hidden file beside `path`. Some network drives have no locks:
     there, the writer whose turn it is creates another hidden file, and removes it afterwards."""
+    from filelock import FileLock, SoftFileLock, Timeout
+
     with ExitStack() as held:
         try:
             try:

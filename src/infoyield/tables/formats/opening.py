@@ -1,8 +1,7 @@
-"""MERGED
+"""Any source as grids of raw cells: delimited text, a workbook, or a table from Python.
 
-CSV and TSV. The delimiter is the one under which a row best holds the study's names.
-
-Tables from Python: data frames of any library, mappings of columns, and lists of rows.
+The delimiter is the one under which the header looks best to whoever is reading. From Python come
+data frames of any library, mappings of columns, and lists of rows.
 """
 
 import csv
@@ -40,7 +39,20 @@ _GUESSED = "read as Windows-1252. If any letters look wrong, save it as UTF-8."
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 
 
-def read_delimited(path: Path, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> Grid:
+FRAME_NAME = "data frame"
+
+
+def open_sheets(source: Any, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> list[Grid]:
+    """A source's sheets that hold anything, or one empty one. `rank` chooses the delimiter."""
+    if not isinstance(source, str | PathLike):
+        return [_read_frame(source)]
+    path = Path(source)
+    if not is_workbook(path):
+        return [_read_delimited(path, name, rank)]
+    return [sheet for sheet in read_sheets(path, name) if sheet.rows] or [Grid(name, [], [])]
+
+
+def _read_delimited(path: Path, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> Grid:
     text, is_guess = read_text(path, MOST_BYTES)
     check_size(name, max(text.count("\n"), text.count("\r")), 0)
     delimiters = DELIMITERS
@@ -78,10 +90,7 @@ def _split(file: io.StringIO, name: str, delimiter: str, most: int) -> Grid:
     return Grid(name, rows, lines, delimiter)
 
 
-FRAME_NAME = "data frame"
-
-
-def read_frame(source: Any) -> Grid:
+def _read_frame(source: Any) -> Grid:
     """The headings are row 0, so that the rows count from 1."""
     columns = _columns(source)
     lengths = {len(values) for _, values in columns}
@@ -136,13 +145,3 @@ def _frame_cell(value: Any) -> Cell:
         return float(value)
     text = str(value).strip()
     return "" if value is None or text in ("<NA>", "NaT") else text
-
-
-def open_sheets(source: Any, name: str, rank: Callable[[Grid], tuple[int, ...]]) -> list[Grid]:
-    """A source's sheets that hold anything, or one empty one. `rank` chooses the delimiter."""
-    if not isinstance(source, str | PathLike):
-        return [read_frame(source)]
-    path = Path(source)
-    if not is_workbook(path):
-        return [read_delimited(path, name, rank)]
-    return [sheet for sheet in read_sheets(path, name) if sheet.rows] or [Grid(name, [], [])]

@@ -1,4 +1,4 @@
-"""New tables, in which text stays text, and pages. No file of a user's is ever overwritten."""
+"""New tables, in which text stays text: a spreadsheet neither runs nor converts it."""
 
 import csv
 import io

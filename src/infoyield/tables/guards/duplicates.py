@@ -40,6 +40,66 @@ SHORTEST_BLOCK = 4
 Key = tuple[Any, ...]
 
 
+def refuse_duplicates(
+    tables: Sequence[tuple[Table, Sequence[Runs]]], outcomes: Sequence[Outcome]
+) -> list[str]:
+    """Refuse tables that repeat another, and give a note of those that may match by chance.
+
+    Rows with run ids are never copies of one another, since equal ids were refused before.
+    """
+    breaks = {
+        table: table.repeated_headers or _repeated_block(table, done, outcomes)
+        for table, done in tables
+    }
+    is_alone = len(tables) == 1 and not any(breaks.values())
+    if is_alone or all((runs.ids != "").all() for _, done in tables for runs in done):
+        return []
+    parts = [
+        (table, part)
+        for table, done in tables
+        for part in _parts_of(table, done, outcomes, breaks[table])
+    ]
+    pairs = [
+        (one, other)
+        for (ours, one), (theirs, other) in combinations(parts, 2)
+        if one.outcome is other.outcome
+        and not (one.has_ids and other.has_ids)
+        and (ours is not theirs or one.place != other.place)
+    ]
+    mistakes, copies, twins = Mistakes(), set(), dict[str, _TablePart]()
+    caution = math.log(max(1, len(pairs) / 10))
+    for one, other in pairs:
+        if other.place in copies:
+            continue
+        ours, theirs = one.like(other), other.like(one)
+        shared = {
+            row: min(ours.counts[row], theirs.counts[row])
+            for row in ours.counts.keys() & theirs.counts.keys()
+        }
+        if len(shared) < 2:
+            continue
+        in_any_order = _log_chance(ours, theirs, shared) - math.log(IMPLAUSIBLE)
+        in_order = min(_log_chance_of_order(ours, theirs), _log_chance_of_order(theirs, ours))
+        if min(in_any_order, in_order - math.log(IMPLAUSIBLE_ORDER)) + caution < 0:
+            copies.add(other.place)
+            mistakes.add(
+                f"this seems to be a copy of {one.place}, whole or in part: "
+                f"{sum(shared.values()):,} of its {count(other.runs.total, 'result')} of "
+                f"{one.outcome.name} are there too, with the same settings, and would count twice",
+                "Keep each run in one table, and move older copies out of the data. If these are "
+                "different runs, give them different ids in a column 'run' in both.",
+                other.place,
+            )
+        elif ours.rows == theirs.rows and len(ours.rows) > 3:
+            twins.setdefault(other.place, one)
+    mistakes.raise_any()
+    return [
+        f"{place}: has the same results of {one.outcome.name} as {one.place}. That could be "
+        "chance, so both count."
+        for place, one in twins.items()
+    ]
+
+
 @dataclass(eq=False)
 class _TablePart:
     """The readings of one outcome in one table, from the rows with run ids or those without."""
@@ -159,7 +219,7 @@ def _repeated_block(table: Table, done: Sequence[Runs], outcomes: Sequence[Outco
     return [int(runs.lines[lag + start]), int(runs.lines[lag + stop - 1]) + 1]
 
 
-def parts_of(
+def _parts_of(
     table: Table, done: Sequence[Runs], outcomes: Sequence[Outcome], breaks: Sequence[int]
 ) -> Iterator[_TablePart]:
     """`done` are the table's runs with results. Another table starts at each line in `breaks`."""
@@ -176,66 +236,6 @@ def parts_of(
                 rows = (blocks == block) & ((runs.ids != "") == has_ids)
                 if (rows := rows & ~np.isnan(runs.outcomes[outcome.name])).sum() > 1:
                     yield _TablePart(place, outcome, runs[rows], has_ids)
-
-
-def refuse_duplicates(
-    tables: Sequence[tuple[Table, Sequence[Runs]]], outcomes: Sequence[Outcome]
-) -> list[str]:
-    """Refuse tables that repeat another, and give a note of those that may match by chance.
-
-    Rows with run ids are never copies of one another, since equal ids were refused before.
-    """
-    breaks = {
-        table: table.repeated_headers or _repeated_block(table, done, outcomes)
-        for table, done in tables
-    }
-    is_alone = len(tables) == 1 and not any(breaks.values())
-    if is_alone or all((runs.ids != "").all() for _, done in tables for runs in done):
-        return []
-    parts = [
-        (table, part)
-        for table, done in tables
-        for part in parts_of(table, done, outcomes, breaks[table])
-    ]
-    pairs = [
-        (one, other)
-        for (ours, one), (theirs, other) in combinations(parts, 2)
-        if one.outcome is other.outcome
-        and not (one.has_ids and other.has_ids)
-        and (ours is not theirs or one.place != other.place)
-    ]
-    mistakes, copies, twins = Mistakes(), set(), dict[str, _TablePart]()
-    caution = math.log(max(1, len(pairs) / 10))
-    for one, other in pairs:
-        if other.place in copies:
-            continue
-        ours, theirs = one.like(other), other.like(one)
-        shared = {
-            row: min(ours.counts[row], theirs.counts[row])
-            for row in ours.counts.keys() & theirs.counts.keys()
-        }
-        if len(shared) < 2:
-            continue
-        in_any_order = _log_chance(ours, theirs, shared) - math.log(IMPLAUSIBLE)
-        in_order = min(_log_chance_of_order(ours, theirs), _log_chance_of_order(theirs, ours))
-        if min(in_any_order, in_order - math.log(IMPLAUSIBLE_ORDER)) + caution < 0:
-            copies.add(other.place)
-            mistakes.add(
-                f"this seems to be a copy of {one.place}, whole or in part: "
-                f"{sum(shared.values()):,} of its {count(other.runs.total, 'result')} of "
-                f"{one.outcome.name} are there too, with the same settings, and would count twice",
-                "Keep each run in one table, and move older copies out of the data. If these are "
-                "different runs, give them different ids in a column 'run' in both.",
-                other.place,
-            )
-        elif ours.rows == theirs.rows and len(ours.rows) > 3:
-            twins.setdefault(other.place, one)
-    mistakes.raise_any()
-    return [
-        f"{place}: has the same results of {one.outcome.name} as {one.place}. That could be "
-        "chance, so both count."
-        for place, one in twins.items()
-    ]
 
 
 def _log_chance(ours: _Tally, theirs: _Tally, shared: dict[Key, int]) -> float:

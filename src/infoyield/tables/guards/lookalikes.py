@@ -13,19 +13,18 @@ from infoyield.tables.guards.numbering import refuse_numbered_replicates
 from infoyield.tables.guards.spanning import refuse_spanning_headings
 from infoyield.tables.guards.summaries import refuse_means, refuse_summary_rows
 from infoyield.tables.layout import REPLICATES, Layout
-from infoyield.tables.runs.settings import experiment_codes
 from infoyield.tables.shown import refuse_merged_readings
 from infoyield.tables.table import Table
 
 
 def refuse_lookalikes(
-    table: Table, layout: Layout, columns: Mapping[str, Column], kept: Array
+    table: Table, layout: Layout, columns: Mapping[str, Column], kept: Array, settings: Array
 ) -> None:
-    """`columns` are the settings, replicates and outcomes. `kept` rows are not excluded."""
+    """`columns` are the settings, replicates and outcomes. `kept` rows are not excluded, and
+    `settings` numbers each row's experiment."""
     readings = [column for name, column in columns.items() if name in layout.owners]
     if not readings or not len(table):
         return
-    settings = experiment_codes(table, layout, columns)
     counts = columns.get(layout.extra(REPLICATES))
     refuse_merged_readings(table, {c.field.name: c.values for c in readings}, settings)
     refuse_spanning_headings(table, layout)

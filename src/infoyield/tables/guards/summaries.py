@@ -1,11 +1,8 @@
-"""MERGED
+"""Summaries that would pass for runs: rows of means, and means with their spread and number.
 
-Summaries that would pass for runs: rows of means, and means with their spread and number.
-
-Rows that the numbers alone show to be means, whatever their label.
-
-The last row of a setting may equal the mean of those above it by accident, with a chance of about
-the rounding over their range. Rows are means only if all such accidents together are implausible.
+Most are known by their labels. The numbers alone can show it too: the last row of a setting may
+equal the mean of those above it by accident, with a chance of about the rounding over their range.
+Rows are means only if all such accidents together are implausible.
 """
 
 import math
@@ -25,50 +22,11 @@ from infoyield.tables.table import Table
 
 IMPLAUSIBLE = 1e-5
 PROVES_NOTHING = 0.1
-"""A match with more chance than this is no evidence: coarse readings are often evenly spaced."""
+"""A match with more chance than this shows nothing: coarse readings are often evenly spaced."""
 MOST_ROWS_TRIED = 1_000
 """So many rows at the top are tried."""
 _PLACES = (-1, -2, -3, 0)
 """Where a mean stands among its readings: last, above an SD and n, or first."""
-
-
-def rows_of_means(values: Array, settings: Array) -> Array:
-    """`settings` numbers each row's experiment. Its rows may stand together in several places."""
-    rows = np.flatnonzero(np.isfinite(values))[:MOST_ROWS_TRIED]
-    ordered = rows[np.argsort(settings[rows], kind="stable")]
-    for order in (rows, ordered):
-        groups = np.split(order, np.flatnonzero(np.diff(settings[order])) + 1)
-        for place in _PLACES:
-            tried = [(g[place], g[:place] if place else g[1:]) for g in groups if len(g) > 2]
-            if found := _matches(values, [pair for pair in tried if len(pair[1]) > 1]):
-                return np.sort(found)
-    return rows[:0]
-
-
-def _matches(values: Array, tried: Sequence[tuple[int, Array]]) -> list[int]:
-    """Of these rows, each with its readings, those that hold their mean, if that is no accident."""
-    near = [
-        (row, off, width)
-        for row, others in tried
-        if (off := abs(values[others].mean() - values[row]))
-        < PROVES_NOTHING * (width := np.ptp(values[others]))
-    ]
-    if not near:
-        return []
-    readings = values[np.concatenate([others for _, others in tried])]
-    digits = Digits.of(readings)
-    ties = 1 - len(np.unique(readings)) / len(readings)  # Many digits may hide a small count.
-    found, log_chance = [], 0.0
-    for row, off, width in near:
-        step = digits.steps(values[[row]])[0]
-        chance = max(2 * step / width, ties, 0.002)
-        if off < 1e-9 * width and Digits.of(values[[row]]).decimals > digits.decimals + 3:
-            chance = IMPLAUSIBLE / 100  # No reading is written so finely.
-        if off <= 0.7 * step and chance < PROVES_NOTHING:
-            found.append(row)
-            log_chance += math.log(chance)
-    log_chance += math.log(math.comb(len(tried), len(found)))
-    return found if 2 * len(found) >= len(tried) and log_chance < math.log(IMPLAUSIBLE) else []
 
 
 _MEAN = "mean|means|average|averages|avg|ave|mittelwert|mw|moyenne|media|promedio|gemiddelde"
@@ -138,10 +96,57 @@ def refuse_summary_rows(table: Table, columns: Mapping[str, Column], settings: A
     for column in () if is_labelled else amounts:
         table.fault(
             column.field.name,
-            rows_of_means(column.values, settings),
+            _rows_of_means(column.values, settings),
             "is the mean of other rows with its settings, and would count as one more run",
             "Keep the readings alone: delete such rows, or give a reason in a column 'exclude'.",
         )
+
+
+def refuse_means(table: Table, reading: Column, counts: Column | None, settings: Array) -> None:
+    """Readings that are each a mean, with its spread and the number of runs beside it. Neither one
+    run nor that many identical ones would have the scatter that was seen.
+
+    `counts` is the column of replicates, if there is one.
+    """
+    unused, start = table.unused(), table.positions[reading.field.name]
+    is_mean = any(re.fullmatch("mean|average|avg", w) for w in words_of(table.headings[start]))
+    if is_mean and counts:
+        table.fault(
+            counts.field.name,
+            np.flatnonzero((counts.values > 1) & reading.given),
+            "would make that many identical readings of the mean under "
+            f"{show(table.headings[start])}",
+            "Give each reading its own row. If these are readings, head their column otherwise.",
+        )
+    spreads = [at for at, text in unused.items() if _is_spread(text, table, start, at)]
+    sizes = {at: _numbers(table, at) for at, text in unused.items() if _is_size(text, table, start)}
+    sizes |= {table.positions[counts.field.name]: counts.values} if counts else {}
+    measured = ~np.isnan(reading.values)
+    sizes = {at: size for at, size in sizes.items() if _may_count(size[measured])}
+    if sizes and not spreads:
+        beside = [at for at in (start + 1, start + 2) if at in unused and at not in sizes]
+        spreads = [
+            at
+            for at in beside
+            if {at - 1, at + 1} & sizes.keys()
+            and _may_be_spread(_numbers(table, at)[measured], reading, settings[measured])
+        ]
+    for at in spreads:
+        spread = _numbers(table, at)
+        for size_at, size in sizes.items():
+            rows = measured & (size > 1) & (spread > 0)
+            # Readings may have their group's summary beside them, once or in every row.
+            summaries = set(zip(settings[rows].tolist(), spread[rows].tolist(), strict=True))
+            if 2 * len(summaries) > (measured & ~(size <= 1)).sum():
+                mean, width, number = (show(table.headings[n]) for n in (start, at, size_at))
+                table.mistakes.add(
+                    f"{mean} seems to be a mean, with its spread under {width} and its number of "
+                    f"readings under {number}, and such summaries cannot be read yet",
+                    "Give each reading its own row. Or, if the study's scatter is that of such a "
+                    f"mean, so that each is one run, delete the column {number}.",
+                    table.header_place,
+                )
+                return
 
 
 def _labelled(cells: list[Cell], measured: Array) -> tuple[dict[str, Array], Array]:
@@ -217,51 +222,43 @@ def _is_of(statistic: Statistic, values: Array, row: int, others: Array) -> bool
     return bool(off < 1e-9 * np.ptp(readings) or off <= allowed < np.ptp(readings) / 2)
 
 
-def refuse_means(table: Table, reading: Column, counts: Column | None, settings: Array) -> None:
-    """Readings that are each a mean, with its spread and the number of runs beside it. Neither one
-    run nor that many identical ones would have the scatter that was seen.
+def _rows_of_means(values: Array, settings: Array) -> Array:
+    """`settings` numbers each row's experiment. Its rows may stand together in several places."""
+    rows = np.flatnonzero(np.isfinite(values))[:MOST_ROWS_TRIED]
+    ordered = rows[np.argsort(settings[rows], kind="stable")]
+    for order in (rows, ordered):
+        groups = np.split(order, np.flatnonzero(np.diff(settings[order])) + 1)
+        for place in _PLACES:
+            tried = [(g[place], g[:place] if place else g[1:]) for g in groups if len(g) > 2]
+            if found := _matches(values, [pair for pair in tried if len(pair[1]) > 1]):
+                return np.sort(found)
+    return rows[:0]
 
-    `counts` is the column of replicates, if there is one.
-    """
-    unused, start = table.unused(), table.positions[reading.field.name]
-    is_mean = any(re.fullmatch("mean|average|avg", w) for w in words_of(table.headings[start]))
-    if is_mean and counts:
-        table.fault(
-            counts.field.name,
-            np.flatnonzero((counts.values > 1) & reading.given),
-            "would make that many identical readings of the mean under "
-            f"{show(table.headings[start])}",
-            "Give each reading its own row. If these are readings, head their column otherwise.",
-        )
-    spreads = [at for at, text in unused.items() if _is_spread(text, table, start, at)]
-    sizes = {at: _numbers(table, at) for at, text in unused.items() if _is_size(text, table, start)}
-    sizes |= {table.positions[counts.field.name]: counts.values} if counts else {}
-    measured = ~np.isnan(reading.values)
-    sizes = {at: size for at, size in sizes.items() if _may_count(size[measured])}
-    if sizes and not spreads:
-        beside = [at for at in (start + 1, start + 2) if at in unused and at not in sizes]
-        spreads = [
-            at
-            for at in beside
-            if {at - 1, at + 1} & sizes.keys()
-            and _may_be_spread(_numbers(table, at)[measured], reading, settings[measured])
-        ]
-    for at in spreads:
-        spread = _numbers(table, at)
-        for size_at, size in sizes.items():
-            rows = measured & (size > 1) & (spread > 0)
-            # Readings may have their group's summary beside them, once or in every row.
-            summaries = set(zip(settings[rows].tolist(), spread[rows].tolist(), strict=True))
-            if 2 * len(summaries) > (measured & ~(size <= 1)).sum():
-                mean, width, number = (show(table.headings[n]) for n in (start, at, size_at))
-                table.mistakes.add(
-                    f"{mean} seems to be a mean, with its spread under {width} and its number of "
-                    f"readings under {number}, and such summaries cannot be read yet",
-                    "Give each reading its own row. Or, if the study's scatter is that of such a "
-                    f"mean, so that each is one run, delete the column {number}.",
-                    table.header_place,
-                )
-                return
+
+def _matches(values: Array, tried: Sequence[tuple[int, Array]]) -> list[int]:
+    """Of these rows, each with its readings, those that hold their mean, if that is no accident."""
+    near = [
+        (row, off, width)
+        for row, others in tried
+        if (off := abs(values[others].mean() - values[row]))
+        < PROVES_NOTHING * (width := np.ptp(values[others]))
+    ]
+    if not near:
+        return []
+    readings = values[np.concatenate([others for _, others in tried])]
+    digits = Digits.of(readings)
+    ties = 1 - len(np.unique(readings)) / len(readings)  # Many digits may hide a small count.
+    found, log_chance = [], 0.0
+    for row, off, width in near:
+        step = digits.steps(values[[row]])[0]
+        chance = max(2 * step / width, ties, 0.002)
+        if off < 1e-9 * width and Digits.of(values[[row]]).decimals > digits.decimals + 3:
+            chance = IMPLAUSIBLE / 100  # No reading is written so finely.
+        if off <= 0.7 * step and chance < PROVES_NOTHING:
+            found.append(row)
+            log_chance += math.log(chance)
+    log_chance += math.log(math.comb(len(tried), len(found)))
+    return found if 2 * len(found) >= len(tried) and log_chance < math.log(IMPLAUSIBLE) else []
 
 
 def _may_count(numbers: Array) -> bool:

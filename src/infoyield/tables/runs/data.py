@@ -1,4 +1,4 @@
-"""Tables of observations."""
+"""`read_data`: all of a study's tables of results, as one set of runs."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ from infoyield.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
 from infoyield.tables.plates import PlateGrid, find_plates, has_row_letters, well_name
 from infoyield.tables.runs.journal import read_journal, whole_rows
 from infoyield.tables.runs.records import Record, settle_copies
-from infoyield.tables.runs.settings import Levels, as_setting
+from infoyield.tables.runs.settings import GroupLevels, as_setting
 from infoyield.tables.runs.wells import join_plates
 from infoyield.tables.table import Table
 from infoyield.words import first_few
@@ -69,7 +69,7 @@ def read_data(
     The levels of groupings are spelt as they are in the `known` runs. Each source is read within
     its `screen`, which may withhold or forgive its mistakes.
     """
-    reader, mistakes = _Reader(layout, Levels(known) if known else Levels()), Mistakes()
+    reader, mistakes = _Reader(layout, GroupLevels(known) if known else GroupLevels()), Mistakes()
     for source in sources:
         if not isinstance(source, Sequence) or source:
             with mistakes.at(), screen(source):
@@ -112,7 +112,7 @@ def _placed(record: Record, layout: Layout) -> list[Placed]:
 class _Reader:
     """Sorts each source into a table and plate readers' grids, and holds tables to one another."""
 
-    def __init__(self, layout: Layout, levels: Levels) -> None:
+    def __init__(self, layout: Layout, levels: GroupLevels) -> None:
         self.records: list[Record] = []
         self.plates: list[PlateGrid] = []
         self.notes: list[str] = []

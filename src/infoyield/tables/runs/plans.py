@@ -1,8 +1,6 @@
-"""MERGED
+"""Runs that are not done yet: tables of plans, and tables of candidate experiments.
 
-Tables of plans: runs that someone is thinking of doing.
-
-Tables of candidate experiments, whose columns act as factors.
+A plan is a list of runs to be scored. The columns of a table of experiments act as factors.
 """
 
 import difflib
@@ -25,7 +23,7 @@ from infoyield.tables.guards.numbering import refuse_numbered_replicates
 from infoyield.tables.layout import PLAN, REPLICATES, RUN, Layout
 from infoyield.tables.runs.data import OPTIONAL, Data
 from infoyield.tables.runs.settings import (
-    Levels,
+    GroupLevels,
     build_runs,
     experiment_codes,
     refuse_case_clashes,
@@ -34,6 +32,8 @@ from infoyield.tables.runs.settings import (
 )
 from infoyield.tables.shown import read_as_shown
 from infoyield.tables.table import Table
+
+LONGEST_CELL = 200
 
 
 def read_plans(
@@ -66,7 +66,7 @@ def read_plans(
         apart = [label_codes(table.cells(name)) for name in (plan, *layout.own_groups)]
         _, settings = row_codes([experiment_codes(table, layout, columns), *apart], len(table))
         refuse_numbered_replicates(table, columns[counts], settings)
-    levels = Levels(data.runs, data.pending) if data else Levels()
+    levels = GroupLevels(data.runs, data.pending) if data else GroupLevels()
     runs = replace(build_runs(table, layout, columns, kept, levels, observed=False), ids=ids)
     rows: dict[str, list[int]] = {}
     for row in np.flatnonzero(kept).tolist():
@@ -82,20 +82,6 @@ def read_plans(
     table.mistakes.raise_any()
     table.note_unused()
     return {name: runs[own] for name, own in rows.items()}, tuple(table.notes)
-
-
-def _refuse_near_misses(table: Table) -> None:
-    """To ignore a misspelt `replicates` would score another plan than the one that was meant."""
-    for heading in table.unused().values():
-        if difflib.get_close_matches(fold(heading), [REPLICATES, "reps", "repeats"], cutoff=0.8):
-            table.mistakes.add(
-                f"the column {show(heading)} may be meant as {REPLICATES!r}",
-                f"Call it {REPLICATES!r} if it counts the row's runs, or else something unlike it.",
-                table.header_place,
-            )
-
-
-LONGEST_CELL = 200
 
 
 def read_experiments(path: Path) -> Runs:
@@ -123,6 +109,17 @@ def read_experiments(path: Path) -> Runs:
         for name in table.positions
     }
     return Runs(np.ones(len(table), dtype=np.int64), settings)
+
+
+def _refuse_near_misses(table: Table) -> None:
+    """To ignore a misspelt `replicates` would score another plan than the one that was meant."""
+    for heading in table.unused().values():
+        if difflib.get_close_matches(fold(heading), [REPLICATES, "reps", "repeats"], cutoff=0.8):
+            table.mistakes.add(
+                f"the column {show(heading)} may be meant as {REPLICATES!r}",
+                f"Call it {REPLICATES!r} if it counts the row's runs, or else something unlike it.",
+                table.header_place,
+            )
 
 
 def _name_other_columns(table: Table) -> None:

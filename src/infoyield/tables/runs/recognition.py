@@ -1,8 +1,6 @@
-"""MERGED
+"""What kind of file something is: a table of this study, a table of plans or a page of notes.
 
-What kind of file something is: a table of this study, a table of plans or a page of notes.
-
-Tables in a study's folder that the study does not read. They are named, and never counted.
+Strays are tables in a study's folder that the study does not read. They are named, never counted.
 """
 
 import os
@@ -37,6 +35,15 @@ _BETWEEN_CELLS = re.compile(r"[,;\t|]")
 _BETWEEN_WORDS = re.compile(r'[,;|"\s]+')
 
 
+MOST_ENTRIES = 5_000
+"""Files and folders looked at, nearest first: a study may sit at the top of a home folder."""
+MOST_OPENED = 20
+LARGEST_OPENED = 50_000
+"""So many files, up to this size, are opened to see whether they are only notes or plans."""
+_APART = (STUDY_FILE, "pyvenv.cfg")
+"""A folder that holds one of these is another study, or Python's."""
+
+
 def holds_runs(path: Path, layout: Layout, *, measured: bool = True) -> bool:
     """Whether it has a column for each factor and, if `measured`, for an outcome, with values
     that these can take in at least half of its rows."""
@@ -53,13 +60,6 @@ def holds_runs(path: Path, layout: Layout, *, measured: bool = True) -> bool:
 
 def holds_experiments(path: Path) -> bool:
     return EXPERIMENT in Table.open(path, path.name, {EXPERIMENT: EXPERIMENT}, {})
-
-
-def is_plans(path: Path, layout: Layout) -> bool:
-    """Whether it has a column that names plans, and none for results."""
-    header = ByName(layout.headings([PLAN]), layout.setting_fields)
-    names = {name for grid in open_sheets(path, "", header.rank) for name in header.names(grid)}
-    return layout.extra(PLAN) in names and names.isdisjoint(layout.outcome_fields)
 
 
 def is_notes(path: Path, layout: Layout) -> bool:
@@ -92,6 +92,31 @@ def is_notes(path: Path, layout: Layout) -> bool:
     return path.suffix.lower() in (".txt", ".md") or 2 * sentences > len(top) or is_log
 
 
+def find_strays(
+    folder: Path, listed: Sequence[Path], used: Collection[Path], layout: Layout
+) -> list[Path]:
+    """The tables in `folder` whose real paths are not `used`, and the folders that lie in those
+    `listed` for data but cannot be searched, since they are outside."""
+    found: dict[Path, Path] = {}
+    for start in (*listed, folder):
+        for path in islice(_entries(start, folder), MOST_ENTRIES):
+            is_table = path.suffix.lower() in SUFFIXES and os.path.isfile(path)  # noqa: PTH113
+            is_shut = start != folder and os.path.isdir(path) and is_outside(path, folder)  # noqa: PTH112
+            if (is_table or is_shut) and real(path) not in used:
+                found.setdefault(real(path), path)
+    paths = sorted(found.values(), key=lambda path: natural_order(path.as_posix()))
+    return [
+        p for at, p in enumerate(paths) if at >= MOST_OPENED or not _is_other(p, folder, layout)
+    ]
+
+
+def _is_plans(path: Path, layout: Layout) -> bool:
+    """Whether it has a column that names plans, and none for results."""
+    header = ByName(layout.headings([PLAN]), layout.setting_fields)
+    names = {name for grid in open_sheets(path, "", header.rank) for name in header.names(grid)}
+    return layout.extra(PLAN) in names and names.isdisjoint(layout.outcome_fields)
+
+
 def _has_values(lines: Sequence[str], layout: Layout, labels: set[str]) -> bool:
     names = {heading.casefold() for heading in layout.headings([]).values()}
 
@@ -114,33 +139,6 @@ def _has_values(lines: Sequence[str], layout: Layout, labels: set[str]) -> bool:
     return any(is_row(*pair) for pair in pairwise(lines))
 
 
-MOST_ENTRIES = 5_000
-"""Files and folders looked at, nearest first: a study may sit at the top of a home folder."""
-MOST_OPENED = 20
-LARGEST_OPENED = 50_000
-"""So many files, up to this size, are opened to see whether they are only notes or plans."""
-_APART = (STUDY_FILE, "pyvenv.cfg")
-"""A folder that holds one of these is another study, or Python's."""
-
-
-def find_strays(
-    folder: Path, listed: Sequence[Path], used: Collection[Path], layout: Layout
-) -> list[Path]:
-    """The tables in `folder` whose real paths are not `used`, and the folders that lie in those
-    `listed` for data but cannot be searched, since they are outside."""
-    found: dict[Path, Path] = {}
-    for start in (*listed, folder):
-        for path in islice(_entries(start, folder), MOST_ENTRIES):
-            is_table = path.suffix.lower() in SUFFIXES and os.path.isfile(path)  # noqa: PTH113
-            is_shut = start != folder and os.path.isdir(path) and is_outside(path, folder)  # noqa: PTH112
-            if (is_table or is_shut) and real(path) not in used:
-                found.setdefault(real(path), path)
-    paths = sorted(found.values(), key=lambda path: natural_order(path.as_posix()))
-    return [
-        p for at, p in enumerate(paths) if at >= MOST_OPENED or not _is_other(p, folder, layout)
-    ]
-
-
 def _entries(start: Path, study: Path) -> Iterator[Path]:
     """Breadth first, and through no link. Of a folder outside, only the folders in it."""
     waiting, outside = deque([start]), is_outside(start, study)
@@ -160,6 +158,6 @@ def _is_other(path: Path, folder: Path, layout: Layout) -> bool:
     with suppress(InputError, OSError):
         size = path.stat().st_size
         return size <= LARGEST_OPENED and (
-            not size or is_plans(path, layout) or is_notes(path, layout)
+            not size or _is_plans(path, layout) or is_notes(path, layout)
         )
     return False

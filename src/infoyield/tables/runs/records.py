@@ -1,8 +1,7 @@
-"""MERGED
+"""`Record`: one table of results, which copies and plate readers may still add to.
 
-`Record`: one table of observations, which copies and plate readers may still add to.
-
-Rows that share a run id, as those of a blank sheet and its filled copy do.
+Rows may share a run id, as those of a blank sheet and its filled copy do. `settle_copies` says
+which of them counts.
 """
 
 import re
@@ -19,12 +18,21 @@ from infoyield.tables.cells.grid import as_text
 from infoyield.tables.cells.names import fold
 from infoyield.tables.guards.lookalikes import refuse_lookalikes
 from infoyield.tables.layout import RUN, WELL, Layout
-from infoyield.tables.runs.settings import Levels, build_runs, shared_fields, take_excluded
+from infoyield.tables.runs.settings import (
+    GroupLevels,
+    build_runs,
+    experiment_codes,
+    shared_fields,
+    take_excluded,
+)
 from infoyield.tables.shown import read_as_shown
 from infoyield.tables.table import Table
 from infoyield.words import count, first_few
 
 _OF_IDS = re.compile(r"run[.-]?(?:id|no\.?|nr\.?|number|#|order)")
+
+
+_RENAME = "give different runs different ids. If this column does not hold ids, rename it."
 
 
 @dataclass
@@ -48,7 +56,7 @@ class Record:
     A row is `superseded` if it is blank and another row with its id counts instead.
     """
 
-    def __init__(self, table: Table, layout: Layout, levels: Levels) -> None:
+    def __init__(self, table: Table, layout: Layout, levels: GroupLevels) -> None:
         self.table, self._layout = table, layout
         read_as_shown(table, layout.owners)
         ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
@@ -73,7 +81,8 @@ class Record:
             self.readings[name] = ResultColumn(column.values, column.sides, table.filled(name))
             given |= column.given
         self.needed = given | self.pending
-        refuse_lookalikes(table, layout, columns, ~self.excluded)
+        settings = experiment_codes(table, layout, columns)
+        refuse_lookalikes(table, layout, columns, ~self.excluded, settings)
         runs = build_runs(table, layout, columns, self.needed, levels, observed=True)
         self.runs = replace(runs, ids=ids, lines=runs.lines.copy())
 
@@ -173,9 +182,6 @@ class Record:
                 table.note(f"{name} is missing in {first_few(cells)}")
         if (empty := over & ~self.measured).any():
             table.note(f"left out for having no outcome: {table.list_lines(empty)}")
-
-
-_RENAME = "give different runs different ids. If this column does not hold ids, rename it."
 
 
 def settle_copies(records: Sequence[Record], column: str, with_plates: Collection[str]) -> None:

@@ -1,8 +1,6 @@
-"""MERGED
+"""What results and plans share: each row's settings and groups, and how many runs it stands for.
 
-The levels of grouping columns, such as plates, which no study lists beforehand.
-
-What data and plans share: the settings of each row, and the number of runs it stands for.
+No study lists the levels of its groupings, such as plates, beforehand. `GroupLevels` collects them.
 """
 
 import re
@@ -28,7 +26,13 @@ _IDLE_GAP = re.compile(r"(?<!\d) | (?!\d)")  # `1 11` and `11 1` are different l
 _SPELL_ALIKE = "Spell them alike if they are the same, and otherwise rename one."
 
 
-class Levels:
+KEEP = (MISSING - {"failed"}) | {"no", "n", "false", "none", "-"}
+"""What the column `exclude` may say of a row that stays, besides 0."""
+
+MOST_LISTED = 100
+
+
+class GroupLevels:
     """Gives each level one spelling, the first that was seen, across all tables."""
 
     def __init__(self, *known: Runs) -> None:
@@ -78,34 +82,6 @@ class Levels:
         return level, key == first_key
 
 
-def refuse_case_clashes(table: Table, name: str, texts: list[str], needed: Array) -> None:
-    """Names that are kept as they are written, but that differ in nothing but case or spacing."""
-    first: dict[str, str] = {}
-    for text in dict.fromkeys(np.array(texts, dtype=object)[needed].tolist()):
-        if (other := first.setdefault(_spaceless(text).casefold(), text)) != text:
-            table.fault(
-                name,
-                np.flatnonzero(needed & [own == text for own in texts]),
-                f"differs only in letter case or spacing from the {name} {show(other)}",
-                _SPELL_ALIKE,
-            )
-
-
-def _is_whole(text: str) -> re.Match[str] | None:
-    return _WHOLE.fullmatch(text) if len(text) <= 100 else None
-
-
-def _spaceless(text: str) -> str:
-    text = SPACES.sub(" ", unicodedata.normalize("NFKC", text))
-    return _DECIMAL_COMMA.sub(r"\1.\2", _IDLE_GAP.sub("", text))
-
-
-KEEP = (MISSING - {"failed"}) | {"no", "n", "false", "none", "-"}
-"""What the column `exclude` may say of a row that stays, besides 0."""
-
-MOST_LISTED = 100
-
-
 def shared_fields(table: Table, layout: Layout) -> list[Field]:
     """The fields of settings and replicates that the table has. Reports those it must have."""
     for name in layout.design.factors:
@@ -151,7 +127,7 @@ def build_runs(
     layout: Layout,
     columns: Mapping[str, Column],
     kept: Array,
-    levels: Levels,
+    levels: GroupLevels,
     *,
     observed: bool,
 ) -> Runs:
@@ -190,6 +166,28 @@ def as_setting(field: Field, values: Array) -> Array:
     if not field.labels:
         return values
     return np.array([*field.labels, ""])[np.nan_to_num(values, nan=-1).astype(np.int64)]
+
+
+def refuse_case_clashes(table: Table, name: str, texts: list[str], needed: Array) -> None:
+    """Names that are kept as they are written, but that differ in nothing but case or spacing."""
+    first: dict[str, str] = {}
+    for text in dict.fromkeys(np.array(texts, dtype=object)[needed].tolist()):
+        if (other := first.setdefault(_spaceless(text).casefold(), text)) != text:
+            table.fault(
+                name,
+                np.flatnonzero(needed & [own == text for own in texts]),
+                f"differs only in letter case or spacing from the {name} {show(other)}",
+                _SPELL_ALIKE,
+            )
+
+
+def _is_whole(text: str) -> re.Match[str] | None:
+    return _WHOLE.fullmatch(text) if len(text) <= 100 else None
+
+
+def _spaceless(text: str) -> str:
+    text = SPACES.sub(" ", unicodedata.normalize("NFKC", text))
+    return _DECIMAL_COMMA.sub(r"\1.\2", _IDLE_GAP.sub("", text))
 
 
 def _as_levels(column: Array) -> Array:

@@ -15,7 +15,7 @@ from infoyield.tables.formats.writing import check_new, write_table
 from infoyield.tables.layout import EXCLUDE, RUN, SEED, WELL, Layout
 from infoyield.tables.plates import SHAPES, well_names
 from infoyield.tables.runs.data import Data
-from infoyield.tables.runs.settings import Levels
+from infoyield.tables.runs.settings import GroupLevels
 
 
 def check_sheet(path: Path, count: int | None, wells: int | None) -> None:
@@ -121,7 +121,7 @@ def _first_number(stem: str, data: Data) -> int:
 
 
 def _new_level(name: str, stem: str, first: int, data: Data) -> str:
-    seen = Levels(data.runs, data.pending)
+    seen = GroupLevels(data.runs, data.pending)
     levels = (f"{stem}_{name}{n if n > 1 else ''}" for n in itertools.count(first))
     return next(level for level in levels if not seen.has(name, level))
 

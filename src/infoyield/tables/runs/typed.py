@@ -1,8 +1,6 @@
-"""MERGED
+"""Settings and results that are typed as NAME=VALUE, or given from Python.
 
-Settings given as NAME=VALUE, or from Python, read by the same rules as a table's cells.
-
-One run with its result, from `record` or `tell`: checked, and made the cells of a row.
+They are read by the same rules as a table's cells.
 """
 
 import math
@@ -23,6 +21,9 @@ from infoyield.tables.layout import Layout, setting_field
 from infoyield.tables.runs.data import Data, read_data
 from infoyield.tables.runs.plans import read_plans
 
+Cells = dict[str, Cell]
+LONGEST_LEVEL = 200
+
 
 def read_setting(name: str, text: str, design: Design) -> tuple[str, Setting]:
     """One NAME=VALUE, read as a heading and a cell are: the study's name, and the value."""
@@ -35,24 +36,10 @@ def read_setting(name: str, text: str, design: Design) -> tuple[str, Setting]:
     return field.name, field.labels[int(value)] if field.labels else value
 
 
-def read_settings(given: Mapping[str, Setting], design: Design) -> dict[str, Setting]:
-    """The values under the study's own names. Any factor may be left out."""
-    mistakes = Mistakes()
-    settings: dict[str, Setting] = {}
-    for word, text in given.items():
-        with mistakes.at(f"{word}={text}"):
-            name, value = read_setting(str(word), str(text), design)
-            if name in settings:
-                mistakes.add(f"{name} is given twice", "Give it one value.", f"{word}={text}")
-            settings[name] = value
-    mistakes.raise_any()
-    return settings
-
-
 def read_fixed(given: Mapping[str, Setting], layout: Layout, data: Data) -> Design:
     """The experiments that have these settings, on these levels of any groupings."""
     design, levels = layout.design, _levels(given, layout)
-    settings = read_settings({n: v for n, v in given.items() if n not in levels}, design)
+    settings = _read_settings({n: v for n, v in given.items() if n not in levels}, design)
     design = design.fixed(settings) if settings else design
     if not levels:
         return design
@@ -63,41 +50,17 @@ def read_fixed(given: Mapping[str, Setting], layout: Layout, data: Data) -> Desi
     return replace(design, levels={n: level for n, level in named.items() if level != NEW_LEVEL})
 
 
-def _levels(given: Mapping[str, Setting], layout: Layout) -> dict[str, Setting]:
-    groups, factors = Names(layout.all_groups), layout.design.columns
-    return {n: v for n, v in given.items() if n not in factors and groups.matches(str(n))}
-
-
 def read_run(given: Mapping[str, Setting], layout: Layout, data: Data) -> Runs:
     """One run. What has only one possible value may be left out, and so may any grouping."""
     design, levels = layout.design, _levels(given, layout)
     only = {name: f.levels[0] for name, f in design.factors.items() if len(f.levels) == 1}
-    settings = only | read_settings({n: v for n, v in given.items() if n not in levels}, design)
+    settings = only | _read_settings({n: v for n, v in given.items() if n not in levels}, design)
     _refuse_missing(settings, design)
     if not settings and not levels:
         return design.at(np.zeros((1, 1), dtype=int))
     plans, _ = read_plans([settings | levels], replace(layout, columns={}), data)
     (run,) = plans.values()
     return Runs(run.counts, run.settings, groups=run.groups)  # it has no file and line to cite
-
-
-def _refuse_missing(settings: Mapping[str, Setting], design: Design) -> None:
-    needed = list(design.factors)
-    if design.named and len(design.named) > 1:
-        own = set(design.named.settings) - {EXPERIMENT}
-        if not own or not own <= set(settings):
-            needed.append(EXPERIMENT)
-    mistakes = Mistakes()
-    for name in needed:
-        if name not in settings:
-            level = design.columns[name].levels[0]
-            example = f'"{level}"' if isinstance(level, str) else f"{level:g}"
-            mistakes.add(f"{name} has no value", f"Give it one, as in {name}={example}.")
-    mistakes.raise_any()
-
-
-Cells = dict[str, Cell]
-LONGEST_LEVEL = 200
 
 
 class RunValidator:
@@ -173,3 +136,37 @@ class RunValidator:
         factors, nothing = self._layout.design.factors, Runs.join([])
         kept = {n: v for n, v in asked.items() if n in factors or EXPERIMENT not in given}
         return read_run(kept | dict(given), self._layout, Data(nothing, nothing)).setting(0)
+
+
+def _read_settings(given: Mapping[str, Setting], design: Design) -> dict[str, Setting]:
+    """The values under the study's own names. Any factor may be left out."""
+    mistakes = Mistakes()
+    settings: dict[str, Setting] = {}
+    for word, text in given.items():
+        with mistakes.at(f"{word}={text}"):
+            name, value = read_setting(str(word), str(text), design)
+            if name in settings:
+                mistakes.add(f"{name} is given twice", "Give it one value.", f"{word}={text}")
+            settings[name] = value
+    mistakes.raise_any()
+    return settings
+
+
+def _levels(given: Mapping[str, Setting], layout: Layout) -> dict[str, Setting]:
+    groups, factors = Names(layout.all_groups), layout.design.columns
+    return {n: v for n, v in given.items() if n not in factors and groups.matches(str(n))}
+
+
+def _refuse_missing(settings: Mapping[str, Setting], design: Design) -> None:
+    needed = list(design.factors)
+    if design.named and len(design.named) > 1:
+        own = set(design.named.settings) - {EXPERIMENT}
+        if not own or not own <= set(settings):
+            needed.append(EXPERIMENT)
+    mistakes = Mistakes()
+    for name in needed:
+        if name not in settings:
+            level = design.columns[name].levels[0]
+            example = f'"{level}"' if isinstance(level, str) else f"{level:g}"
+            mistakes.add(f"{name} has no value", f"Give it one, as in {name}={example}.")
+    mistakes.raise_any()

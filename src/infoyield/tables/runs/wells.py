@@ -1,8 +1,6 @@
-"""MERGED
+"""Joining a plate reader's grids to their run sheets, well by well.
 
-Which run sheet a plate reader's grid belongs to, and which outcome it holds.
-
-Joining a plate reader's grids to their run sheets, well by well.
+First each grid is paired with the sheet that it belongs to, and with the outcome that it holds.
 """
 
 import re
@@ -27,7 +25,52 @@ _MAP = re.compile(r"\b(?:plate)?(?:layout|map)\b", re.IGNORECASE)
 _RENAME = "Start its file's name with its run sheet's, as in 'round1 readings.csv'"
 
 
-def label_of(plate: PlateGrid, layout: Layout) -> str | None:
+Wells = dict[str, tuple[Record, int]]
+"""The table and row of the run in each well."""
+
+
+def join_plates(
+    plates: Sequence[PlateGrid], records: Sequence[Record], layout: Layout
+) -> list[str]:
+    """Fill the records' blank cells from the grids, and give notes of what was done.
+
+    Every grid is paired before any is joined, so that their order does not matter.
+    """
+    mistakes, notes = Mistakes(), []
+    pairs = []
+    for plate in plates:
+        with mistakes.at():
+            label = _label_of(plate, layout)
+            sheets = [] if label is None else _sheets_of(plate, records)
+            if label is None:
+                notes.append(f"{plate.place}: ignored a grid that is titled as a map of the plate.")
+            elif not sheets[0].has_wells:
+                notes.append(f"{plate.place}: ignored a grid, as the table has no column 'well'.")
+            else:
+                _check_whole(plate)
+                wells = _wells(plate, sheets, records)
+                outcome = label or _only_outcome(plate, wells, layout)
+                pairs.append((plate, outcome, wells, sheets[0].table.grid.file))
+    mistakes.raise_any()
+    joined: dict[tuple[str, Record], PlateGrid] = {}
+    for plate, outcome, wells, sheet in pairs:
+        others = [joined.setdefault((outcome, record), plate) for record, _ in wells.values()]
+        if other := next((other for other in others if other is not plate), None):
+            mistakes.add(
+                f"this grid and that in {other.place} could both be {outcome} for {show(sheet)}",
+                "Write each grid's outcome in the line above it, start each file's name with its "
+                "run sheet's, and move other grids out of the data.",
+                plate.place,
+            )
+        else:
+            done = _join(plate, outcome, wells, sheet, layout, mistakes)
+            notes += [f"{plate.place}: {note}." for note in done]
+            notes += plate.grid.hidden_notes(line for _, line in plate.wells.values())
+    mistakes.raise_any()
+    return notes
+
+
+def _label_of(plate: PlateGrid, layout: Layout) -> str | None:
     """The outcome that the nearest title names. None for a map of the plate; empty for no label."""
     headings = layout.headings([])
     meanings = {text: layout.owners.get(name) for name, text in headings.items()}
@@ -48,7 +91,7 @@ def label_of(plate: PlateGrid, layout: Layout) -> str | None:
     return None if is_map else ""
 
 
-def sheets_of(plate: PlateGrid, records: Sequence[Record]) -> list[Record]:
+def _sheets_of(plate: PlateGrid, records: Sequence[Record]) -> list[Record]:
     """The grid's run sheet: the table in the same workbook, or the one whose name starts the
     grid's, or the only one that awaits results.
 
@@ -94,7 +137,7 @@ def sheets_of(plate: PlateGrid, records: Sequence[Record]) -> list[Record]:
     return waiting
 
 
-def blank_outcomes(record: Record, layout: Layout) -> list[str]:
+def _blank_outcomes(record: Record, layout: Layout) -> list[str]:
     """The outcomes that some run in the table still lacks."""
     rows = record.needed & ~record.superseded
     blank = [name for name, own in record.readings.items() if (rows & ~own.written).any()]
@@ -130,51 +173,6 @@ def _numbered_apart(ours: list[str], theirs: list[str]) -> bool:
 def _name_words(file: str) -> list[str]:
     """Words and whole numbers, so that `round10` does not start with `round1`."""
     return _WORD.findall(PurePosixPath(file).stem.casefold())
-
-
-Wells = dict[str, tuple[Record, int]]
-"""The table and row of the run in each well."""
-
-
-def join_plates(
-    plates: Sequence[PlateGrid], records: Sequence[Record], layout: Layout
-) -> list[str]:
-    """Fill the records' blank cells from the grids, and give notes of what was done.
-
-    Every grid is paired before any is joined, so that their order does not matter.
-    """
-    mistakes, notes = Mistakes(), []
-    pairs = []
-    for plate in plates:
-        with mistakes.at():
-            label = label_of(plate, layout)
-            sheets = [] if label is None else sheets_of(plate, records)
-            if label is None:
-                notes.append(f"{plate.place}: ignored a grid that is titled as a map of the plate.")
-            elif not sheets[0].has_wells:
-                notes.append(f"{plate.place}: ignored a grid, as the table has no column 'well'.")
-            else:
-                _check_whole(plate)
-                wells = _wells(plate, sheets, records)
-                outcome = label or _only_outcome(plate, wells, layout)
-                pairs.append((plate, outcome, wells, sheets[0].table.grid.file))
-    mistakes.raise_any()
-    joined: dict[tuple[str, Record], PlateGrid] = {}
-    for plate, outcome, wells, sheet in pairs:
-        others = [joined.setdefault((outcome, record), plate) for record, _ in wells.values()]
-        if other := next((other for other in others if other is not plate), None):
-            mistakes.add(
-                f"this grid and that in {other.place} could both be {outcome} for {show(sheet)}",
-                "Write each grid's outcome in the line above it, start each file's name with its "
-                "run sheet's, and move other grids out of the data.",
-                plate.place,
-            )
-        else:
-            done = _join(plate, outcome, wells, sheet, layout, mistakes)
-            notes += [f"{plate.place}: {note}." for note in done]
-            notes += plate.grid.hidden_notes(line for _, line in plate.wells.values())
-    mistakes.raise_any()
-    return notes
 
 
 def _check_whole(plate: PlateGrid) -> None:
@@ -225,7 +223,7 @@ def _wells(plate: PlateGrid, sheets: Sequence[Record], records: Sequence[Record]
 
 def _only_outcome(plate: PlateGrid, wells: Wells, layout: Layout) -> str:
     records = dict.fromkeys(record for record, _ in wells.values())
-    blank = dict.fromkeys(name for record in records for name in blank_outcomes(record, layout))
+    blank = dict.fromkeys(name for record in records for name in _blank_outcomes(record, layout))
     if len(names := list(blank or layout.outcomes)) > 1:
         raise refuse(
             f"this grid does not say whether it holds {' or '.join(names)}",
