@@ -22,6 +22,14 @@ from infoyield.model.runs import Runs
 from infoyield.planning.estimators.particles import value_ranges
 from infoyield.planning.question import Question
 
+MOST_BYTES = 500_000_000
+MOST_COPIED = 100_000_000
+"""Bytes in the copy of the table that holds only the heavy draws."""
+MOST_RESULTS = 64
+LIGHT = 1e-6
+"""The share of the weight that may be set aside. It is taken back when it has grown tenfold."""
+SAFE = 5e-3
+"""A smaller probability, taken as 1 less the others, would have lost too many digits."""
 FLOOR = -40.0
 """No logarithm is taken below this, so no product of two numbers is denormal, and slow."""
 LEAST_TOTAL = 1e-4
@@ -59,16 +67,6 @@ class LiveWeights:
         if after.rough.sum() > LEAST_TOTAL and after.factors.min() > 1e-250:
             return after
         return LiveWeights.of(after.exact())
-
-
-MOST_BYTES = 500_000_000
-MOST_COPIED = 100_000_000
-"""Bytes in the copy of the table that holds only the heavy draws."""
-MOST_RESULTS = 64
-LIGHT = 1e-6
-"""The share of the weight that may be set aside. It is taken back when it has grown tenfold."""
-SAFE = 5e-3
-"""A smaller probability, taken as 1 less the others, would have lost too many digits."""
 
 
 @dataclass(frozen=True)

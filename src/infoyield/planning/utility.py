@@ -1,7 +1,9 @@
-"""What a plan is worth: its yield, with the relevance of outcomes, controls and pending runs.
+"""The utility of a plan: its expected information gain, weighted by relevance (Harper and Lee).
 
-Readings are sorted by relevance. Each step down in relevance multiplies the joint yield of the
-readings above it, so that nothing counts twice. Controls are in every term.
+    U = sum over levels r of (r - the next lower level) * EIG(readings with relevance >= r)
+
+So nothing counts twice. Controls are in every term, and each EIG is what the plan adds to the
+pending runs.
 """
 
 from collections.abc import Callable, Collection, Iterator

@@ -1,12 +1,12 @@
-"""Ways to compute a yield. `planning.information` chooses among them.
+"""Estimators of expected information gain. Start with `base`, which says what one must do.
+`planning.information` lists them, and chooses.
 
-Sums over a `cloud` of draws: `tables` for discrete outcomes, and `reading` for one continuous
+Sums over `particles`: `enumeration` for discrete outcomes, and `binning` for one continuous
 reading, with `convolution` as its fast path.
 
-Averages over `simulated` data sets: `nested` weighs each by its `evidences`, from a pool of draws
-or a `local` sample. `targeted` turns those into yields about named quantities, by `densities`.
-`spacings` serves thin curved ridges. `laplace`, on `tangents`, is the fast path for posteriors that
-are nearly normal.
+Averages over the data sets of a `simulation`: `nested` suits any plan, with its inner integrals
+from `marginal_likelihood`, and terms about named quantities from `barber_agakov`. `laplace`, by
+`fisher_scoring`, is its fast path, and `nearest_neighbours` serves thin curved ridges.
 
-Continuous named quantities try `reweighting` first, which rests on `donsker_varadhan`.
+For continuous named quantities `reweighting` is cheaper, and rests on `donsker_varadhan`.
 """

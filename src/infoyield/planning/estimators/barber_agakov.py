@@ -1,15 +1,12 @@
-"""MERGED
+"""Information about named quantities z, by the bound of Barber and Agakov (2003).
 
-How probable weighted draws make one further point: many such clouds at once.
+    I(z; y) >= mean over simulated data sets of [log q(z | y) - log p(z)], at the true z
 
-The density is a blend of the cloud's normal approximation, a heavy-tailed one, and kernel
-estimates of several widths that keep the cloud's covariance. The blend is fitted to all the
-clouds together, so normal posteriors pay nothing for the kernels, and others get those they need.
-
-What simulated data sets say about named quantities, with all else averaged out.
-
-The draws that weighed a data set are its posterior. A data set's term is how much more probable
-that makes the quantities' true values than they were before.
+The draws that weighed a data set are its posterior, and q is a density estimate from them. Where
+the quantities take few values it is a histogram. Otherwise it is a mixture of the draws' normal
+approximation, a heavy-tailed one, and kernel estimates of several widths that keep their
+covariance. Its shares are fitted by EM to all the data sets together, so normal posteriors pay
+nothing for the kernels, and others get those they need. p(z) is estimated in the same way.
 """
 
 from collections.abc import Iterator
@@ -19,7 +16,13 @@ import numpy as np
 
 from infoyield.arrays import Array, blocks, log, log_floor
 from infoyield.model.priors.prior import Draws
-from infoyield.planning.estimators.marginal_likelihood import ALL, EVEN, ODD, WITH_OWN, Evidences
+from infoyield.planning.estimators.marginal_likelihood import (
+    ALL,
+    EVEN,
+    ODD,
+    WITH_OWN,
+    MarginalLikelihoods,
+)
 from infoyield.planning.estimators.simulation import DataSets
 from infoyield.planning.quantities import Quantities
 from infoyield.planning.question import Question
@@ -30,71 +33,12 @@ KERNELS = 0.012
 WIDTHS = (0.5, 0.22, 0.09, 0.035, 0.012, 0.004)
 
 
-@dataclass(frozen=True)
-class _Densities:
-    """`relative` is each candidate density, [candidate, cloud], over exp(`log_scale`).
-
-    `excess` is half the point's squared distance from the cloud less its expected value.
-    """
-
-    log_scale: Array
-    relative: Array
-    excess: Array
-
-    @staticmethod
-    def join(parts: list["_Densities"]) -> "_Densities":
-        return _Densities(
-            np.hstack([part.log_scale for part in parts]),
-            np.hstack([part.relative for part in parts]),
-            np.hstack([part.excess for part in parts]),
-        )
-
-    def blend(self, weights: Array, used: int | None = None) -> Array:
-        """The shares of the first `used` candidates that best predict the points."""
-        shares = (np.arange(len(self.relative)) < (used or len(self.relative))).astype(float)
-        for _ in range(200):
-            shares = shares * ((self.relative / (shares @ self.relative)) @ weights)
-        shares[0] = max(shares[0], 1e-4)
-        return shares / shares.sum()
-
-    def logs(self, shares: Array) -> Array:
-        return self.log_scale + log_floor(shares @ self.relative)
-
-
-def _densities(point: Array, values: Array, weights: Array, kernels: int) -> _Densities:
-    """`point` is [cloud, coordinate], `values` [cloud, coordinate, draw] and `weights`, which sum
-    to 1, [cloud, draw]. The last two may hold one cloud for all the points."""
-    size = point.shape[1]
-    origin = point[..., None] * (len(values) == len(point))  # near the cloud, for precision
-    offsets, weights = (
-        (values - origin[: len(values)]).astype("f4"),
-        weights.astype("f4", copy=False),
-    )
-    mean = offsets @ weights[..., None]
-    offsets -= mean
-    spread = ((offsets * weights[:, None]) @ offsets.transpose(0, 2, 1)).astype(float)
-    variances, axes = np.linalg.eigh(spread)
-    variances = np.maximum(variances, 1e-7 * variances[:, -1:] + 1e-20)
-    whiten = (axes / np.sqrt(variances)[:, None]).transpose(0, 2, 1)
-    own = whiten @ (point[..., None] - origin - mean)
-    squares = (own**2).sum(axis=(1, 2))
-    heavy = np.prod(np.sqrt(2 / np.pi) / (1 + own[..., 0] ** 2), axis=1)
-    relative = [np.maximum(heavy, 1e-300), np.exp(-squares / 2)]
-    if kernels:
-        white = whiten.astype("f4") @ offsets if size > 1 else whiten.astype("f4") * offsets
-        for width in WIDTHS[:kernels]:
-            reach = np.sqrt(0.5) / width
-            gaps = white * np.float32(reach * np.sqrt(1 - width**2)) - (reach * own).astype("f4")
-            terms = np.exp(-np.minimum(np.square(gaps, out=gaps).sum(axis=1), 30))
-            relative.append((terms[:, None] @ weights[..., None])[:, 0, 0] / width**size)
-    log_scale = -0.5 * np.log(2 * np.pi * variances).sum(axis=1) + 0 * squares
-    return _Densities(log_scale, np.array(relative), (squares - size) / 2)
-
-
 class _Posteriors:
     """The pooled and local draws of all strata side by side, as cells or as scores."""
 
-    def __init__(self, question: Question, quantities: Quantities, found: list[Evidences]) -> None:
+    def __init__(
+        self, question: Question, quantities: Quantities, found: list[MarginalLikelihoods]
+    ) -> None:
         self.question, self.quantities, self.found = question, quantities, found
         self.pooled = [self.values(i, e.pool.draws, (len(e.pool),)) for i, e in enumerate(found)]
         self.local = {
@@ -131,7 +75,7 @@ class _Posteriors:
             logs.append(np.linalg.slogdet(spread + 1e-7 * np.eye(len(spread)))[1] / 2)
         return float(np.sqrt((SETS - 1) * np.var(logs)))
 
-    def clouds(self, count: int) -> Iterator[tuple[slice, int, Array, Array, Array]]:
+    def samples(self, count: int) -> Iterator[tuple[slice, int, Array, Array, Array]]:
         """Some data sets, a version, and its values [data set, quantity, draw], weights and
         strata."""
         for part in blocks(count, max(len(self.strata), self.quantities.cells), 1 << 16):
@@ -156,8 +100,11 @@ class _Posteriors:
                 yield part, version, joined[:, :, columns], weights, self.strata[columns]
 
 
-def targeted_terms(
-    question: Question, quantities: Quantities, simulated: DataSets, found: list[Evidences]
+def quantity_terms(
+    question: Question,
+    quantities: Quantities,
+    simulated: DataSets,
+    found: list[MarginalLikelihoods],
 ) -> tuple[Array, float]:
     """Each data set's term, [version, data set], and the bias that the versions cannot show."""
     posteriors = _Posteriors(question, quantities, found)
@@ -177,7 +124,7 @@ def _of_cells(posteriors: _Posteriors, terms: Array) -> float:
     cells, relevance = posteriors.quantities.cells, posteriors.question.relevance
     before = np.bincount(np.hstack(posteriors.pooled)[0], posteriors.before, cells)
     before = log_floor(np.where(before > 0, before, posteriors.quantities.probabilities))
-    for part, version, values, weights, strata in posteriors.clouds(terms.shape[1]):
+    for part, version, values, weights, strata in posteriors.samples(terms.shape[1]):
         flat = (values[:, 0] + cells * np.arange(len(values))[:, None]).ravel()
         after, counted = (
             np.bincount(flat, own.ravel(), cells * len(values)).reshape(-1, cells)
@@ -193,7 +140,7 @@ def _of_scores(posteriors: _Posteriors, simulated: DataSets, terms: Array) -> fl
     pooled = np.hstack(posteriors.pooled)[None]
     for kernels in (2, len(WIDTHS)):
         found: list[list[_Densities]] = [[], [], []]
-        for part, version, values, shares, _ in posteriors.clouds(len(truths)):
+        for part, version, values, shares, _ in posteriors.samples(len(truths)):
             found[version].append(_densities(truths[part], values, shares, kernels))
         after = [_Densities.join(parts) for parts in found]
         blend = after[ALL].blend(weights)
@@ -210,14 +157,75 @@ def _of_scores(posteriors: _Posteriors, simulated: DataSets, terms: Array) -> fl
     for each in posteriors.found:
         trusted[each.refined] = False
     relevance = posteriors.question.relevance[simulated.strata]
-    # The excess averages 0, and takes most of the noise with it when it is added.
-    steadier = [trusted * own.excess - before.excess for own in after]
+    # The excess is a control variate: it averages 0, and takes most of the noise.
+    variates = [trusted * own.excess - before.excess for own in after]
     gains = [own.logs(blend) - before.logs(before.blend(weights)) for own in after]
-    spread = np.cov(gains[ALL], steadier[ALL], aweights=weights)
+    spread = np.cov(gains[ALL], variates[ALL], aweights=weights)
     share = np.clip(-spread[0, 1] / (spread[1, 1] + 1e-300), 0, 1) * (np.ptp(relevance) == 0)
     for version in (ALL, EVEN, ODD):
-        terms[version] = relevance * (gains[version] + share * steadier[version])
+        terms[version] = relevance * (gains[version] + share * variates[version])
     shaped = weights @ (after[ALL].logs(blend) - after[ALL].logs(after[ALL].blend(weights, 2)))
     # The pool's error in the width before cancels as far as the results leave that width alone.
     exposed = share * -np.expm1(-2 * max(weights @ gains[ALL], 0)) * (weights @ relevance)
     return float(unresolved / 2 + shaped / 8 + exposed * posteriors.width_error())
+
+
+@dataclass(frozen=True)
+class _Densities:
+    """`relative` is each candidate density, [candidate, sample], over exp(`log_scale`).
+
+    `excess` is half the point's squared distance from the sample less its expected value.
+    """
+
+    log_scale: Array
+    relative: Array
+    excess: Array
+
+    @staticmethod
+    def join(parts: list["_Densities"]) -> "_Densities":
+        return _Densities(
+            np.hstack([part.log_scale for part in parts]),
+            np.hstack([part.relative for part in parts]),
+            np.hstack([part.excess for part in parts]),
+        )
+
+    def blend(self, weights: Array, used: int | None = None) -> Array:
+        """The shares of the first `used` candidates that best predict the points."""
+        shares = (np.arange(len(self.relative)) < (used or len(self.relative))).astype(float)
+        for _ in range(200):
+            shares = shares * ((self.relative / (shares @ self.relative)) @ weights)
+        shares[0] = max(shares[0], 1e-4)
+        return shares / shares.sum()
+
+    def logs(self, shares: Array) -> Array:
+        return self.log_scale + log_floor(shares @ self.relative)
+
+
+def _densities(point: Array, values: Array, weights: Array, kernels: int) -> _Densities:
+    """`point` is [sample, coordinate], `values` [sample, coordinate, draw] and `weights`, which sum
+    to 1, [sample, draw]. The last two may hold one sample for all the points."""
+    size = point.shape[1]
+    origin = point[..., None] * (len(values) == len(point))  # near the sample, for precision
+    offsets, weights = (
+        (values - origin[: len(values)]).astype("f4"),
+        weights.astype("f4", copy=False),
+    )
+    mean = offsets @ weights[..., None]
+    offsets -= mean
+    spread = ((offsets * weights[:, None]) @ offsets.transpose(0, 2, 1)).astype(float)
+    variances, axes = np.linalg.eigh(spread)
+    variances = np.maximum(variances, 1e-7 * variances[:, -1:] + 1e-20)
+    whiten = (axes / np.sqrt(variances)[:, None]).transpose(0, 2, 1)
+    own = whiten @ (point[..., None] - origin - mean)
+    squares = (own**2).sum(axis=(1, 2))
+    heavy = np.prod(np.sqrt(2 / np.pi) / (1 + own[..., 0] ** 2), axis=1)
+    relative = [np.maximum(heavy, 1e-300), np.exp(-squares / 2)]
+    if kernels:
+        white = whiten.astype("f4") @ offsets if size > 1 else whiten.astype("f4") * offsets
+        for width in WIDTHS[:kernels]:
+            reach = np.sqrt(0.5) / width
+            gaps = white * np.float32(reach * np.sqrt(1 - width**2)) - (reach * own).astype("f4")
+            terms = np.exp(-np.minimum(np.square(gaps, out=gaps).sum(axis=1), 30))
+            relative.append((terms[:, None] @ weights[..., None])[:, 0, 0] / width**size)
+    log_scale = -0.5 * np.log(2 * np.pi * variances).sum(axis=1) + 0 * squares
+    return _Densities(log_scale, np.array(relative), (squares - size) / 2)

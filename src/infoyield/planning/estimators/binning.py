@@ -89,13 +89,17 @@ def over_draws(
     return [found.get(row) for row in range(len(problem))]
 
 
-def one_reading(cloud: ParticleSet, runs: Runs, bins: int) -> Yields:
+def one_reading(particles: ParticleSet, runs: Runs, bins: int) -> Yields:
     """Each row alone: one run, or the mean of normal replicates."""
-    width = len(cloud.parts) * cloud.versions * (2 * bins + SPLITS * _rounds(cloud))
-    width = max(width, 4 * sum(map(len, cloud.parts)))
+    width = (
+        len(particles.groups)
+        * particles.jackknife_replicates
+        * (2 * bins + SPLITS * _rounds(particles))
+    )
+    width = max(width, 4 * sum(map(len, particles.groups)))
     with np.errstate(all="ignore"):
         found = [
-            _Bins(cloud, runs[rows]).yields(bins) for rows in blocks(len(runs), width, 1 << 21)
+            _Bins(particles, runs[rows]).yields(bins) for rows in blocks(len(runs), width, 1 << 21)
         ]
     return Yields(np.hstack([f.bits for f in found]), np.hstack([f.errors for f in found]))
 
@@ -115,8 +119,8 @@ def _can_average(question: Question, runs: Runs) -> bool:
     return len(kinds) == 1 and bool((least == most).all())
 
 
-def _rounds(cloud: ParticleSet) -> int:
-    return MOST_ROUNDS * (8 if sum(map(len, cloud.parts)) <= FEW_DRAWS else 1)
+def _rounds(particles: ParticleSet) -> int:
+    return MOST_ROUNDS * (8 if sum(map(len, particles.groups)) <= FEW_DRAWS else 1)
 
 
 def averaged(law: Distribution, counts: Array) -> Distribution:
@@ -129,42 +133,43 @@ def averaged(law: Distribution, counts: Array) -> Distribution:
 
 class _Bins:
     """Bins for some experiments, in no order. Their arrays are [experiment, bin], and those of
-    probabilities are [part, experiment, bin, version]."""
+    probabilities are [group, experiment, bin, replicate]."""
 
-    def __init__(self, cloud: ParticleSet, runs: Runs) -> None:
-        self.cloud, self.count = cloud, len(runs)
-        (name,) = cloud.question.outcomes
+    def __init__(self, particles: ParticleSet, runs: Runs) -> None:
+        self.particles, self.count = particles, len(runs)
+        (name,) = particles.question.outcomes
         self.laws: list[Distribution] = []
         self.valid: list[Array] = []
-        for part in cloud.parts:
-            law = part.predictive.distributions(part.draws, runs)[name]
+        for group in particles.groups:
+            law = group.predictive.distributions(group.draws, runs)[name]
             if (runs.counts > 1).any():
                 law = averaged(law, runs.counts)
             self.laws.append(law.map(lambda a: np.atleast_2d(a)[:, None, :]))
-            self.valid.append(np.broadcast_to(self.laws[-1].valid(), (len(runs), 1, len(part))))
+            self.valid.append(np.broadcast_to(self.laws[-1].valid(), (len(runs), 1, len(group))))
         self.is_positive = all(np.all(np.asarray(law.support()[0]) == 0) for law in self.laws)
-        self.totals = self._weighted([np.ones(1)] * len(cloud.parts))
-        cloud.refuse_if_undefined(self.totals, runs)
+        self.totals = self._weighted([np.ones(1)] * len(particles.groups))
+        particles.refuse_if_undefined(self.totals, runs)
 
     def _weighted(self, values: list[Array]) -> Array:
-        triples = zip(values, self.valid, self.cloud.parts, strict=True)
-        return np.stack([np.where(ok, v, 0)[:, 0] @ part.weights for v, ok, part in triples])
+        triples = zip(values, self.valid, self.particles.groups, strict=True)
+        return np.stack([np.where(ok, v, 0)[:, 0] @ group.weights for v, ok, group in triples])
 
     def _below(self, edges: Array) -> Array:
-        below = np.empty((len(self.laws), *edges.shape, self.cloud.versions))
-        for index, (law, part) in enumerate(zip(self.laws, self.cloud.parts, strict=True)):
-            for rows in blocks(self.count, edges.shape[1] * len(part)):
+        below = np.empty((len(self.laws), *edges.shape, self.particles.jackknife_replicates))
+        for index, (law, group) in enumerate(zip(self.laws, self.particles.groups, strict=True)):
+            for rows in blocks(self.count, edges.shape[1] * len(group)):
                 some = law.map(lambda a, rows=rows: a[rows] if len(a) > 1 else a)  # type: ignore[misc]
                 shares, valid = some.cdf(edges[rows, :, None]), self.valid[index][rows]
-                if not valid.all() or shares.shape[-1] < len(part):
+                if not valid.all() or shares.shape[-1] < len(group):
                     shares = np.where(valid, shares, 0)
-                below[index, rows] = shares @ part.weights
+                below[index, rows] = shares @ group.weights
         return below
 
     def _first_edges(self, bins: int) -> Array:
         """Quantiles of simulated readings, closer in the tails, and two ends beyond all."""
         weights = [
-            part.weights[:, 0] / np.sqrt(part.weights[:, 0].sum()) for part in self.cloud.parts
+            group.weights[:, 0] / np.sqrt(group.weights[:, 0].sum())
+            for group in self.particles.groups
         ]
         chosen = invert(np.concatenate(weights), (np.arange(PROBES) + 0.5) / PROBES)
         scores = 1.2 * special.ndtri((np.arange(PROBES) * 0.618034 + 0.3) % 1)
@@ -194,7 +199,7 @@ class _Bins:
         """For bins between two `edges`: their terms of the yield, and of minus the entropies."""
         masses, log_widths = np.maximum(below[1] - below[0], 0), log_floor(edges[1] - edges[0])
         sharpness = (masses[..., 0] * (log_floor(masses[..., 0]) - log_widths)).sum(axis=0)
-        return self.cloud.terms(masses, self.totals, log_widths[..., None]), sharpness
+        return self.particles.terms(masses, self.totals, log_widths[..., None]), sharpness
 
     def yields(self, bins: int) -> Yields:
         first = self._first_edges(bins)
@@ -203,10 +208,10 @@ class _Bins:
         below = np.stack([shares[:, :, :-1], shares[:, :, 1:]])
         terms = self._terms(edges, below)[0].sum(axis=1)
         gains, hidden = np.zeros((2, self.count, bins))
-        draws = sum(map(len, self.cloud.parts))
-        enough = 2e-5 if self.cloud.versions == 1 else max(5e-5, 1.5 / draws)
+        draws = sum(map(len, self.particles.groups))
+        enough = 2e-5 if self.particles.jackknife_replicates == 1 else max(5e-5, 1.5 / draws)
         rows, chosen = np.arange(self.count)[:, None], np.arange(bins)[None]
-        for done in range(1, _rounds(self.cloud) + 1):
+        for done in range(1, _rounds(self.particles) + 1):
             ends, shares = edges[:, rows, chosen], below[:, :, rows, chosen]
             middle = self._middles(*ends)
             at_middle = self._below(middle)
@@ -225,10 +230,10 @@ class _Bins:
             if gains.max() < enough or (done >= MOST_ROUNDS and gains.sum(axis=1).max() < SETTLED):
                 break
             chosen = np.argsort(-gains, axis=1)[:, :SPLITS]
-        within = self.cloud.question.within
+        within = self.particles.question.within
         entropies = self._weighted([law.entropy() if within else np.zeros(1) for law in self.laws])
         rest = hidden.sum(axis=1)
-        result = self.cloud.yields(terms + rest[:, None], entropies, self.totals)
+        result = self.particles.yields(terms + rest[:, None], entropies, self.totals)
         unresolved = np.where(gains >= enough, gains, 0).sum(axis=1)
         return Yields(
             result.bits, np.hypot(result.errors, (np.abs(rest) / 2 + unresolved) / np.log(2))

@@ -53,18 +53,18 @@ class Convolution:
         return over_draws(problem, accuracy, lambda own, runs: by_convolution(own, runs, coarse))
 
 
-def by_convolution(cloud: ParticleSet, runs: Runs, rough: bool = False) -> Yields | None:
+def by_convolution(particles: ParticleSet, runs: Runs, rough: bool = False) -> Yields | None:
     """Each row alone, on the coarse grid if `rough` allows. None unless the readings are normal
     with one sd, and the means lie close beside it."""
     bits, errors = np.empty((2, len(runs)))
-    for rows in blocks(len(runs), sum(map(len, cloud.parts)), 2 * BLOCK):
-        if (places := _places(cloud, runs[rows])) is None:
+    for rows in blocks(len(runs), sum(map(len, particles.groups)), 2 * BLOCK):
+        if (places := _places(particles, runs[rows])) is None:
             return None
         coarse = rough & np.all([_are_spread(own) for own in places], axis=0)
         for step, which in ((COARSE, coarse), (FINE, ~coarse)):
             if which.any():
                 some = places if which.all() else [own[which] for own in places]
-                found = _yields(cloud, some, step)
+                found = _yields(particles, some, step)
                 bits[rows][which], errors[rows][which] = found.bits, found.errors
     return Yields(bits, errors)
 
@@ -75,22 +75,22 @@ def _are_spread(places: Array) -> Array:
     return high - low > SMOOTH
 
 
-def _places(cloud: ParticleSet, runs: Runs) -> list[Array] | None:
-    """For each part, its draws' means, in sds above the lowest of all: [row, draw]."""
-    (name,), means, sds, kinds = cloud.question.outcomes, [], [], set()
-    for part in cloud.parts:
-        law = part.predictive.distributions(part.draws, runs)[name]
+def _places(particles: ParticleSet, runs: Runs) -> list[Array] | None:
+    """For each group, its draws' means, in sds above the lowest of all: [row, draw]."""
+    (name,), means, sds, kinds = particles.question.outcomes, [], [], set()
+    for group in particles.groups:
+        law = group.predictive.distributions(group.draws, runs)[name]
         kinds.add(type(law))
         if not isinstance(normal := law.of_log() if isinstance(law, LogNormal) else law, Normal):
             return None
         sd = np.atleast_2d(normal.sd)
         if not (sd == sd[:, :1]).all():
             return None
-        means.append(np.broadcast_to(normal.mean, (len(runs), len(part))))
+        means.append(np.broadcast_to(normal.mean, (len(runs), len(group))))
         sds.append(np.broadcast_to(sd[:, 0], len(runs)) / np.sqrt(runs.counts))
     low = np.min([own.min(axis=1) for own in means], axis=0)
     high = np.max([own.max(axis=1) for own in means], axis=0)
-    most = min(WIDEST, FINE * sum(map(len, cloud.parts)))
+    most = min(WIDEST, FINE * sum(map(len, particles.groups)))
     with np.errstate(invalid="ignore"):
         fits = (sds[0] == sds).all() and (sds[0] > 0).all() and (high - low < most * sds[0]).all()
     if len(kinds) > 1 or not fits:
@@ -99,16 +99,18 @@ def _places(cloud: ParticleSet, runs: Runs) -> list[Array] | None:
     return [(own - low[:, None]) * scales for own in means]
 
 
-def _yields(cloud: ParticleSet, places: list[Array], step: float) -> Yields:
+def _yields(particles: ParticleSet, places: list[Array], step: float) -> Yields:
     count, points = len(places[0]), int(max(own.max() for own in places) / step + 0.5) + 3
     masses = []
-    for part, own in zip(cloud.parts, places, strict=True):
-        blurred = _blur(points, step) @ _shared(own * (1 / step), part.weights[:, 0], points)
+    for group, own in zip(particles.groups, places, strict=True):
+        blurred = _blur(points, step) @ _shared(own * (1 / step), group.weights[:, 0], points)
         masses.append((VERSIONS @ blurred.reshape(-1, SETS, count)).transpose(2, 0, 1))
-    totals = np.stack([part.weights.sum(axis=0) for part in cloud.parts])[:, None].repeat(count, 1)
+    totals = np.stack([group.weights.sum(axis=0) for group in particles.groups])[:, None].repeat(
+        count, 1
+    )
     table = masses[0][None] if len(masses) == 1 else np.stack(masses)
-    terms = cloud.terms(table, totals[:, :1], np.log(step)).sum(axis=1)
-    found = cloud.yields(terms, totals * 0.5 * (np.log(2 * np.pi) + 1), totals)
+    terms = particles.terms(table, totals[:, :1], np.log(step)).sum(axis=1)
+    found = particles.yields(terms, totals * 0.5 * (np.log(2 * np.pi) + 1), totals)
     return Yields(found.bits, np.hypot(found.errors, ERRORS[step] * np.minimum(found.bits, 1)))
 
 

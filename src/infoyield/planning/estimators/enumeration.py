@@ -39,7 +39,7 @@ MISSED = 1e-4
 """A table that misses more probability than this is widened, or given up."""
 
 LogTable = Callable[[ParticleGroup, Draws, int, slice], Array]
-"""For some draws of a part, their number, and some plans: log P as [plan, result, draw]."""
+"""For some draws of a group, their number, and some plans: log P as [plan, result, draw]."""
 
 
 class RunEnumeration:
@@ -62,7 +62,7 @@ class RunEnumeration:
         )
         for _ in range(3):
             waiting = waiting[spans[:, waiting].prod(axis=0) <= MOST_VALUES]
-            for rows in (waiting[group] for group in _similar(spans[:, waiting])):
+            for rows in (waiting[batch] for batch in _similar(spans[:, waiting])):
                 particles = _particles(
                     problem.question, spans[:, rows].max(axis=1).prod(), accuracy
                 )
@@ -141,22 +141,26 @@ def _method(particles: ParticleSet) -> str:
     return "exact" if particles.is_exact else "table over draws"
 
 
-def _each_run(cloud: ParticleSet, runs: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+def _each_run(
+    particles: ParticleSet, runs: Runs, lows: Array, spans: Array
+) -> tuple[Yields, Array]:
     """One run of each row, and the probability that the listed values miss."""
     steps = grid_positions(spans.max(axis=1).tolist())
     same = (lows == lows[:, :1]).all()  # then terms of the value alone are worked out once
 
-    def log_table(part: ParticleGroup, draws: Draws, size: int, rows: slice) -> Array:
+    def log_table(group: ParticleGroup, draws: Draws, size: int, rows: slice) -> Array:
         values = lows[:, rows, None][:, : 1 if same else None] + steps[:, None]
         listed = replace(
-            runs[rows], outcomes=dict(zip(cloud.question.outcomes, values, strict=True))
+            runs[rows], outcomes=dict(zip(particles.question.outcomes, values, strict=True))
         )
-        return part.predictive.row_terms(draws, listed, (steps.shape[1], size))
+        return group.predictive.row_terms(draws, listed, (steps.shape[1], size))
 
-    return _summed(cloud, log_table, runs, len(runs), steps.shape[1])
+    return _summed(particles, log_table, runs, len(runs), steps.shape[1])
 
 
-def _whole_plan(cloud: ParticleSet, plan: Runs, lows: Array, spans: Array) -> tuple[Yields, Array]:
+def _whole_plan(
+    particles: ParticleSet, plan: Runs, lows: Array, spans: Array
+) -> tuple[Yields, Array]:
     """All the rows together. A result says how often each row gave each of its values."""
     rows, values, tallies = [], [], []
     for row, count in enumerate(plan.counts):
@@ -167,42 +171,46 @@ def _whole_plan(cloud: ParticleSet, plan: Runs, lows: Array, spans: Array) -> tu
     chosen = grid_positions([len(tally) for tally in tallies])
     counts = np.hstack([tally[which] for tally, which in zip(tallies, chosen, strict=True)]).T
     ways = special.gammaln(plan.counts + 1).sum() - special.gammaln(counts + 1).sum(axis=0)
-    outcomes = dict(zip(cloud.question.outcomes, np.hstack(values), strict=True))
+    outcomes = dict(zip(particles.question.outcomes, np.hstack(values), strict=True))
     listed = replace(plan[rows], counts=counts, outcomes=outcomes)
 
-    def log_table(part: ParticleGroup, draws: Draws, size: int, _: slice) -> Array:
-        terms = part.predictive.log_likelihood(draws, listed, (len(ways), size))
+    def log_table(group: ParticleGroup, draws: Draws, size: int, _: slice) -> Array:
+        terms = group.predictive.log_likelihood(draws, listed, (len(ways), size))
         return (terms + ways[:, None])[None]
 
-    return _summed(cloud, log_table, plan, 1, len(ways))
+    return _summed(particles, log_table, plan, 1, len(ways))
 
 
 def _summed(
-    cloud: ParticleSet, log_table: LogTable, runs: Runs, plans: int, results: int
+    particles: ParticleSet, log_table: LogTable, runs: Runs, plans: int, results: int
 ) -> tuple[Yields, Array]:
     bits, errors, missed = np.empty((3, plans))
-    for group in blocks(plans, len(cloud.parts) * results * cloud.versions, 1 << 21):
-        count = group.stop - group.start
-        masses = np.zeros((len(cloud.parts), count, results, cloud.versions))
-        entropies, defined = np.zeros((2, len(cloud.parts), count, cloud.versions))
-        for index, part in enumerate(cloud.parts):
-            for some in blocks(len(part), results * min(count, 16)):
-                draws, weights = pick(part.draws, some), part.weights[some]
+    for batch in blocks(
+        plans, len(particles.groups) * results * particles.jackknife_replicates, 1 << 21
+    ):
+        count = batch.stop - batch.start
+        masses = np.zeros((len(particles.groups), count, results, particles.jackknife_replicates))
+        entropies, defined = np.zeros(
+            (2, len(particles.groups), count, particles.jackknife_replicates)
+        )
+        for index, group in enumerate(particles.groups):
+            for some in blocks(len(group), results * min(count, 16)):
+                draws, weights = pick(group.draws, some), group.weights[some]
                 across = {name: values[..., None, :] for name, values in draws.items()}
                 for rows in blocks(count, results * len(weights)):
-                    shifted = slice(group.start + rows.start, group.start + rows.stop)
-                    logs = log_table(part, across, len(weights), shifted)
+                    shifted = slice(batch.start + rows.start, batch.start + rows.stop)
+                    logs = log_table(group, across, len(weights), shifted)
                     defined[index, rows] += ~np.isnan(logs).any(axis=1) @ weights
                     logs = np.fmax(logs, -700)
                     table = np.exp(logs)
                     masses[index, rows] += table @ weights
-                    if cloud.question.within:
+                    if particles.question.within:
                         entropies[index, rows] -= np.einsum("evn,evn->en", table, logs) @ weights
-        cloud.refuse_if_undefined(defined, runs[group] if plans > 1 else runs, plans == 1)
+        particles.refuse_if_undefined(defined, runs[batch] if plans > 1 else runs, plans == 1)
         totals = masses.sum(axis=2)
-        found = cloud.yields(cloud.terms(masses, totals).sum(axis=1), entropies, totals)
-        missed[group] = np.abs(1 - totals[..., 0].sum(axis=0) / defined[..., 0].sum(axis=0))
-        bits[group], errors[group] = found.bits, found.errors
+        found = particles.yields(particles.terms(masses, totals).sum(axis=1), entropies, totals)
+        missed[batch] = np.abs(1 - totals[..., 0].sum(axis=0) / defined[..., 0].sum(axis=0))
+        bits[batch], errors[batch] = found.bits, found.errors
     return Yields(bits, errors + np.where(missed > 1e-12, 20 * missed, 0)), missed
 
 

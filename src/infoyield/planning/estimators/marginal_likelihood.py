@@ -1,14 +1,13 @@
-"""MERGED
+"""The marginal likelihoods of many simulated data sets: the inner loop of nested Monte Carlo.
 
-The evidence of data sets so informative that no shared draw comes near their posteriors.
+    p(y | stratum) = sum_i w_i p(y | draw i)
 
-For each data set, climb to the peaks of its posterior, and draw from t densities fitted there.
+All the data sets are weighed against one pool of draws. Those that too few of the draws fit get a
+local importance sample of their own, from Student densities at the modes of their posteriors
+(Ryan, Drovandi and Pettitt 2015 use one normal density).
 
-How well one stratum predicts each of many simulated data sets.
-
-All the data sets are weighed against one pool of draws. Those that too few of the draws fit get
-a local sample of their own. Every figure comes in four *versions*, whose differences show its
-bias: from all the draws, from each half of them, and with the generating draw among them.
+Every figure comes in four versions, whose differences show its bias: from `ALL` the draws, from
+the `EVEN` and the `ODD` ones, and `WITH_OWN`, the draw that generated the data set, among them.
 """
 
 from dataclasses import dataclass, replace
@@ -30,6 +29,7 @@ from infoyield.planning.estimators.simulation import DataSets
 from infoyield.planning.question import Question
 from infoyield.streams import SETS, Key, normal_scores
 
+ALL, EVEN, ODD, WITH_OWN = range(4)
 STEPS = 25
 POINTS = 1 << 15
 """Cut into sets that the data sets take in turn, so that their errors average out."""
@@ -41,7 +41,7 @@ class LocalSamples:
 
     The mean of exp(`log_weights`) is the evidence, and `fits` is the part of them that is the data
     set's log likelihood. The last draw is not part of the sample: it is the first start, with the
-    weight that it would have had. `alone` is the share of the mass in that start's peak, if no
+    weight that it would have had. `alone` is the share of the mass in that start's mode, if no
     other climb found it.
     """
 
@@ -76,100 +76,6 @@ class LocalSamples:
 
 
 @dataclass(frozen=True)
-class _Target:
-    stratum: Stratum
-    predictive: Predictive
-    data: Runs
-
-    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array, Array]:
-        """At [coordinate, data set, draw]: the values, the log of the belief's density times the
-        likelihood of the data set, and the log likelihood alone."""
-        draws, known = self.stratum.posterior.evaluate(points)
-        outcomes = {name: column[:, which] for name, column in self.data.outcomes.items()}
-        new = self.predictive.log_likelihood(
-            draws, replace(self.data, outcomes=outcomes), known.shape
-        )
-        prior = PriorDensity().log_density(points) - self.stratum.log_evidence
-        with np.errstate(invalid="ignore"):
-            return draws, ruled_out(known + new) + prior, ruled_out(new)
-
-    def heights(self, points: Array, which: Array) -> Array:
-        parts = blocks(len(which), points.shape[2], 1 << 13)
-        return np.vstack([self.evaluate(points[:, part], which[part])[1] for part in parts])
-
-
-def _local_samples(
-    stratum: Stratum, predictive: Predictive, data: Runs, starts: Array, size: int, key: Key
-) -> LocalSamples:
-    """`starts` is [data set, start, coordinate]; each data set gets `size` draws."""
-    count, tries, dimensions = starts.shape
-    target = _Target(stratum, predictive, data)
-    peaks = find_modes(
-        lambda points, which: target.heights(points, which // tries),
-        starts.reshape(-1, dimensions),
-        STEPS,
-        tolerance=0.03,
-    )
-    shares, offsets = _patterns(key, dimensions, size)
-    found = []
-    for part in blocks(count, size, 1 << 13):
-        which = np.arange(part.start, part.stop)
-        near = _StudentMixtures(peaks, which[:, None] * tries + np.arange(tries))
-        pattern = which % len(shares)
-        points = near.draw(shares[pattern], offsets[:, pattern])
-        points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
-        draws, heights, fits = target.evaluate(points, which)
-        found.append(LocalSamples(draws, heights - near.log_density(points), fits, near.alone()))
-    return LocalSamples.join(found)
-
-
-@lru_cache(maxsize=8)
-def _patterns(key: Key, dimensions: int, size: int) -> tuple[Array, Array]:
-    """Shares that pick a peak, [pattern, draw], and t offsets, [coordinate, pattern, draw]."""
-    scores = normal_scores(key, dimensions + SPARE, POINTS)
-    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
-    scores = scores.reshape(len(scores), -1, size)
-    return special.ndtr(scores[0]), scores[1:-1] * stretch(scores[-1])
-
-
-class _StudentMixtures:
-    """A mixture over its own peaks for each data set. Arrays are [data set, peak, ...]."""
-
-    def __init__(self, peaks: LaplaceModes, which: Array) -> None:
-        self.means, self.axes, self.widths = (
-            peaks.means[which],
-            peaks.axes[which],
-            peaks.widths[which],
-        )
-        self.same = self._distances(self.means.transpose(2, 0, 1)) < 2
-        masses = peaks.heights[which] + np.log(self.widths).sum(axis=2)
-        self.shares = normalised(masses - np.log(self.same.sum(axis=1))) + 1e-9
-        self.shares /= self.shares.sum(axis=1, keepdims=True)
-
-    def _distances(self, points: Array) -> Array:
-        offsets = points.transpose(1, 2, 0)[:, None] - self.means[:, :, None]
-        white = offsets @ (self.axes / self.widths[:, :, None])
-        return np.einsum("jpnd,jpnd->jpn", white, white)
-
-    def draw(self, shares: Array, offsets: Array) -> Array:
-        chosen = (shares[..., None] > np.cumsum(self.shares, axis=1)[:, None, :-1]).sum(axis=2)
-        roots = self.axes * self.widths[:, :, None]
-        each = self.means[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
-        return np.take_along_axis(each, chosen[:, None, None], axis=1)[:, 0].transpose(1, 0, 2)
-
-    def log_density(self, points: Array) -> Array:
-        heights = np.log(self.shares) - np.log(self.widths).sum(axis=2)
-        return log_sum(heights[..., None] + log_student(self._distances(points), len(points)), 1)
-
-    def alone(self) -> Array:
-        found = (self.same[:, 0, 1:] | self.same[:, 1:, 0]).any(axis=1)
-        return np.where(found, 0, self.shares[:, 0])
-
-
-ALL, EVEN, ODD, WITH_OWN = range(4)
-
-
-@dataclass(frozen=True)
 class SampleSizes:
     """Data sets; pooled draws; and the draws and climbs of a local sample.
 
@@ -186,7 +92,7 @@ class SampleSizes:
 
 
 @dataclass(frozen=True)
-class Evidences:
+class MarginalLikelihoods:
     """`logs` is log p(data set | stratum) and `fits` the posterior mean of the log likelihood:
     [version, data set]. `refined` lists the data sets that have `local` samples."""
 
@@ -198,15 +104,15 @@ class Evidences:
     local: LocalSamples | None
 
 
-def evidences(
+def marginal_likelihoods(
     question: Question,
     index: int,
     simulated: DataSets,
     size: int,
-    effort: SampleSizes,
-    earlier: Evidences | None = None,
+    sizes: SampleSizes,
+    earlier: MarginalLikelihoods | None = None,
     lost: Array | None = None,
-) -> Evidences:
+) -> MarginalLikelihoods:
     """`earlier` is for the first rows of the same data sets. Its local samples are used again
     where the further rows leave enough of them, or the stratum is `lost` already."""
     stratum, predictive = question.strata[index], question.predictives[index]
@@ -220,16 +126,16 @@ def evidences(
     )
     own = simulated.spans[index]
     if not stratum.is_sampled:
-        return Evidences(logs, fits, pool, pairs, np.zeros(0, dtype=int), None)
+        return MarginalLikelihoods(logs, fits, pool, pairs, np.zeros(0, dtype=int), None)
     source = simulated.sources[index]
     own_term = simulated.fits[own] + source.log_weights - stratum.log_evidence - np.log(len(pool))
     tops[own] = np.maximum(tops[own], own_term)
-    refined = np.flatnonzero((logs[ALL] < tops + np.log(effort.crowd)) & (tops > -1e29))
+    refined = np.flatnonzero((logs[ALL] < tops + np.log(sizes.crowd)) & (tops > -1e29))
     logs[WITH_OWN, own] = np.maximum(logs[ALL, own], own_term)
     if not len(refined) or (
-        not question.quantities and simulated.weights[refined].sum() < effort.spared
+        not question.quantities and simulated.weights[refined].sum() < sizes.spared
     ):
-        return Evidences(logs, fits, pool, pairs, refined[:0], None)
+        return MarginalLikelihoods(logs, fits, pool, pairs, refined[:0], None)
     mine = (refined >= own.start) & (refined < own.stop)
     parts, fresh = [], np.ones(len(refined), dtype=bool)
     if earlier and earlier.local and (again := np.isin(refined, earlier.refined)).any():
@@ -240,13 +146,13 @@ def evidences(
         parts.append(after[kept])
         fresh[again] = ~kept
     if fresh.any():
-        starts = _best(pairs, pool, refined[fresh], 2 * effort.climbs)[:, : effort.climbs + 1]
+        starts = _best(pairs, pool, refined[fresh], 2 * sizes.climbs)[:, : sizes.climbs + 1]
         starts[mine[fresh], 0] = source.points.T[refined[mine & fresh] - own.start]
         data = simulated.only(refined[fresh])
-        parts.append(_local_samples(stratum, predictive, data, starts, effort.local, question.key))
+        parts.append(_local_samples(stratum, predictive, data, starts, sizes.local, question.key))
     found = LocalSamples.join(parts)[np.argsort(np.argsort(fresh, kind="stable"))]
     logs[:, refined], fits[:, refined] = _from_local(found, mine)
-    return Evidences(logs, fits, pool, pairs, refined, found)
+    return MarginalLikelihoods(logs, fits, pool, pairs, refined, found)
 
 
 def _pooled(
@@ -291,3 +197,94 @@ def _from_local(found: LocalSamples, mine: Array) -> tuple[Array, Array]:
     logs[WITH_OWN] = np.where(mine, logs[WITH_OWN], logs[ALL])
     empty = np.array(logs) <= -1e30  # where no draw fits, the generating one must do
     return np.array(logs), np.where(empty, fits[WITH_OWN], fits)
+
+
+@dataclass(frozen=True)
+class _Target:
+    stratum: Stratum
+    predictive: Predictive
+    data: Runs
+
+    def evaluate(self, points: Array, which: Array) -> tuple[Draws, Array, Array]:
+        """At [coordinate, data set, draw]: the values, the log of the belief's density times the
+        likelihood of the data set, and the log likelihood alone."""
+        draws, known = self.stratum.posterior.evaluate(points)
+        outcomes = {name: column[:, which] for name, column in self.data.outcomes.items()}
+        new = self.predictive.log_likelihood(
+            draws, replace(self.data, outcomes=outcomes), known.shape
+        )
+        prior = PriorDensity().log_density(points) - self.stratum.log_evidence
+        with np.errstate(invalid="ignore"):
+            return draws, ruled_out(known + new) + prior, ruled_out(new)
+
+    def heights(self, points: Array, which: Array) -> Array:
+        parts = blocks(len(which), points.shape[2], 1 << 13)
+        return np.vstack([self.evaluate(points[:, part], which[part])[1] for part in parts])
+
+
+def _local_samples(
+    stratum: Stratum, predictive: Predictive, data: Runs, starts: Array, size: int, key: Key
+) -> LocalSamples:
+    """`starts` is [data set, start, coordinate]; each data set gets `size` draws."""
+    count, tries, dimensions = starts.shape
+    target = _Target(stratum, predictive, data)
+    modes = find_modes(
+        lambda points, which: target.heights(points, which // tries),
+        starts.reshape(-1, dimensions),
+        STEPS,
+        tolerance=0.03,
+    )
+    shares, offsets = _patterns(key, dimensions, size)
+    found = []
+    for part in blocks(count, size, 1 << 13):
+        which = np.arange(part.start, part.stop)
+        near = _StudentMixtures(modes, which[:, None] * tries + np.arange(tries))
+        pattern = which % len(shares)
+        points = near.draw(shares[pattern], offsets[:, pattern])
+        points = np.concatenate([points, starts[part, :1].transpose(2, 0, 1)], axis=2)
+        draws, heights, fits = target.evaluate(points, which)
+        found.append(LocalSamples(draws, heights - near.log_density(points), fits, near.alone()))
+    return LocalSamples.join(found)
+
+
+@lru_cache(maxsize=8)
+def _patterns(key: Key, dimensions: int, size: int) -> tuple[Array, Array]:
+    """Shares that pick a mode, [pattern, draw], and t offsets, [coordinate, pattern, draw]."""
+    scores = normal_scores(key, dimensions + SPARE, POINTS)
+    scores = scores.reshape(len(scores), -1, size // 2, SETS // 2, 2).swapaxes(2, 3)
+    scores = scores.reshape(len(scores), -1, size)
+    return special.ndtr(scores[0]), scores[1:-1] * stretch(scores[-1])
+
+
+class _StudentMixtures:
+    """A mixture over its own modes for each data set. Arrays are [data set, mode, ...]."""
+
+    def __init__(self, modes: LaplaceModes, which: Array) -> None:
+        self.means, self.axes, self.widths = (
+            modes.means[which],
+            modes.axes[which],
+            modes.widths[which],
+        )
+        self.same = self._distances(self.means.transpose(2, 0, 1)) < 2
+        masses = modes.heights[which] + np.log(self.widths).sum(axis=2)
+        self.shares = normalised(masses - np.log(self.same.sum(axis=1))) + 1e-9
+        self.shares /= self.shares.sum(axis=1, keepdims=True)
+
+    def _distances(self, points: Array) -> Array:
+        offsets = points.transpose(1, 2, 0)[:, None] - self.means[:, :, None]
+        white = offsets @ (self.axes / self.widths[:, :, None])
+        return np.einsum("jpnd,jpnd->jpn", white, white)
+
+    def draw(self, shares: Array, offsets: Array) -> Array:
+        chosen = (shares[..., None] > np.cumsum(self.shares, axis=1)[:, None, :-1]).sum(axis=2)
+        roots = self.axes * self.widths[:, :, None]
+        each = self.means[..., None] + roots @ offsets.transpose(1, 0, 2)[:, None]
+        return np.take_along_axis(each, chosen[:, None, None], axis=1)[:, 0].transpose(1, 0, 2)
+
+    def log_density(self, points: Array) -> Array:
+        heights = np.log(self.shares) - np.log(self.widths).sum(axis=2)
+        return log_sum(heights[..., None] + log_student(self._distances(points), len(points)), 1)
+
+    def alone(self) -> Array:
+        found = (self.same[:, 0, 1:] | self.same[:, 1:, 0]).any(axis=1)
+        return np.where(found, 0, self.shares[:, 0])

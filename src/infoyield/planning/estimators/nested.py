@@ -17,16 +17,16 @@ from infoyield.measures.estimate import Estimate
 from infoyield.model.pairwise_likelihood import by_product
 from infoyield.model.runs import Runs
 from infoyield.planning.accuracy import Accuracy
-from infoyield.planning.estimators.barber_agakov import KERNELS, targeted_terms
+from infoyield.planning.estimators.barber_agakov import KERNELS, quantity_terms
 from infoyield.planning.estimators.base import SIMULATION, Problem
 from infoyield.planning.estimators.marginal_likelihood import (
     ALL,
     EVEN,
     ODD,
     WITH_OWN,
-    Evidences,
+    MarginalLikelihoods,
     SampleSizes,
-    evidences,
+    marginal_likelihoods,
 )
 from infoyield.planning.estimators.nearest_neighbours import NearestNeighbours, has_density
 from infoyield.planning.estimators.simulation import (
@@ -149,7 +149,7 @@ def _price(question: Question, work: float, rows: int, sizes: SampleSizes) -> fl
 
 
 def nested(question: Question, runs: Runs, known: int, sizes: SampleSizes) -> MonteCarloEstimate:
-    """What the rows after the first `known` add to those. `runs` are stand-ins."""
+    """What the rows after the first `known` add to those. `runs` are `sufficient_rows`."""
     simulated = simulate(question, runs, sizes.data_sets)
     if known:  # on the same data sets and draws, so that most of the noise cancels
         before = _remembered(question, simulated.first(question, known), sizes)
@@ -174,7 +174,7 @@ def nested(question: Question, runs: Runs, known: int, sizes: SampleSizes) -> Mo
 @dataclass(frozen=True)
 class _Weighed:
     simulated: DataSets
-    found: list[Evidences]
+    found: list[MarginalLikelihoods]
     terms: Array
     doubt: float
 
@@ -189,20 +189,25 @@ def _remembered(question: Question, simulated: DataSets, sizes: SampleSizes) -> 
 
 
 def _weighed(
-    question: Question, simulated: DataSets, sizes: SampleSizes, earlier: list[Evidences] | None
+    question: Question,
+    simulated: DataSets,
+    sizes: SampleSizes,
+    earlier: list[MarginalLikelihoods] | None,
 ) -> _Weighed:
     found, best = [], np.max([each.logs[ALL] for each in earlier], axis=0) if earlier else 0
     for index, size in enumerate(question.sizes(sizes.pool, 128, 1 << 18)):
         before = (earlier[index], earlier[index].logs[ALL] < best - 12) if earlier else (None, None)
-        found.append(evidences(question, index, simulated, size, sizes, *before))
+        found.append(marginal_likelihoods(question, index, simulated, size, sizes, *before))
     if question.quantities:
-        terms, doubt = targeted_terms(question, question.quantities, simulated, found)
+        terms, doubt = quantity_terms(question, question.quantities, simulated, found)
         return _Weighed(simulated, found, terms, doubt)
     terms, left = _terms(question, simulated, found)
     return _Weighed(simulated, found, terms, _doubt(question, simulated, found, left))
 
 
-def _terms(question: Question, simulated: DataSets, found: list[Evidences]) -> tuple[Array, float]:
+def _terms(
+    question: Question, simulated: DataSets, found: list[MarginalLikelihoods]
+) -> tuple[Array, float]:
     """Each data set's term of the yield, [version, data set], and the entropy left over the
     hypotheses. Wherever it can, a term averages over the posterior, which steadies it."""
     starts = np.flatnonzero(np.diff(question.owners, prepend=-1))
@@ -226,11 +231,13 @@ def _terms(question: Question, simulated: DataSets, found: list[Evidences]) -> t
     return terms, float(-(after * log_after)[:, ALL].sum(axis=0) @ simulated.weights)
 
 
-def _doubt(question: Question, simulated: DataSets, found: list[Evidences], left: float) -> float:
-    """Bias that local samples cannot see in themselves: peaks that no climb reached, and the
+def _doubt(
+    question: Question, simulated: DataSets, found: list[MarginalLikelihoods], left: float
+) -> float:
+    """Bias that local samples cannot see in themselves: modes that no climb reached, and the
     error of the evidence that they are divided by.
 
-    The generating draw shows how often the other climbs miss a peak.
+    The generating draw shows how often the other climbs miss a mode.
     """
     doubt = 0.0
     for stratum, each, span in zip(question.strata, found, simulated.spans, strict=True):

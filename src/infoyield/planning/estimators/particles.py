@@ -27,7 +27,7 @@ FAR = 5.5
 
 @dataclass(frozen=True)
 class ParticleGroup:
-    """Draws of one stratum that the goal does not tell apart; `weights` is [draw, version]."""
+    """Draws of one stratum that the goal does not tell apart; `weights` is [draw, replicate]."""
 
     stratum: int
     cell: int
@@ -57,11 +57,11 @@ class Yields:
 @dataclass(frozen=True, eq=False)
 class ParticleSet:
     question: Question
-    parts: list[ParticleGroup]
+    groups: list[ParticleGroup]
 
     @staticmethod
     def suits(question: Question) -> bool:
-        """Whether the goal can be told from a cloud: it has no continuous named quantity."""
+        """Whether the goal can be told from particles: it has no continuous named quantity."""
         return not question.quantities or 0 < question.quantities.cells <= MOST_CELLS
 
     @staticmethod
@@ -75,54 +75,54 @@ class ParticleSet:
             else question.strata[index].reaching.draw(count, question.key)
             for index, count in enumerate(question.sizes(size, LEAST_DRAWS, MOST_DRAWS))
         ]
-        sampled, parts = any(sample.key for sample in samples), []
+        sampled, groups = any(sample.key for sample in samples), []
         for index, sample in enumerate(samples):
-            versions = sample.versions() if sampled else sample.weights[:, None]
-            weights = question.weights[index] * versions
+            jackknife = sample.versions() if sampled else sample.weights[:, None]
+            weights = question.weights[index] * jackknife
             predictive, hypothesis = question.predictives[index], question.strata[index].hypothesis
             if question.quantities:
                 cells = question.quantities.cell(hypothesis, sample.draws, (len(sample),))
                 for cell in np.unique(cells):
                     own = np.flatnonzero(cells == cell)
-                    parts.append(
+                    groups.append(
                         ParticleGroup(
                             index, cell, predictive, pick(sample.draws, own), weights[own]
                         )
                     )
             else:
-                parts.append(
+                groups.append(
                     ParticleGroup(index, question.owners[index], predictive, sample.draws, weights)
                 )
-        return ParticleSet(question, parts)
+        return ParticleSet(question, groups)
 
     def __len__(self) -> int:
-        return sum(map(len, self.parts))
+        return sum(map(len, self.groups))
 
     @property
     def is_exact(self) -> bool:
         """Whether the draws are every possible value."""
-        return self.versions == 1
+        return self.jackknife_replicates == 1
 
     @property
-    def versions(self) -> int:
-        return self.parts[0].weights.shape[1]
+    def jackknife_replicates(self) -> int:
+        return self.groups[0].weights.shape[1]
 
     @cached_property
     def _cells(self) -> Array:
-        return np.unique([part.cell for part in self.parts], return_inverse=True)[1]
+        return np.unique([group.cell for group in self.groups], return_inverse=True)[1]
 
     def _by_cell(self, values: Array) -> Array:
-        """The sums over the parts of each cell, in any order."""
-        if self._cells.max() + 1 == len(self.parts):
+        """The sums over the groups of each cell, in any order."""
+        if self._cells.max() + 1 == len(self.groups):
             return values
         totals = np.zeros((self._cells.max() + 1, *values.shape[1:]))
         np.add.at(totals, self._cells, values)
         return totals
 
     def terms(self, masses: Array, totals: Array, log_widths: Array | float = 0.0) -> Array:
-        """What each value of the outcome adds to the yield: [plan, value, version], in nats.
+        """What each value of the outcome adds to the yield: [plan, value, replicate], in nats.
 
-        `masses` is the weighted probability of the value, [part, plan, value, version], and
+        `masses` is the weighted probability of the value, [group, plan, value, replicate], and
         `totals` its sum over all values. A value may be a bin of some width.
         """
         some = (self._relevance < 1).any()
@@ -137,7 +137,7 @@ class ParticleSet:
 
     @cached_property
     def _relevance(self) -> Array:
-        return self.question.relevance[[part.stratum for part in self.parts]]
+        return self.question.relevance[[group.stratum for group in self.groups]]
 
     def yields(self, terms: Array, entropies: Array, totals: Array) -> Yields:
         """From `terms`, summed over values, and the weighted entropies of single draws."""
@@ -149,14 +149,14 @@ class ParticleSet:
         spread = np.sqrt((SETS - 1) * bits[:, 1:].var(axis=1))
         return Yields(np.maximum(bits[:, 0] - bias, 0), np.hypot(spread, bias / 2))
 
-    def refuse_if_undefined(self, totals: Array, runs: Runs, jointly: bool = False) -> None:
-        """`totals` is the weight of the draws that are defined: [part, plan, version]."""
-        owners = self.question.owners[[part.stratum for part in self.parts]]
+    def refuse_if_undefined(self, totals: Array, runs: Runs, is_one_plan: bool = False) -> None:
+        """`totals` is the weight of the draws that are defined: [group, plan, replicate]."""
+        owners = self.question.owners[[group.stratum for group in self.groups]]
         defined = np.zeros((owners.max() + 1, totals.shape[1]))
         np.add.at(defined, owners, totals[..., 0])
         for owner, row in np.argwhere(defined == 0)[:1]:
             stratum = self.question.strata[int(np.argmax(self.question.owners == owner))]
-            raise self.question.undefined(stratum, runs if jointly else runs[[row]])
+            raise self.question.undefined(stratum, runs if is_one_plan else runs[[row]])
 
 
 def value_ranges(question: Question, runs: Runs) -> tuple[Array, Array]:

@@ -261,8 +261,8 @@ def _of_table(pool: _Pool, table: Array, level: int) -> tuple[Divergences, Array
 def _by_simulation(
     question: Question, runs: Runs, known: int, data_sets: float, size: float, most_bias: float
 ) -> MonteCarloEstimate | None:
-    """What the rows after the first `known` add to those. `runs` are stand-ins. None if a few
-    data sets show an error of over `most_bias` bits that more of them would not shrink."""
+    """What the rows after the first `known` add to those. `runs` are `sufficient_rows`. None if
+    a few data sets show an error of over `most_bias` bits that more of them would not shrink."""
     pool, simulated = _Pool.of(question, size), simulate(question, runs, data_sets)
     after = _likelihoods(question, pool, simulated.runs)
     before = _likelihoods(question, pool, simulated.runs[:known]) if known else None

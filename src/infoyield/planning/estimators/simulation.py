@@ -1,4 +1,8 @@
-"""Data sets that a plan might give, drawn from a belief."""
+"""Data sets from the posterior predictive distribution: the outer loop of Monte Carlo estimators.
+
+They are stratified by hypothesis, and drawn by randomised quasi-Monte Carlo in independent sets,
+whose spread gives the error of a mean. Control variates take out some of that.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -21,12 +25,30 @@ RIDGE = 0.05
 
 
 @dataclass(frozen=True)
+class MonteCarloEstimate:
+    """In bits. More data sets shrink the `noise`, more draws the `bias`, and more climbs the
+    `doubt`."""
+
+    bits: float
+    noise: float
+    bias: float
+    doubt: float
+
+    @property
+    def error(self) -> float:
+        return float(np.hypot(self.noise, self.bias + self.doubt))
+
+    def estimate(self, method: str = "simulated") -> Estimate:
+        return Estimate(self.bits, self.error, method)
+
+
+@dataclass(frozen=True)
 class DataSets:
     """`runs` has outcomes [row, data set]. Other arrays are by data set.
 
     The data sets of each stratum lie together, at `spans`, and came from its `sources`.
-    `fits` is the log likelihood of each under the draw that gave it. `steadiers` are functions
-    of each stratum's random scores whose mean is 0: [function, data set].
+    `fits` is the log likelihood of each under the draw that gave it. `control_variates` are
+    functions of each stratum's random scores whose mean is 0: [function, data set].
     """
 
     runs: Runs
@@ -35,7 +57,7 @@ class DataSets:
     fits: Array
     sources: list[Sample]
     spans: list[slice]
-    steadiers: list[Array]
+    control_variates: list[Array]
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -57,7 +79,7 @@ class DataSets:
     def mean(self, terms: Array) -> tuple[float, float]:
         """The expectation of a term of each data set, and its standard error."""
         offsets, drift = terms * 0, 0.0
-        for span, known in zip(self.spans, self.steadiers, strict=True):
+        for span, known in zip(self.spans, self.control_variates, strict=True):
             # The weights of the strata are known, so they add no error. Nor does the part of the
             # terms that follows functions whose means are known.
             weights = self.weights[span]
@@ -102,7 +124,7 @@ def can_pair(question: Question, plan: Runs) -> bool:
 
 def _arranged(scores: Array, runs: Runs, outcomes: int) -> Array:
     """Give the earlier rows the earlier scores, so that more rows leave theirs as they were. Turn
-    those of each pair of stand-ins into the mean plus and minus the spread."""
+    those of each pair of rows into the mean plus and minus the spread."""
     hidden, own = np.split(scores, [len(scores) - outcomes * len(runs)])
     own = own.reshape(len(runs), outcomes, -1).swapaxes(0, 1).copy()
     paired = np.flatnonzero(runs.counts > 1)
@@ -124,7 +146,7 @@ def _control_variates(sample: Sample) -> Array:
 
 def simulate(question: Question, runs: Runs, size: float) -> DataSets:
     """About `size` data sets for `sufficient_rows`. Draws undefined there are ruled out."""
-    outcomes, weights, sets, fits, sources, steadiers = [], [], [], [], [], []
+    outcomes, weights, sets, fits, sources, control_variates = [], [], [], [], [], []
     for index, count in enumerate(question.sizes(size, 2 * SETS, 1 << 16)):
         stratum, predictive = question.strata[index], question.predictives[index]
         sample = stratum.draw(count, (*question.key_of(index), "truth"))
@@ -142,7 +164,7 @@ def simulate(question: Question, runs: Runs, size: float) -> DataSets:
         sets.append(kept % SETS)
         fits.append(fit[kept])
         sources.append(sample[kept])
-        steadiers.append(
+        control_variates.append(
             _control_variates(sample)[:, kept] if len(kept) == len(sample) else np.zeros(0)
         )
     ends = np.cumsum([len(source) for source in sources])
@@ -156,23 +178,5 @@ def simulate(question: Question, runs: Runs, size: float) -> DataSets:
         np.hstack(fits),
         sources,
         [slice(end - len(source), end) for end, source in zip(ends, sources, strict=True)],
-        steadiers,
+        control_variates,
     )
-
-
-@dataclass(frozen=True)
-class MonteCarloEstimate:
-    """In bits. More data sets shrink the `noise`, more draws the `bias`, and more climbs the
-    `doubt`."""
-
-    bits: float
-    noise: float
-    bias: float
-    doubt: float
-
-    @property
-    def error(self) -> float:
-        return float(np.hypot(self.noise, self.bias + self.doubt))
-
-    def estimate(self, method: str = "simulated") -> Estimate:
-        return Estimate(self.bits, self.error, method)
