@@ -1,6 +1,5 @@
 """Joint yields against closed forms."""
 
-from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -54,8 +53,7 @@ def test_the_error_of_a_named_quantity_matches_its_spread_between_seeds():
     truth = bits_between(before[1, 1], line_covariance([-1, -2], 0.6, before)[1, 1])
     misses = []
     for seed in range(24):
-        study = line(0.6, data=[{"x": 0.5, "y": 0.3}])
-        study.model = replace(study.model, seed=seed)
+        study = line(0.6, data=[{"x": 0.5, "y": 0.3}], seed=seed)
         found = score(study, "b", x=[-1, -2])
         misses.append((found.bits - truth) / found.error)
     assert 0.5 < np.sqrt(np.mean(np.square(misses))) < 1.5
