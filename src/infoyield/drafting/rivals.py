@@ -30,7 +30,6 @@ SOME, CLEAR = 2.0, 4.0
 POSITIONS = ("row", "col", "column", "well")
 """Places on a plate. They give way to any other grouping that matters as much."""
 
-
 _NOISE = "between({min(y_low, y_span/100)/100}, {y_span})"
 _LOG_NOISE = "between(0.001, 3)"
 _GROWING_NOISE = "between({finest * min(y_span/y_high, 1)}, 0.5)"

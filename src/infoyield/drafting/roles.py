@@ -32,7 +32,6 @@ from infoyield.words import first_few
 
 _NUMBERED = re.compile(r"(.*?)(?:(\d+)|(?<![^\W\d_])([a-h]))\W*")
 
-
 _LIKELIEST = "This is the likeliest reading. Check it, and run:"
 
 

@@ -73,7 +73,6 @@ _MAY_USE = {
 }
 """The kinds of name that each kind of entry may depend on, directly or through lets."""
 
-
 MOST_LISTED_VALUES = 20_000_000
 """Over all the parameters of all the hypotheses, which bounds the memory that a study takes."""
 

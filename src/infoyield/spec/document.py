@@ -28,6 +28,7 @@ _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{DEEPEST}}}"""
 )
 _REMEDIES = {
+    r"[\x00-\x08]": "Save it again as plain text in UTF-8.",
     r"[“”‘’„]": 'Use straight quotes ("), and a plain text editor.',
     r"^```": "Remove the lines of backticks, which came along when the text was pasted.",
     r"[\u00a0\u202f\u200b]": "It holds a non-breaking or invisible space: type the line again.",
@@ -37,7 +38,6 @@ _REMEDIES = {
     r"[=\[,]\s*-?\.\d": "Write a digit before the decimal point, as in 0.5.",
     r"": "Write name = value, each name once, with formulas and text in double quotes.",
 }
-
 
 MOST_MISTAKES = 200
 """Checking stops after this many, so that a wrong file is refused quickly."""

@@ -31,7 +31,6 @@ from infoyield.spec.wording import check_label, first_keys, key
 MOST_ENTRIES = 50
 """Points of entry. Each costs a further fit of every hypothesis that is present there."""
 
-
 LONE_NAME = "model"
 _TOP_KEYS = ("title", "data", "goal", "seed", "allow", "settled", "groups", "quantities")
 

@@ -17,7 +17,6 @@ CLEAN_DIGITS = 14
 """Digits past these are the noise of binary arithmetic, as in 0.30000000000000004."""
 SHORT_DIGITS = 6
 
-
 ACROSS = 2000
 CLOSING = 240
 """Points that close in on the low end of a linear scale; about 200 are distinct once neat."""

@@ -24,7 +24,6 @@ from infoyield.spec.wording import first_keys, show
 PROBES = 256
 """A prior that uses other parameters is tried at this many of their values."""
 
-
 _MAXENT = ("low", "high", "mean", "sd", "values")
 
 

@@ -18,7 +18,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain, zip_longest
-from statistics import median_high
 from typing import Any
 
 from infoyield.errors import Mistakes, refuse
@@ -201,7 +200,7 @@ class ByNameOrWidth(ByName):
     @staticmethod
     def _first_spanning(rows: Sequence[Row]) -> int:
         widths = [max(at for at, cell in enumerate(row) if cell != "") for row in rows]
-        usual = median_high(widths)
+        usual = sorted(widths)[len(widths) // 2]
         wide = [at for at, width in enumerate(widths) if width >= usual]
         if named := [at for at in wide if ID_HEADING.fullmatch(as_text(rows[at][0]))]:
             return named[0]

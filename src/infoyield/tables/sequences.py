@@ -15,7 +15,15 @@ from operator import itemgetter
 from pathlib import Path
 
 from infoyield.errors import Mistakes, refuse, suggest
-from infoyield.tables.cells.grid import MOST_BYTES, Grid, as_text, check_size, column_letters, show
+from infoyield.tables.cells.grid import (
+    MOST_BYTES,
+    Grid,
+    as_text,
+    check_size,
+    column_letters,
+    is_legible,
+    show,
+)
 from infoyield.tables.disk.boundary import check_not_led_out
 from infoyield.tables.disk.files import read_text
 from infoyield.tables.formats.opening import open_sheets
@@ -30,7 +38,6 @@ MOST_HEADINGS = 10
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]\d+)?")
 _MISSING = {"na", "n/a", "nan", "#n/a", "inf", "infinity", "#div/0!", "#value!", "#ref!"}
 _DECORATION = str.maketrans("\u2212", "-", "[]`'\"\u200b\ufeff")
-
 
 LONGEST_ROW = 10_000
 """A line longer than this is a typed string, and no row of a table."""
@@ -312,7 +319,7 @@ def _strays(
     remedy = "Correct or remove it. If it belongs, list all the symbols with --alphabet."
     if missing := [symbol for symbol in counts if symbol.casefold() in _MISSING]:
         return [(symbol, "marks a missing value", remedy) for symbol in missing]
-    if unprintable := [symbol for symbol in counts if not symbol.isprintable()]:
+    if unprintable := [symbol for symbol in counts if not is_legible(symbol)]:
         again = "Remove it, or save the file again as plain text in UTF-8."
         return [(symbol, "cannot be printed, and is no symbol", again) for symbol in unprintable]
     totals: Counter[str] = Counter()

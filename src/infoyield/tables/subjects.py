@@ -18,7 +18,7 @@ from infoyield.arrays import Array
 from infoyield.errors import InputError, refuse, suggest
 from infoyield.randomness.allocation import MOST_UNITS
 from infoyield.tables.cells.fields import MISSING, Field
-from infoyield.tables.cells.grid import Cell, Grid, Row, as_text, is_filled, show
+from infoyield.tables.cells.grid import Cell, Grid, Row, as_text, is_filled, is_legible, show
 from infoyield.tables.cells.names import fold
 from infoyield.tables.cells.numbers import parse_number
 from infoyield.tables.disk.boundary import check_not_led_out
@@ -35,10 +35,8 @@ LONGEST_CELL = 32_000
 
 _SUMMARY = re.compile(r"(?:(?:grand |sub)?totals?|sum|mean|average):?", re.IGNORECASE)
 
-
 ARM, ORDER, RULE = "arm", "allocation_order", "allocation_rule"
 """The columns that an allocation adds."""
-
 
 _PLAIN = re.compile(r"0|-?[1-9]\d{0,10}|-?0\.\d{0,9}[1-9]|-?[1-9]\d{0,4}\.(?!\d{3}$)\d{0,8}[1-9]")
 """A number that a spreadsheet shows as it was typed, and that has only one reading."""
@@ -150,6 +148,9 @@ def _open_table(path: Path, names: Sequence[str]) -> Table:
             "Allocate it in parts, or remove columns.",
             str(path),
         )
+    if not is_legible(header_text := " ".join(table.headings)):
+        remedy = "Retype them, or save the file again as plain text in UTF-8."
+        raise refuse(f"the headings {show(header_text)} cannot be read", remedy, table.header_place)
     for name in names:
         if name not in table:
             table.mistakes.add(

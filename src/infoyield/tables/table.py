@@ -34,7 +34,6 @@ from infoyield.words import first_few
 
 MOST_FAULTY_ROWS = 10
 
-
 MOST_PER_COLUMN = 10
 """Different faults shown in one column. The rest are counted."""
 

@@ -26,7 +26,6 @@ _BELOW = re.compile(
 )
 _ABOVE = re.compile(rf"(?:>=?|≥|above){_LIMIT}|a(?:lq|ql|loq)|tntc")
 
-
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
 TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 MOST_COUNT = 10**12

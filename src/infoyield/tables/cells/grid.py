@@ -1,5 +1,6 @@
 """`Grid`: raw cells from any source, their limits, and how a message points at them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -114,6 +115,11 @@ def column_letters(position: int) -> str:
 
 def as_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def is_legible(text: str) -> bool:
+    """Whether a person could have typed it: it has no control characters but white space."""
+    return not re.search(r"[\x00-\x08\x0e-\x1f]", text)
 
 
 def show(cell: Cell) -> str:

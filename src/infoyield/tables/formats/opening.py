@@ -38,7 +38,6 @@ DELIMITERS = ";\t|,"
 _GUESSED = "read as Windows-1252. If any letters look wrong, save it as UTF-8."
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 
-
 FRAME_NAME = "data frame"
 
 

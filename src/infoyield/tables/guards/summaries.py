@@ -28,7 +28,6 @@ MOST_ROWS_TRIED = 1_000
 _PLACES = (-1, -2, -3, 0)
 """Where a mean stands among its readings: last, above an SD and n, or first."""
 
-
 _MEAN = "mean|means|average|averages|avg|ave|mittelwert|mw|moyenne|media|promedio|gemiddelde"
 _SD = r"sd|s\.d|std|stdev[sp]?|stddev|stdv|stabw|deviation|standardabweichung"
 _SEM = r"se|sem|s\.e|s\.e\.m|stderr|error|err"

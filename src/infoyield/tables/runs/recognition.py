@@ -14,7 +14,7 @@ from pathlib import Path
 from infoyield.errors import InputError
 from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.tables.cells.fields import TRUTH
-from infoyield.tables.cells.grid import HEADER_ROWS, as_text
+from infoyield.tables.cells.grid import HEADER_ROWS, as_text, is_legible
 from infoyield.tables.cells.numbers import parse_number
 from infoyield.tables.disk.boundary import STUDY_FILE, is_outside, real
 from infoyield.tables.disk.files import read_text
@@ -33,7 +33,6 @@ SENTENCE = 4
 
 _BETWEEN_CELLS = re.compile(r"[,;\t|]")
 _BETWEEN_WORDS = re.compile(r'[,;|"\s]+')
-
 
 MOST_ENTRIES = 5_000
 """Files and folders looked at, nearest first: a study may sit at the top of a home folder."""
@@ -76,6 +75,8 @@ def is_notes(path: Path, layout: Layout) -> bool:
         lines = ["\t".join(map(as_text, row)).strip() for sheet in sheets for row in sheet.rows]
     else:
         lines = [*filter(None, map(str.strip, read_text(path, LONGEST_NOTES).text.splitlines()))]
+    if not all(map(is_legible, lines[:1])):
+        return False
     fields = (layout.setting_fields | layout.outcome_fields).values()
     labels = {label.casefold() for field in fields for label in field.labels}
     top, words = lines[:HEADER_ROWS], {*labels, *TRUTH}

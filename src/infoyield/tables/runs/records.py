@@ -31,7 +31,6 @@ from infoyield.words import count, first_few
 
 _OF_IDS = re.compile(r"run[.-]?(?:id|no\.?|nr\.?|number|#|order)")
 
-
 _RENAME = "give different runs different ids. If this column does not hold ids, rename it."
 
 

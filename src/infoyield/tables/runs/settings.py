@@ -25,7 +25,6 @@ _DECIMAL_COMMA = re.compile(r"^(\d+),(\d+)$")
 _IDLE_GAP = re.compile(r"(?<!\d) | (?!\d)")  # `1 11` and `11 1` are different levels.
 _SPELL_ALIKE = "Spell them alike if they are the same, and otherwise rename one."
 
-
 KEEP = (MISSING - {"failed"}) | {"no", "n", "false", "none", "-"}
 """What the column `exclude` may say of a row that stays, besides 0."""
 

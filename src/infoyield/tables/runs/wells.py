@@ -24,7 +24,6 @@ _WORD = re.compile(r"[1-9]\d*|0(?!\d)|[^\W\d_]+")
 _MAP = re.compile(r"\b(?:plate)?(?:layout|map)\b", re.IGNORECASE)
 _RENAME = "Start its file's name with its run sheet's, as in 'round1 readings.csv'"
 
-
 Wells = dict[str, tuple[Record, int]]
 """The table and row of the run in each well."""
 
