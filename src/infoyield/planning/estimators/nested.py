@@ -78,7 +78,9 @@ class NestedOnRidges:
 
     def estimate(self, problem: Problem, accuracy: Accuracy) -> list[Estimate | None]:
         return [
-            _refined(plan, accuracy, np.inf) if plan.to_beat[0] > RIDGE else None
+            _refined(plan, accuracy, np.inf)
+            if plan.to_beat[0] > RIDGE * accuracy.looseness
+            else None
             for plan in problem.one_by_one()
         ]
 
