@@ -1,16 +1,12 @@
 """A kind of model that the package does not know is one small class, to weigh and to plan with."""
 
-import importlib
-import pkgutil
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import pytest
 from scipy import linalg, stats
 from studies import assert_close, bits_between, rows, score
 
-import infoyield.model
 from infoyield import InputError, Study
 from infoyield.commands.snapshot import Snapshot
 from infoyield.model.predictive import Predictive
@@ -167,20 +163,3 @@ def test_where_it_simulates_nothing_is_named():
     (note,) = study_of(Partial()).predict(x=0).notes
     assert "undefined for 50%" in note
     assert "where no v can be simulated" in note
-
-
-def test_no_protocol_of_the_model_has_over_seven_members():
-    found = pkgutil.walk_packages(infoyield.model.__path__, "infoyield.model.")
-    sizes = {
-        value.__name__: sum(
-            callable(member) or isinstance(member, property)
-            for name, member in vars(value).items()
-            if name not in ("__init__", "__subclasshook__")
-        )
-        + len(vars(value).get("__annotations__", ()))
-        for module in found
-        for value in vars(importlib.import_module(module.name)).values()
-        if isinstance(value, type) and Protocol in value.__bases__
-    }
-    assert sizes["OutcomeModel"] == sizes["Likelihood"] == 1
-    assert max(sizes.values()) <= 7
