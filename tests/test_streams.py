@@ -1,6 +1,9 @@
 import numpy as np
+import pytest
 from scipy import special
+from scipy.stats import qmc
 
+from infoyield import streams
 from infoyield.streams import SETS, normal_scores, stream
 
 
@@ -27,3 +30,10 @@ def test_each_point_is_standard_normal():
     first = np.array([normal_scores((seed, "test"), 2, 32)[:, 0] for seed in range(400)])
     assert np.abs(first.mean(axis=0)).max() < 4 / np.sqrt(400)
     assert np.abs(first.var(axis=0) - 1).max() < 4 * np.sqrt(2 / 400)
+
+
+@pytest.mark.parametrize(("dimensions", "count"), [(1, 1), (4, 2), (8, 1 << 14), (2000, 64)])
+def test_sobol_points_are_scipys_own(dimensions: int, count: int) -> None:
+    expected = qmc.Sobol(dimensions, scramble=False).random(count).T * count
+    assert streams.DIRECTIONS.exists()
+    assert (streams._sobol_cells(dimensions, count) == expected).all()

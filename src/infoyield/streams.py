@@ -1,9 +1,11 @@
 """Random numbers keyed by seed and purpose, so that no result depends on the order of work."""
 
 import zlib
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 import numpy as np
+import scipy
 from scipy import special
 
 from infoyield.arrays import Array
@@ -16,8 +18,11 @@ SETS = 8
 VERSIONS = np.vstack([np.ones(SETS), (1 - np.eye(SETS)) * SETS / (SETS - 1)])
 """[version, set]: all the sets, and then all but each."""
 
+DIRECTIONS = Path(scipy.__file__).with_name("stats") / "_sobol_direction_numbers.npz"
+"""Joe and Kuo's (2008) table, as SciPy ships it. Importing `scipy.stats` for the same points takes
+as long as all the other imports together, so that is done only if SciPy has moved the table."""
 MOST_DIMENSIONS = 21_201
-"""The length of SciPy's table of Sobol directions."""
+"""The length of that table."""
 
 
 def stream(*key: int | str) -> np.random.Generator:
@@ -65,10 +70,31 @@ def _normal_scores(key: Key, dimensions: int, size: int) -> Array:
 
 @lru_cache(maxsize=16)
 def _sobol_cells(dimensions: int, count: int) -> Array:
-    from scipy.stats import qmc
+    """The first `count` Sobol points times `count`, [dimension, point], in Gray code order. Each
+    direction number doubles the points (Bratley and Fox 1988)."""
+    if not DIRECTIONS.exists():
+        from scipy.stats import qmc
 
-    points = qmc.Sobol(dimensions, scramble=False).random(count)
-    return (points.T * count).astype(np.intp)
+        return (qmc.Sobol(dimensions, scramble=False).random(count).T * count).astype(np.intp)
+    polynomials, initial = (column[:dimensions] for column in _sobol_table())
+    degrees, bits = np.frexp(polynomials)[1] - 1, count.bit_length() - 1
+    numbers = np.pad(initial, ((0, 0), (0, bits)))
+    numbers[0] = 1
+    cells = np.zeros((dimensions, 1), dtype=np.intp)
+    for bit in range(bits):
+        for lag in range(1, bit + 1):
+            own = np.flatnonzero((lag <= degrees) & (degrees <= bit))
+            earlier, last = numbers[own, bit - lag], degrees[own] == lag
+            coefficient = polynomials[own] >> (degrees[own] - lag) & 1
+            numbers[own, bit] ^= (coefficient * earlier << lag) ^ (last * earlier)
+        cells = np.hstack([cells, cells[:, ::-1] ^ (numbers[:, [bit]] << (bits - 1 - bit))])
+    return cells
+
+
+@cache
+def _sobol_table() -> tuple[Array, Array]:
+    with np.load(DIRECTIONS) as table:
+        return table["poly"], table["vinit"]
 
 
 def _scrambled(cells: Array, chances: Array) -> Array:
