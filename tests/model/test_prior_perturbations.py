@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from infoyield import Study
-from infoyield.model.priors.perturbations import stretched
+from infoyield.model.priors.perturbations import reshaped, stretched
 
 
 def values(prior, factor):
@@ -32,3 +32,12 @@ def test_ranges_keep_their_sign_and_their_scale():
     assert np.quantile(values("loguniform(1, 4)", 3), [0, 1]) == pytest.approx([0.25, 16], rel=0.01)
     grid = {"from": 1, "to": 4, "steps": 9, "scale": "log"}
     assert np.quantile(values(grid, 3), [0, 1]) == pytest.approx([0.25, 16], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("prior", "reshapes"),
+    [("maxent(low=-5, high=5)", 0), ("uniform(-5, 5)", 0), ("uniform(1, 5)", 1)],
+)
+def test_only_a_range_that_is_not_negative_is_tried_on_a_log_scale(prior, reshapes):
+    study = Study(parameters={"a": prior}, predict={"y": "normal(a, 1)"})
+    assert len(reshaped(study.model.hypotheses[0].prior.parameters[0])) == reshapes

@@ -139,7 +139,7 @@ def _scores(
     law: Distribution, x: Array, sides: Array, size: int, shares: Callable[[int], Array]
 ) -> tuple[Array, Array, Array]:
     """For the readings `x`, at `size` draws of their `law`: the scores, odds and fits that
-    `Residuals` describes. `sides` marks the censored ones. `shares` draws the place of each score
+    `QuantileResiduals` has. `sides` marks the censored ones. `shares` draws the place of each score
     within its range, if it has one."""
     shape, missing = (len(x), size), np.isnan(x)
     if isinstance(law, Censored):

@@ -1,9 +1,9 @@
-"""Every local maximum of a likelihood along lines that run parallel to a coordinate.
+"""The local maxima of a likelihood along lines parallel to a coordinate, by adaptive grid search.
 
 A line is sampled evenly in the prior's quantiles, in segments. A segment is cut in three and
 sampled again while it turns too often to be resolved, as a periodogram does, or lies so flat that
-it could hide a needle. Branch and bound drops one in which even each row's own best, summed over
-the rows, falls far short of the line's highest point.
+it could hide a needle. It is pruned if even each row's best sampled value, summed over the
+rows, falls far short of the line's highest point.
 
 A needle on level ground is most often a position that meets a setting or a reading in the table.
 So a level line is also tried at each of those values.

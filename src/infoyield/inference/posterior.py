@@ -67,8 +67,8 @@ class Sample:
         return float(np.hypot(spread, np.log1p(self.missed + self._tail())))
 
     def _tail(self) -> float:
-        """The expected mass in weights larger than any that was drawn. In a Pareto tail of shape
-        k, that is k / (1 - k) of the largest. The shape is Hill's (1975) estimate."""
+        """The expected excess of the weights that were not drawn over the largest that was. In a
+        Pareto tail of shape k, that is k / (1 - k) of it. The shape is Hill's (1975) estimate."""
         largest = np.sort(self.weights)[-1 - int(np.sqrt(len(self))) :]
         if not largest[0]:
             return float(largest[-1])

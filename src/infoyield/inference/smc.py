@@ -90,10 +90,11 @@ def run_smc(
     components = supported(COMPONENTS * (3 if thorough else 1), size, dimensions)
     beta, stride, nudge, evidence, trail = 0.0, 0.5, 0.5, 0.0, []
     lingering = LAST_STEPS if thorough else 1
-    for _ in range(MOST_STEPS):
+    for step in range(MOST_STEPS):
         weights = np.full(size, 1 / size)
         if beta < 1:
-            rise = _next_rise(particles.ratio, 1 - beta)
+            is_last = step == MOST_STEPS - 1  # the evidence must be the posterior's, however rough
+            rise = 1 - beta if is_last else _next_rise(particles.ratio, 1 - beta)
             beta += rise
             evidence += float(log_sum(rise * particles.ratio)) - np.log(size)
             weights = normalised(rise * particles.ratio)

@@ -3,7 +3,7 @@
 It has two parts. The capacity of some experiments, all together, must be nil within its error: for
 each truth the rivals have parameters that predict the very same, and are about as probable. Those
 parameters must then predict the same at every other experiment too. One at which they do not joins
-the first few, and the proof starts again: a cutting-plane method (Kelley 1960).
+the first few, and the test starts again, as in constraint generation. The truths are simulated.
 """
 
 from dataclasses import replace

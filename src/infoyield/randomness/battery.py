@@ -4,7 +4,8 @@ Only `frequency` supposes that the symbols are equally likely. The others are pe
 which ask about the order alone, however common each symbol is: the runs test (alternation), the
 longest run (streak), autocorrelation (period), Pearson's test of homogeneity between stretches
 (drift and evenness), and likelihood-ratio tests of Markov order (H2 to H6). In a long sequence
-their asymptotic laws stand in for the shuffles. `codes` number the symbols from 0, [place].
+asymptotic laws stand in for the shuffles, as they always do for streak and period.
+`codes` number the symbols from 0, [place].
 """
 
 import heapq

@@ -1,11 +1,13 @@
 import ast
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
-from infoyield.checking.proposals.rewriting import fill, law_text, text
-from infoyield.model.expressions import parse, read_law
+from infoyield.checking.proposals.rewriting import fill, law_text, resized, text
+from infoyield.model.expressions import Scope, parse, read_law
 
 ATOMS = st.sampled_from(["a", "µ", "lambda", "2", "0.5", "1e-30", "'a ** b'", '"it\'s"', "p[0]"])
 SIGNS = ["+", "-", "*", "/", "%", "^", "<", "==", ">=", "and", "or"]
@@ -44,3 +46,11 @@ def test_a_law_is_printed_as_it_was_written(source):
 def test_filling_keeps_parts_whole_and_leaves_functions_alone():
     filled = fill("exp(exp)*b^c", exp="x", b=-2, c=parse("u + v").tree)
     assert text(filled) == "exp(x)*(-2)^(u + v)"
+
+
+@pytest.mark.parametrize("source", ["gamma(4, 4/3)", "exponential(1/3)", "normal(3, 1)"])
+def test_a_background_adds_to_the_mean_whatever_the_shape(source):
+    law = resized(read_law(parse(source).tree), lambda mean: fill("m + 2", m=mean))
+    distribution = law.distribution(Scope({}, {}, {}), ())
+    scores = special.ndtri((np.arange(20_000) + 0.5) / 20_000)
+    assert distribution.quantile(scores).mean() == pytest.approx(5, abs=0.001)

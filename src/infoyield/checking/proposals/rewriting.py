@@ -205,11 +205,18 @@ def resized(law: Law, change: Callable[[ast.expr], ast.expr]) -> Law:
     def moved(family: str, centre: ast.expr) -> ast.expr:
         if family == "lognormal":
             return fill("log(m)", m=change(unlogged(centre)))
-        if family in _RATES:
+        if family == "exponential":
             return fill("1/m", m=change(fill("1/r", r=centre)))
         return change(centre)
 
-    return _moved(law, moved)
+    def leaf(part: Law) -> Law:
+        if part.family != "gamma":
+            return _moved(part, moved)
+        shape, rate = part.arguments  # its mean is shape / rate
+        mean = change(fill("k/r", k=shape, r=rate))
+        return replace(part, arguments=(shape, fill("k/m", k=shape, m=mean)))
+
+    return each_leaf(law, leaf)
 
 
 def _log_odds(chance: ast.expr) -> ast.expr:

@@ -5,7 +5,8 @@ result holds every value that the part takes, however briefly. It is exact if ea
 occurs once, and otherwise too wide by an amount that shrinks with the ranges.
 
 That amount is vast where large terms cancel. So a sum of terms that are each shown to be nearly
-straight is bounded by a parabola through three of its values instead.
+straight is bounded by a parabola through three of its values instead, and a ratio of such
+differences is only sampled. Those two are estimates, not bounds.
 
 Moore, Kearfott and Cloud (2009), Introduction to Interval Analysis, chapters 2 and 5.
 """

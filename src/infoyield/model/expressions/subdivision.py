@@ -8,7 +8,8 @@ piece, the bounds of every curved operation show that it
 
 So no pulse or steep front is left inside a piece, whatever its shape or width. Each operation is
 held to its own range, so a faint pulse is found beside a large trend. A solver or a quadrature rule
-that stops at the last cuts made cannot miss the feature, and its own error control does the rest.
+that stops at the last cuts made meets the feature, and its own error control does the rest. That
+is as sure as the bounds are: `intervals` says where they are only estimates.
 
 Moore, Kearfott and Cloud (2009), Introduction to Interval Analysis, chapter 6.
 """

@@ -73,7 +73,7 @@ def reshaped(parameter: Parameter) -> dict[str, Parameter]:
     ends = [node.value if isinstance(node, ast.Constant) else None for node in law.arguments]
     if law.family == "uniform" and ends == [0, 1]:
         templates = {"Jeffreys'": "beta(0.5, 0.5)"}
-    elif law.family == "uniform" and ends[0] is None:  # perhaps negative
+    elif law.family == "uniform" and not (isinstance(low := ends[0], int | float) and low >= 0):
         templates = {}
     elif law.family == "dirichlet":
         shares = {"flat": "1", "Jeffreys'": "0.5"}

@@ -3,10 +3,11 @@
     I(z; y) >= mean over simulated data sets of [log q(z | y) - log p(z)], at the true z
 
 The draws that weighed a data set are its posterior, and q is a density estimate from them. Where
-the quantities take few values it is a histogram. Otherwise it is a mixture of the draws' normal
-approximation, a heavy-tailed one, and kernel estimates of several widths that keep their
-covariance. Its shares are fitted by EM to all the data sets together, so normal posteriors pay
-nothing for the kernels, and others get those they need. p(z) is estimated in the same way.
+the quantities take few values it is a histogram, whose divergence from the prior is taken whole.
+Otherwise it is a mixture of the draws' normal approximation, a heavy-tailed one, and kernel
+estimates of several widths that keep their covariance. Its shares are fitted by EM to all the data
+sets together, so normal posteriors pay nothing for the kernels, and others get those they need.
+p(z) is estimated in the same way.
 """
 
 from collections.abc import Iterator

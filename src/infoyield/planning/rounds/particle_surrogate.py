@@ -37,7 +37,8 @@ FLOOR = -60.0
 
 
 class ParticleSurrogate:
-    """`runs` is about how many the round will have, each counting `unit` times."""
+    """`runs` is about how many the round will have, each standing for `unit` replicates.
+    They count once here, and pending runs 1 / `unit` times, which tempers all alike."""
 
     def __init__(
         self, question: Question, candidates: Runs, controls: Collection[str], runs: int, unit: int

@@ -1,7 +1,8 @@
 """Space-filling designs: batches that need no model, which a planned one has to beat.
 
 Hammersley's (1960) points, ranked into a Latin hypercube, are evenly spaced along every factor.
-Kennard and Stone's (1969) maximin points reach the corners of whatever region is allowed.
+Kennard and Stone's (1969) maximin points reach the corners of whatever region is allowed. Here they
+start from the point farthest from the centre.
 """
 
 from collections.abc import Callable, Iterator
