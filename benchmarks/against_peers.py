@@ -47,7 +47,7 @@ WORKLOADS = {
     PRECISE: Workload("dosing", "Pyro", None, DOSINGS[PRECISE].rmse),
     "one-reading-later": Workload("dosing", "bayesdesign", 2, DOSINGS["one-reading"].rmse),
     f"{ROUND}-later": Workload("dosing", "Pyro", 40, DOSINGS[ROUND].rmse),
-    f"{PRECISE}-later": Workload("dosing", "Pyro", None, DOSINGS[PRECISE].rmse),
+    f"{PRECISE}-later": Workload("dosing", "Pyro", 40, DOSINGS[PRECISE].rmse),
     "table": Workload("table", "bayesdesign", 5, 1e-9),
 }
 ERRORS = {"adaptive": "worst regret", "dosing": "RMSE", "table": "worst error"}

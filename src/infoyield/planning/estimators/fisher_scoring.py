@@ -66,16 +66,15 @@ class NormalReadings:
     holds already, whose values are `observed`. A lognormal one counts as its logarithm."""
 
     def __init__(self, posterior: Posterior, plan: Runs, outcomes: tuple[str, ...]) -> None:
-        self.posterior, plan = posterior, plan.one_by_one()
+        self.posterior, data = posterior, posterior.runs
         masks = {name: plan.outcomes.get(name, np.zeros(len(plan))) for name in outcomes}
-        self._runs = Runs.join(
-            [Runs(plan.counts, plan.settings, masks), posterior.runs.one_by_one()]
-        )
+        runs = Runs(plan.counts, plan.settings, masks)
+        self._runs = (Runs.join([runs, data]) if len(data) else runs).one_by_one()
         values = np.hstack(list(self._runs.outcomes.values()))
-        is_new = np.arange(len(values)) % len(self._runs) < len(plan)
+        is_new = np.arange(len(values)) % len(self._runs) < plan.total
         new, old = (np.flatnonzero(own & ~np.isnan(values)) for own in (is_new, ~is_new))
-        self._measured, self.planned = np.hstack([new, old]), len(new)
-        self.observed = values[old]
+        self.planned, self.observed, order = len(new), values[old], np.concatenate([new, old])
+        self._measured = slice(None) if np.array_equal(order, range(len(values))) else order
         if len(old):
             origin = self._draws(np.zeros((1, posterior.dimensions)))[0]
             laws = posterior.hypothesis.predictive.distributions(origin, self._runs[:1])
@@ -84,7 +83,7 @@ class NormalReadings:
 
     def with_observed(self, planned: Array) -> Array:
         """Values of the planned readings, [data set, reading], followed by the observed ones."""
-        return np.hstack([planned, np.tile(self.observed, (len(planned), 1))])
+        return np.concatenate([planned, self.observed[None].repeat(len(planned), 0)], axis=1)
 
     def _draws(self, points: Array) -> tuple[Draws, Array]:
         scores = points.reshape(-1, points.shape[-1]).T
@@ -103,7 +102,7 @@ class NormalReadings:
             normal = law.of_log() if isinstance(law := laws[name], LogNormal) else law
             assert isinstance(normal, Normal)
             found[0, index], found[1, index] = normal.mean, normal.sd
-        return found.reshape(2, -1, *shape).take(self._measured, axis=1)
+        return found.reshape(2, -1, *shape)[:, self._measured]
 
     def log_likelihoods(self, points: Array, values: Array) -> tuple[Array, Array]:
         """Of the planned and of the observed part of `values`, [data set, reading], each but for
@@ -112,9 +111,11 @@ class NormalReadings:
         draws, log_mass = self._draws(points)
         means, sds = self._laws(draws, points.shape[:-1])
         misses = (means - np.expand_dims(values.T, tuple(range(1, points.ndim - 1)))) / sds
-        terms = -0.5 * misses * misses - np.log(sds)
-        observed = terms[self.planned :].sum(axis=0) + log_mass.reshape(points.shape[:-1])
-        return terms[: self.planned].sum(axis=0), observed
+        planned, observed = (
+            -0.5 * np.einsum("r...,r...->...", misses[own], misses[own]) - np.log(sds[own]).sum(0)
+            for own in (slice(self.planned), slice(self.planned, None))
+        )
+        return planned, observed + log_mass.reshape(points.shape[:-1])
 
     def linearised(self, points: Array, around: Draws | None = None) -> Linearisation:
         """At [point, coordinate]. The draws `around` them may be at hand."""

@@ -17,7 +17,7 @@ three ways:
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
@@ -128,6 +128,10 @@ class _Moments:
     heights: Array
     log_totals: Array
 
+    @cached_property
+    def precision(self) -> Array:
+        return np.linalg.inv(self.products[0] - np.outer(self.means[0], self.means[0]))
+
     @staticmethod
     def of(stratum: Stratum) -> "_Moments | None":
         """Exact for a plain prior, else from the belief's sample. None if it has several modes."""
@@ -191,7 +195,7 @@ def _nats(truths: _Truths, readings: NormalReadings, pairs: int) -> tuple[float,
     noise = scores[2 * pairs * size :].T
     means, misses = known.means[:, :width], known.sds[:, :width] * noise
     values = readings.with_observed(np.vstack([means + misses, means - misses]))
-    candidates = known[np.arange(min(count, STARTS))]
+    candidates = known if count <= STARTS else known[np.arange(STARTS)]
     starts = known[(candidates.log_posteriors(values) + truths.barred).argmax(axis=1)]
     modes, covariances = readings.modes(starts.stepped(values)[0], values, MOST_STEPS, ARRIVED)
 
@@ -238,8 +242,7 @@ def _regression_mean(
     the function of them that the term would be in a linear model. Its error comes from leaving out
     each truth in turn, and each set of the draws that gave the moments."""
     moments, weights, centre = truths.moments, truths.weights, truths.moments.means[0]
-    precision = np.linalg.inv(moments.products[0] - np.outer(centre, centre))
-    unlearned = precision @ (known.covariances.T @ weights) @ precision
+    unlearned = moments.precision @ (known.covariances.T @ weights) @ moments.precision
     offsets, shifts = truths.points - centre, moments.means - centre
     curved = -2 * heights - np.vecdot(offsets @ unlearned, offsets)
     expected = -2 * moments.heights - np.einsum("vde,de->v", moments.products, unlearned)
