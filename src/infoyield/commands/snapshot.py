@@ -13,13 +13,16 @@ from infoyield.errors import refuse
 from infoyield.model.design_space.factors import Design
 from infoyield.model.goals import Goal
 from infoyield.model.model import Model
+from infoyield.model.ode.schedule import SUBJECT, DoseHistories
 from infoyield.model.runs import NEW_LEVEL, Runs, Setting
 from infoyield.spec import StudyFile, read_goal
+from infoyield.spec.assembly import with_doses
 from infoyield.spec.sources import Sources
 from infoyield.tables.disk.boundary import real
 from infoyield.tables.layout import Layout
 from infoyield.tables.runs.data import Data
 from infoyield.tables.runs.typed import read_fixed, read_run
+from infoyield.words import first_few
 
 JOURNAL = Path("journal.csv")
 
@@ -38,17 +41,11 @@ class Snapshot:
     @classmethod
     def open(cls, file: StudyFile, data: Any, *journals: Path) -> "Snapshot":
         """`data` is as for `Sources`."""
-        model = file.model
-        layout = Layout(
-            model.design,
-            model.outcomes,
-            file.columns,
-            model.groups,
-            model.examined,
-        )
-        sources = Sources(file, layout, data)
+        if file.dosed_along:
+            file = with_doses(file, _histories(file, data))
+        sources = Sources(file, layout := _layout(file), data)
         read = sources.read(*journals)
-        return cls(file, layout, sources, journals, read, _state(model, read))
+        return cls(file, layout, sources, journals, read, _state(file.model, read))
 
     @property
     def model(self) -> Model:
@@ -56,7 +53,11 @@ class Snapshot:
 
     def read(self, *journals: Path) -> Data:
         """The data as the files have them now, with any further `journals`."""
-        return self.sources.read(*self.journals, *journals)
+        data = self.sources.read(*self.journals, *journals)
+        if data.doses != self.data.doses:
+            problem = "the dose rows have changed since the study was opened"
+            raise refuse(problem, "Load the study again.", "data")
+        return data
 
     def refreshed(self) -> "Snapshot":
         data = self.read()
@@ -88,8 +89,35 @@ class Snapshot:
         return self.state.with_notes(_level_notes(run, self.model, self.data.runs)), run
 
 
+def _layout(file: StudyFile) -> Layout:
+    model = file.model
+    return Layout(
+        model.design, model.outcomes, file.columns, model.groups, model.examined, file.dosed_along
+    )
+
+
+def _histories(file: StudyFile, data: Any) -> DoseHistories:
+    """Of every subject in the tables, which are read a first time with no list of subjects."""
+    layout = _layout(file)
+    factors = {name: one for name, one in layout.design.factors.items() if name != SUBJECT}
+    design, groups = replace(layout.design, factors=factors), {*layout.groups, SUBJECT}
+    read = Sources(file, replace(layout, design=design, groups=tuple(sorted(groups))), data).read()
+    if not read.doses:
+        raise refuse(
+            "the doses are to come from the tables, but none has a dose row",
+            f"Give each subject a row with its {SUBJECT}, {file.dosed_along} and AMT, or list the "
+            'doses, as in doses = [{ to = "gut", amount = 100 }].',
+            "ode.doses",
+        )
+    subjects = [*read.doses, *read.runs.groups[SUBJECT].tolist()]
+    return {subject: read.doses.get(subject, ()) for subject in subjects}
+
+
 def _state(model: Model, data: Data) -> State:
-    return State(Analysis(model, data.runs), data.pending, data.notes)
+    notes = data.notes
+    if data.doses and (undosed := sorted({*data.runs.settings[SUBJECT].tolist()} - {*data.doses})):
+        notes += (f"No table has a dose for {SUBJECT} {first_few(undosed)}.",)
+    return State(Analysis(model, data.runs), data.pending, notes)
 
 
 def _level_notes(run: Runs, model: Model, data: Runs) -> Iterator[str]:

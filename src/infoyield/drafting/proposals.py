@@ -90,8 +90,9 @@ def _statements(
 ) -> Iterator[_Line]:
     if "relevance" in own:
         yield ["relevance"], inline(own["relevance"])
-    if "along" in (ode := own.get("ode", {})):
-        yield ["ode", "along"], inline(ode["along"])
+    for name, value in (ode := own.get("ode", {})).items():
+        if name not in ("start", "rates"):
+            yield ["ode", name], inline(value)
     own = {**own, **{f"ode.{table}": entries for table, entries in ode.items()}}
     for table in (*_DEFINITIONS, "predict"):
         for entry, value in {**own.get(table, {}), **tables[table]}.items():

@@ -9,17 +9,18 @@ import numpy as np
 
 from infoyield.errors import InputError, Mistakes, refuse, suggest
 from infoyield.model.design_space.constraints import Constraint
-from infoyield.model.design_space.factors import Design
+from infoyield.model.design_space.factors import Design, Factor
 from infoyield.model.expressions import NUMBER, Formula, Function, Type, checked
 from infoyield.model.goals import EVERYTHING, HYPOTHESES, Goal
 from infoyield.model.model import Cost, Model
+from infoyield.model.ode.schedule import SUBJECT, DoseHistories
 from infoyield.spec.definitions import Entry, Resolver, needed_by
 from infoyield.spec.document import MOST_MISTAKES, plain, read_document, validate
 from infoyield.spec.factors import read_design
 from infoyield.spec.hypotheses import Hypotheses
 from infoyield.spec.names import RESERVED, check_names, read_examined, read_groupings, scopes
 from infoyield.spec.quantities import checked_goal, checked_quantity, parse_goal, parse_quantity
-from infoyield.spec.schema import StudyKeys
+from infoyield.spec.schema import RecordedDoseKeys, StudyKeys
 from infoyield.spec.wording import LONGEST_TEXT, check_label, key, show
 from infoyield.tables.disk.boundary import STUDY_FILE, unquoted
 
@@ -34,6 +35,7 @@ class StudyFile:
     """`data` is None where the key is absent. Its paths are relative to `folder`.
 
     `document` has the keys as they were written. `path` is None for a study made in Python.
+    `dosed_along` is the time of the doses, if tables give them: see `with_doses`.
     """
 
     model: Model
@@ -41,6 +43,8 @@ class StudyFile:
     columns: Mapping[str, str | tuple[str, ...]]
     folder: Path
     document: Mapping[str, Any]
+    functions: Mapping[str, Function]
+    dosed_along: str | None = None
     path: Path | None = None
 
 
@@ -71,8 +75,17 @@ def build_study(
     return _assemble(plain(keys), folder or Path.cwd(), functions)
 
 
+def with_doses(file: StudyFile, histories: DoseHistories) -> StudyFile:
+    """The study with these subjects as the levels of a factor. Until then it has one, undosed."""
+    model = _assemble(plain(file.document), file.folder, file.functions, histories).model
+    return replace(file, model=replace(model, seed=file.model.seed))
+
+
 def _assemble(
-    document: dict[str, Any], folder: Path, functions: Mapping[str, Function]
+    document: dict[str, Any],
+    folder: Path,
+    functions: Mapping[str, Function],
+    histories: DoseHistories | None = None,
 ) -> StudyFile:
     mistakes = Mistakes()
     keys, excused = validate(document, mistakes)
@@ -85,13 +98,18 @@ def _assemble(
             for text in texts:
                 check_label(text, LONGEST_TEXT)
     design, faulty = read_design(keys, folder, mistakes)
+    histories = histories or {"1": ()}
+    dosed_along = _dosed_along(keys, design, mistakes)
+    examined = read_examined(keys, design, mistakes)
+    groupings = [*read_groupings(keys, design, mistakes), *examined]
+    if dosed_along:
+        subjects = {SUBJECT: Factor(SUBJECT, tuple(histories))}
+        design = replace(design, factors={**subjects, **design.factors})
     factors = {
         name: Type(tuple(map(str, factor.levels))) if factor.is_text else NUMBER
         for name, factor in design.columns.items()
     }
     check_names(keys, factors, mistakes)
-    examined = read_examined(keys, design, mistakes)
-    groupings = [*read_groupings(keys, design, mistakes), *examined]
     resolver = Resolver(factors, excused | faulty, checked(functions))
     shared = resolver.entries(keys, (), mistakes)
     design, cost = _rule_and_cost(keys, design, resolver, shared[0], mistakes)
@@ -101,9 +119,10 @@ def _assemble(
     goal, precision, reported = _targets(keys, mistakes)
     mistakes.raise_any()  # what follows compares the hypotheses, and needs each to be sound
     quantities = [*goal.estimand.formulas, *(one for one, _ in precision)]
-    hypotheses, outcomes = rivals.build([*quantities, *reported])
+    hypotheses, outcomes = rivals.build([*quantities, *reported], histories)
     mistakes.raise_any()
     assert cost
+    design = replace(design, grouping=tuple(name for name in rivals.groups if name in factors))
     model = Model(title, design, outcomes, hypotheses, cost, goal, keys.seed, examined=examined)
     model = replace(model, groups=rivals.groups, settled=keys.settled)
     nuisances = {name for _, own in scopes(keys) for name in own.nuisance}
@@ -119,7 +138,20 @@ def _assemble(
             model = replace(model, quantities=(*model.quantities, *each))
     mistakes.raise_any()
     columns = {n: h if isinstance(h, str) else tuple(h) for n, h in keys.columns.items()}
-    return StudyFile(model, None if data is None else tuple(data), columns, folder, document)
+    paths = None if data is None else tuple(data)
+    return StudyFile(model, paths, columns, folder, document, functions, dosed_along)
+
+
+def _dosed_along(keys: StudyKeys, design: Design, mistakes: Mistakes) -> str | None:
+    if not any(isinstance(own.ode.doses, RecordedDoseKeys) for _, own in scopes(keys)):
+        return None
+    if SUBJECT in design.columns:
+        remedy = f"Remove it. To plan for one subject, hold it, as in --fix {SUBJECT}=3."
+        mistakes.add("its levels are the subjects in the tables", remedy, key("factors", SUBJECT))
+    if len(design.times) > 1:
+        remedy = "Give every hypothesis the same along."
+        mistakes.add("doses from tables need one column for their times", remedy, "ode")
+    return min(design.times, default=None)
 
 
 def _rule_and_cost(

@@ -5,7 +5,7 @@ So it is resolved once for each distinct meaning of those names, however many hy
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -46,9 +46,13 @@ from infoyield.spec.priors import (
 from infoyield.spec.schema import Statements
 from infoyield.spec.wording import check_label, first_keys, key, show
 
+_BEFOREHAND = "It is settled before the course begins. What follows a state is an event with when."
 _MAY_USE = {
     "predict": (("factor", "parameter", "nuisance", "state"), ""),
     "rates": (("factor", "parameter", "nuisance", "state"), ""),
+    "set": (("factor", "parameter", "nuisance", "state"), ""),
+    "schedule": (("factor", "parameter", "nuisance"), _BEFOREHAND),
+    "with": (("factor", "parameter", "nuisance"), _BEFOREHAND),
     "start": (
         ("factor", "parameter", "nuisance"),
         "Name what the two starts have in common under [let], and use that name in both.",
@@ -141,9 +145,9 @@ class Resolver:
         self._resolved: dict[tuple[Entry, tuple[Meaning, ...]], Meaning] = {}
         self._listed_values = 0
 
-    def entry(self, table: str, path: tuple[str, ...], value: Any, mistakes: Mistakes) -> Entry:
+    def entry(self, table: str, path: Sequence[str | int], value: Any, mistakes: Mistakes) -> Entry:
         """`path` ends with the entry's name."""
-        name, place, per = path[-1], key(*path), ""
+        name, place, per = str(path[-1]), key(*path), ""
         if table == "nuisance":
             value, per = value.prior, value.per
         with mistakes.at(place):
@@ -224,7 +228,7 @@ class Resolver:
         """Check a formula's names and types, and read its law if it should be one."""
         entry, law, found = meaning.entry, None, NUMBER
         tree = entry.value.tree
-        if entry.table == "let":
+        if entry.table in ("let", "with"):
             found = checker.type_of(tree)
         elif entry.table != "predict" and (entry.table not in PRIORS or _is_constant(entry.value)):
             checker.number(tree)

@@ -61,6 +61,10 @@ _EXPECTED = {
 _NUISANCE = '{ prior = "normal(0, 1)", per = "plate" }, where per may also be "run" or "experiment"'
 _ENTERS = "{ after = 24, probability = 0.5 }"
 _REQUIRED = {"prior": _NUISANCE, "per": _NUISANCE, "after": _ENTERS}
+_SCHEDULED = {
+    "doses": '{ to = "gut", amount = 100, at = 0 }',
+    "events": '{ at = 10, set = { x = "x/2" } }',
+}
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -104,7 +108,8 @@ def validate(document: dict[str, Any], mistakes: Mistakes) -> tuple[StudyKeys, s
     for fault in faults[:MOST_MISTAKES]:
         path = [part for part in fault["loc"] if isinstance(part, str) and not _is_form(part)]
         mistake = _explain(fault, path)
-        place = key(*(path[:-1] if fault["type"] == "missing" else path))
+        steps = [part for part in fault["loc"] if not _is_form(part)] if "ode" in path else path
+        place = key(*(steps[:-1] if fault["type"] == "missing" else steps))
         mistakes.add(mistake.problem, mistake.remedy, place)
     if len(faults) > MOST_MISTAKES or any(fault["type"] == "too_long" for fault in faults):
         mistakes.raise_any()
@@ -128,7 +133,7 @@ def _too_deep(place: str) -> InputError:
 
 def _entry(fault: ErrorDetails) -> list[str | int]:
     """The path of the least part that can be removed, and leave the rest well formed."""
-    path = list(takewhile(lambda part: not _is_form(part), fault["loc"]))
+    path = list(takewhile(lambda part: isinstance(part, str) and not _is_form(part), fault["loc"]))
     required = ("nuisance.*.prior", "nuisance.*.per", "enters.after")
     return path[:-1] if _pattern(list(map(str, path))).endswith(required) else path
 
@@ -155,6 +160,17 @@ def _pattern(path: Sequence[str]) -> str:
 
 def _explain(fault: ErrorDetails, path: list[str]) -> Mistake:
     kind, value, context = fault["type"], fault["input"], fault.get("ctx", {})
+    listed = re.search(r"ode\.(doses|events)(\.\w+)?$", _pattern(path))
+    if listed and kind in ("missing", "model_type", "list_type"):
+        problem = (
+            f"{path[-1]!r} is missing" if kind == "missing" else f"{show(value)} cannot stand here"
+        )
+        return Mistake(problem, f"Write them as {listed[1]} = [{_SCHEDULED[listed[1]]}].")
+    if listed and kind == "extra_forbidden" and FORMS[dict] in fault["loc"][-2:]:
+        return Mistake(
+            f"there is no key {show(path[-1])} for doses that come from tables",
+            f"Use to, fraction and lag; or list your own, as in doses = [{_SCHEDULED['doses']}].",
+        )
     if kind == "missing":
         form = _REQUIRED.get(path[-1], "{ from = 1, to = 5, steps = 9 }")
         return Mistake(f"{path[-1]!r} is missing", f"Write it as {form}.")

@@ -5,6 +5,7 @@ without making a circle. A hypothesis has the states that its predictions reach.
 """
 
 import ast
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -13,7 +14,9 @@ from infoyield.model.design_space.factors import Factor
 from infoyield.model.expressions import Formula
 from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.ode import Equations
+from infoyield.model.ode.schedule import DoseHistories
 from infoyield.spec.definitions import Entry, Meaning, Resolver, needed_by
+from infoyield.spec.schedule import WrittenSchedule, check_fixed
 from infoyield.spec.schema import Statements
 from infoyield.spec.wording import key, show
 
@@ -28,6 +31,7 @@ class WrittenEquations:
     along: str | None
     start: Mapping[str, Entry]
     rates: Mapping[str, Entry]
+    schedule: WrittenSchedule
 
     @staticmethod
     def of(
@@ -40,14 +44,16 @@ class WrittenEquations:
             }
             for table in ("start", "rates")
         )
-        return WrittenEquations((*path, "ode"), statements.ode.along, start, rates)
+        schedule = WrittenSchedule.of(statements.ode, (*path, "ode"), resolver, mistakes)
+        return WrittenEquations((*path, "ode"), statements.ode.along, start, rates, schedule)
 
     def over(self, shared: "WrittenEquations") -> "WrittenEquations":
         """These entries, and the shared ones that they do not override."""
         is_own = self.along is not None or (shared.along is None and self.states)
         named = self if is_own else shared
         start, rates = {**shared.start, **self.start}, {**shared.rates, **self.rates}
-        return WrittenEquations(named.path, named.along, start, rates)
+        schedule = self.schedule.over(shared.schedule)
+        return WrittenEquations(named.path, named.along, start, rates, schedule)
 
     @property
     def states(self) -> list[str]:
@@ -56,25 +62,34 @@ class WrittenEquations:
     def entries(self, states: Iterable[str]) -> list[Entry]:
         return [table[s] for s in states for table in (self.start, self.rates) if s in table]
 
+    @property
+    def all_entries(self) -> list[Entry]:
+        return [*self.entries(self.states), *self.schedule.entries()]
+
     def reach(
         self, meanings: Collection[Meaning], defined: Mapping[str, Entry], resolver: Resolver
     ) -> tuple[Meaning, ...]:
         """The meanings and all that they use, with the start and the rate of every state met."""
-        reached, states = needed_by(meanings), list[str]()
+        reached, states = dict.fromkeys(needed_by(meanings)), set[str]()
         while new := [state for state in states_in(reached) if state not in states]:
-            states += new
-            reached = needed_by([*reached, *resolver.resolve(self.entries(new), defined)])
-        return reached
+            states.update(new)
+            entries = [*self.entries(new), *self.schedule.entries(new)]
+            reached |= dict.fromkeys(needed_by(resolver.resolve(entries, defined)))
+        return tuple(reached)
 
     def check(
         self,
         states: Collection[str],
-        reached: Iterable[Meaning],
+        reached: Collection[Meaning],
         factors: Mapping[str, Factor],
-        excused: Collection[str],
+        defined: Mapping[str, Entry],
+        resolver: Resolver,
     ) -> None:
         """Refuse what would keep these states from being solved."""
-        mistakes = Mistakes()
+        mistakes, excused = Mistakes(), resolver.excused
+        with mistakes.at():
+            self.schedule.check(self.states, defined, self.along, resolver)
+        check_fixed(reached, self.along, mistakes)
         with mistakes.at():
             self.check_pairs(states, excused)
         with mistakes.at():
@@ -131,14 +146,18 @@ class WrittenEquations:
                 place,
             )
 
-    def built(self, reached: Iterable[Meaning], factors: Mapping[str, Factor]) -> Equations | None:
+    def built(
+        self, reached: Iterable[Meaning], factors: Mapping[str, Factor], histories: DoseHistories
+    ) -> Equations | None:
         """For the states that were reached, once all is known to be sound."""
-        met = states_in(reached)
+        met = set(states_in(reached))
         if not (states := [state for state in self.states if state in met]):
             return None
         assert self.along
         start, rates = ({s: table[s].value for s in states} for table in (self.start, self.rates))
-        return Equations(self.along, float(factors[self.along].values.max()) or 1.0, start, rates)
+        times = factors[self.along].values
+        end = float(times[times < math.inf].max(initial=0)) or 1.0
+        return Equations(self.along, end, start, rates, self.schedule.built(met, histories))
 
 
 def states_in(meanings: Iterable[Meaning]) -> list[str]:
@@ -148,10 +167,11 @@ def states_in(meanings: Iterable[Meaning]) -> list[str]:
 def check_shares(lets: Mapping[str, Formula], reached: Iterable[Meaning]) -> None:
     """The solver takes one number for each draw, and a dirichlet parameter has several."""
     vectors = {meaning.entry.name for meaning in reached if meaning.type.shares}
-    for let in lets.values():
+    for let in lets.values() if vectors else ():
         for node in let.tree.arguments if isinstance(let.tree, OdeState) else ():
             if isinstance(node, ast.Name) and node.id in vectors:
                 raise refuse(
                     f"a rate uses all the shares of {node.id} along with a state or the time",
-                    f"Pick each share by a fixed position, as in {node.id}[0].",
+                    f"Pick each share by a fixed position, as in {node.id}[0]; where there are "
+                    "doses or events, do so under [let].",
                 )

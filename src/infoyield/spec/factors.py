@@ -1,6 +1,7 @@
 """`[factors]` and `[experiments]`, made into the `Design`."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from infoyield.errors import InputError, Mistakes, refuse
 from infoyield.model.design_space.factors import EXPERIMENT, Design, Factor
 from infoyield.model.runs import Runs, Setting
 from infoyield.spec.levels import as_levels, fine_levels, settable, shortened
-from infoyield.spec.names import check_column, check_name
+from infoyield.spec.names import check_column, check_name, scopes
 from infoyield.spec.schema import FactorRange, StudyKeys
 from infoyield.spec.wording import LONGEST_TEXT, check_label, first_keys, key
 from infoyield.tables.disk.boundary import unquoted
@@ -20,12 +21,13 @@ from infoyield.tables.runs.recognition import holds_experiments
 def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Design, set[str]]:
     """The design, and the names of the columns that a mistake kept out of it."""
     written = set(keys.factors)
+    times = frozenset(own.ode.along for _, own in scopes(keys) if own.ode.along)
     named = None
     if isinstance(keys.experiments, str):
-        named = _from_file(keys.experiments, folder, mistakes)
+        named = _from_file(keys.experiments, folder, times, mistakes)
     elif keys.experiments:
         written.update([EXPERIMENT], *keys.experiments.values())
-        named = _from_table(keys.experiments, mistakes)
+        named = _from_table(keys.experiments, times, mistakes)
     factors = {}
     for name, value in keys.factors.items():
         with mistakes.at(key("factors", name)):
@@ -33,8 +35,17 @@ def read_design(keys: StudyKeys, folder: Path, mistakes: Mistakes) -> tuple[Desi
             check_column(name)
             if named and name in named.settings:
                 raise refuse(f"{name!r} is a column of the experiments too", "Keep one of the two.")
+            _check_finite(value if isinstance(value, list) else [], name in times)
             factors[name] = _factor(name, value, has_rule=keys.allow is not None)
-    return Design(factors, named), written - {*factors, *(named.settings if named else ())}
+    design = Design(factors, named, times=times)
+    return design, written - design.columns.keys()
+
+
+def _check_finite(levels: Iterable[Setting], is_time: bool) -> None:
+    for level in levels:
+        if isinstance(level, float) and not (math.isfinite(level) or (is_time and level > 0)):
+            remedy = "Write a finite number. Only the time of [ode] may be inf, its steady state."
+            raise refuse(f"{level} cannot stand here", remedy)
 
 
 def _factor(name: str, value: Sequence[Setting] | FactorRange, has_rule: bool) -> Factor:
@@ -50,13 +61,13 @@ def _factor(name: str, value: Sequence[Setting] | FactorRange, has_rule: bool) -
     return Factor(name, tuple(dict.fromkeys(levels.tolist())))
 
 
-def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
+def _from_file(name: str, folder: Path, times: Collection[str], mistakes: Mistakes) -> Runs:
     """Without this table its columns are unknown, so no formula can be checked: stop there."""
     try:
         check_label(name, LONGEST_TEXT)
         path = folder / name
         with unquoted(path, folder, "a table of experiments", lambda: holds_experiments(path)):
-            return read_experiments(path)
+            return read_experiments(path, times)
     except InputError as error:
         for found in error.mistakes:
             mistakes.add(found.problem, found.remedy, f"experiments: {found.place}".strip(": "))
@@ -64,7 +75,9 @@ def _from_file(name: str, folder: Path, mistakes: Mistakes) -> Runs:
         raise
 
 
-def _from_table(experiments: Mapping[str, Mapping[str, Setting]], mistakes: Mistakes) -> Runs:
+def _from_table(
+    experiments: Mapping[str, Mapping[str, Setting]], times: Collection[str], mistakes: Mistakes
+) -> Runs:
     settings = {}
     with mistakes.at("experiments"):
         settings[EXPERIMENT] = as_levels(list(experiments))
@@ -82,5 +95,6 @@ def _from_table(experiments: Mapping[str, Mapping[str, Setting]], mistakes: Mist
                     f"{column} is set for {first_keys(values)}, but not for {key(lacking)}",
                     "Give every experiment the same columns, spelt alike.",
                 )
+            _check_finite(values.values(), column in times)
             settings[column] = as_levels(list(values.values()))
     return Runs(np.ones(len(experiments), dtype=np.int64), settings)

@@ -15,6 +15,7 @@ from infoyield.model.expressions import Formula, Law, parse, reach
 from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, runs_before
 from infoyield.model.ode import with_states
+from infoyield.model.ode.schedule import DoseHistories
 from infoyield.model.outcomes import Outcome
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.jeffreys import with_jeffreys
@@ -94,10 +95,10 @@ class Hypotheses:
             meanings = resolver.resolve(wanted, defined)
             self._predictions[name] = [m for m in meanings if m.entry.table == "predict"]
             reached = self._reached[name] = self._equations[name].reach(meanings, defined, resolver)
-            checked = needed_by(resolver.resolve(equations.entries(equations.states), defined))
+            checked = needed_by(resolver.resolve(equations.all_entries, defined))
             found += [mistake for meaning in (*reached, *checked) for mistake in meaning.mistakes]
             states = [*states_in(reached), *equations.states]
-            self._equations[name].check(states, reached, self._factors, resolver.excused)
+            self._equations[name].check(states, reached, self._factors, defined, resolver)
         except InputError as error:
             found += error.mistakes
         for mistake in dict.fromkeys(found):
@@ -110,7 +111,7 @@ class Hypotheses:
         used = {meaning.entry for reached in self._reached.values() for meaning in reached}
         equations = self._shared_equations
         entries = [*(self._shared | self._shared_predictions).values()]
-        spare = [e for e in (*entries, *equations.entries(equations.states)) if e not in used]
+        spare = [e for e in (*entries, *equations.all_entries) if e not in used]
         elsewhere = {n: Entry("let", n, "", None) for own in self._own.values() for n in own}
         with self._mistakes.at():
             for meaning in self._resolver.resolve(spare, elsewhere | self._shared):
@@ -133,7 +134,7 @@ class Hypotheses:
         return tuple(per for per in dict.fromkeys(columns) if per not in ("", RUN, EXPERIMENT))
 
     def build(
-        self, quantities: Collection[Formula]
+        self, quantities: Collection[Formula], histories: DoseHistories
     ) -> tuple[tuple[Hypothesis, ...], dict[str, Outcome]]:
         """`quantities` are all that the study names, which may have lets of their own."""
         laws = {
@@ -147,7 +148,8 @@ class Hypotheses:
         experiments = Runs(np.ones(max([1, *map(len, settings.values())]), dtype=int), settings)
         hypotheses, factors = [], tuple(self._factors)
         for name, written in self._written.items():
-            prior = self._with_states(name, self._prior(name, quantities), laws[name].values())
+            prior = self._prior(name, quantities)
+            prior = self._with_states(name, prior, laws[name].values(), histories)
             if any(state not in prior.lets for state in states_in(self._reached[name])):
                 continue
             nuisances = tuple(
@@ -174,13 +176,15 @@ class Hypotheses:
                 )
         return tuple(hypotheses), outcomes
 
-    def _with_states(self, name: str, prior: Prior, laws: Collection[Law]) -> Prior:
+    def _with_states(
+        self, name: str, prior: Prior, laws: Collection[Law], histories: DoseHistories
+    ) -> Prior:
         """Without them, if the equations are refused."""
         written, reached = self._equations[name], self._reached[name]
         lets = prior.lets
         is_own = bool(self._written[name].ode.rates)
         with self._mistakes.at(key("hypotheses", name, "ode", "rates") if is_own else "ode.rates"):
-            equations = written.built(reached, self._factors)
+            equations = written.built(reached, self._factors, histories)
             lets = with_states(prior.lets, equations, laws, prior.functions)
             check_shares(lets, reached)
         return replace(prior, lets=lets)

@@ -13,8 +13,9 @@ from pydantic_core import core_schema
 MOST_LEVELS = 100_000
 MOST_FACTORS = 100
 MOST_OUTCOMES = 200
-MOST_DEFINITIONS = 500
-MOST_STATES = 50
+MOST_DEFINITIONS = 5000
+MOST_STATES = 500
+MOST_SCHEDULED = 1000
 MOST_HYPOTHESES = 10_000
 
 FORMS: dict[type, str] = {
@@ -39,10 +40,17 @@ def _one_of(expected: str) -> Discriminator:
 
 Number = Annotated[float, Tag("\0number")]
 Text = Annotated[str, Tag("\0text")]
-Level = Annotated[
-    Number | Text | Annotated[bool, Tag("\0yes or no")], _one_of("a number, or text in quotes")
-]
+YesOrNo = Annotated[bool, Tag("\0yes or no")]
+Level = Annotated[Number | Text | YesOrNo, _one_of("a number, or text in quotes")]
 Levels = Annotated[list[Level], Field(min_length=1, max_length=MOST_LEVELS), Tag("\0list")]
+FactorLevel = Annotated[
+    Annotated[float, Field(allow_inf_nan=True), Tag("\0number")] | Text | YesOrNo,
+    _one_of("a number, or text in quotes"),
+]
+"""The time of differential equations may be `inf`."""
+FactorLevels = Annotated[
+    list[FactorLevel], Field(min_length=1, max_length=MOST_LEVELS), Tag("\0list")
+]
 FormulaText = Annotated[Number | Text, _one_of("a number, or a formula in quotes")]
 LawText = Annotated[str, Field(description='A distribution, such as "normal(mean, sd)".')]
 
@@ -80,7 +88,7 @@ class FactorRange(Range):
 
 
 FactorValue = Annotated[
-    Levels | Annotated[FactorRange, Tag("\0table")],
+    FactorLevels | Annotated[FactorRange, Tag("\0table")],
     _one_of("a list such as [1, 2, 5], or { from = 1, to = 5, steps = 9 }"),
 ]
 ParameterValue = Annotated[
@@ -88,7 +96,7 @@ ParameterValue = Annotated[
     _one_of('a prior such as "normal(0, 1)", a number, a list or { from, to, steps }'),
 ]
 Experiments = Annotated[
-    Text | Annotated[dict[str, dict[str, Level]], Tag("\0table")],
+    Text | Annotated[dict[str, dict[str, FactorLevel]], Tag("\0table")],
     _one_of("a table of named experiments, or the name of a file that lists them"),
 ]
 Paths = Annotated[
@@ -118,15 +126,79 @@ class NuisanceKeys(Keys):
     per: str = Field(description='It is new in each "run", "experiment" or level of a column.')
 
 
+class TimingKeys(Keys):
+    at: FormulaText | None = Field(default=None, description="Its time, or that of the first.")
+    every: FormulaText | None = Field(default=None, description="The time between repeats.")
+    times: FormulaText | None = Field(
+        default=None, description="How many, the first included. With every, by default no end."
+    )
+    only_if: str | None = Field(default=None, description="A test for the runs that have it.")
+
+
+class DoseKeys(TimingKeys):
+    """An amount that is added to a state. By default once, at the start."""
+
+    to: str = Field(description="The state that it is added to.")
+    amount: FormulaText = Field(description="Of each dose.")
+    over: FormulaText | None = Field(default=None, description="How long an infusion lasts.")
+
+
+class RecordedDoseKeys(Keys):
+    """Each subject's own doses, from the dose rows of NONMEM tables."""
+
+    to: str = Field(description="The state that they are added to.")
+    fraction: FormulaText | None = Field(default=None, description="The share that arrives.")
+    lag: FormulaText | None = Field(default=None, description="The delay before each arrives.")
+
+
+class EventKeys(TimingKeys):
+    """New values for some states, at a time or when a test turns true."""
+
+    when: str | None = Field(default=None, description="A test of the states or the time.")
+    at_start: bool = Field(default=True, description="Whether a test that is true at first counts.")
+    set: dict[str, FormulaText] = Field(
+        min_length=1, max_length=MOST_STATES, description="The new value of each state."
+    )
+
+
+class EquilibrateKeys(Keys):
+    """The start first runs to its steady state."""
+
+    replacements: dict[str, FormulaText] = Field(
+        alias="with",
+        default={},
+        max_length=MOST_DEFINITIONS,
+        description="What some factors, parameters or lets are meanwhile.",
+    )
+    only_if: str | None = Field(default=None, description="A test for the runs that begin so.")
+
+
+Doses = Annotated[
+    Annotated[list[DoseKeys], Field(max_length=MOST_SCHEDULED), Tag("\0list")]
+    | Annotated[RecordedDoseKeys, Tag("\0table")],
+    _one_of('a list such as [{ to = "gut", amount = 100 }], or { to = "gut" } for those in tables'),
+]
+
+
 class OdeKeys(Keys):
     """Differential equations. Their states act as names in formulas."""
 
     along: str | None = Field(default=None, description="The factor that is the time.")
     start: dict[str, FormulaText] = Field(
-        default={}, max_length=MOST_STATES, description="The value of each state at time 0."
+        default={}, max_length=MOST_STATES, description="The value of each state at first."
     )
     rates: dict[str, FormulaText] = Field(
         default={}, max_length=MOST_STATES, description="The change in each state per unit of time."
+    )
+    start_time: FormulaText | None = Field(
+        default=None, description="When the states have their start. By default 0."
+    )
+    doses: Doses | None = Field(default=None, description="Amounts that are added to states.")
+    events: list[EventKeys] | None = Field(
+        default=None, max_length=MOST_SCHEDULED, description="Sudden changes in states."
+    )
+    equilibrate: EquilibrateKeys | None = Field(
+        default=None, description="Begin from a steady state, reached under other settings."
     )
 
     @property
@@ -252,11 +324,17 @@ TABLES: dict[str, type[Keys]] = {
     "nuisance.*": NuisanceKeys,
     "nuisance.*.prior": ParameterGrid,
     "ode": OdeKeys,
+    "ode.doses": DoseKeys,
+    "ode.events": EventKeys,
+    "ode.equilibrate": EquilibrateKeys,
     "outcomes.*": OutcomeKeys,
     "outcomes.*.limits": LimitKeys,
     "hypotheses.*": HypothesisKeys,
     "hypotheses.*.enters": EntryKeys,
     "hypotheses.*.ode": OdeKeys,
+    "hypotheses.*.ode.doses": DoseKeys,
+    "hypotheses.*.ode.events": EventKeys,
+    "hypotheses.*.ode.equilibrate": EquilibrateKeys,
     "hypotheses.*.parameters.*": ParameterGrid,
     "hypotheses.*.nuisance.*": NuisanceKeys,
     "hypotheses.*.nuisance.*.prior": ParameterGrid,

@@ -20,9 +20,10 @@ def show(value: object) -> str:
     return text if len(text) <= LONGEST_SHOWN else text[:LONGEST_SHOWN] + "..."
 
 
-def key(*path: str) -> str:
-    """A dotted key, as in `hypotheses.'no effect'.weight`."""
-    return ".".join(part if re.fullmatch(r"[\w-]{1,80}", part) else show(part) for part in path)
+def key(*path: str | int) -> str:
+    """A dotted key, as in `hypotheses.'no effect'.weight`. Positions in lists show from 1."""
+    words = (part if isinstance(part, str) else str(part + 1) for part in path)
+    return ".".join(word if re.fullmatch(r"[\w-]{1,80}", word) else show(word) for word in words)
 
 
 def first_keys(names: Iterable[str]) -> str:

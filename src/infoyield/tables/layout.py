@@ -21,19 +21,21 @@ SEED = "order_seed"
 class Layout:
     """`columns` maps a name in the study to the heading that tables use for it, or an outcome to
     the headings of its replicates. `groups` are the grouping columns that nuisances need.
-    Those in `examined` are for the fit check, and a run need not name its level of them."""
+    Those in `examined` are for the fit check, and a run need not name its level of them.
+    `dosed_along` is the time of the doses in tables, if the study takes them from there."""
 
     design: Design
     outcomes: Mapping[str, Outcome]
     columns: Mapping[str, str | Sequence[str]]
     groups: tuple[str, ...] = ()
     examined: tuple[str, ...] = ()
+    dosed_along: str | None = None
 
     @cached_property
     def setting_fields(self) -> dict[str, Field]:
         """A named experiment's own columns may be blank, since its name fills them in."""
         return {
-            name: setting_field(factor, optional=name not in self.design.factors)
+            name: setting_field(factor, self.design, optional=name not in self.design.factors)
             for name, factor in self.design.columns.items()
         }
 
@@ -116,8 +118,9 @@ class Layout:
         return heading.strip()
 
 
-def setting_field(factor: Factor, *, optional: bool = False) -> Field:
+def setting_field(factor: Factor, design: Design, *, optional: bool = False) -> Field:
     if factor.is_text:
         return Field(factor.name, "label", tuple(map(str, factor.levels)), optional)
     levels = frozenset(map(float, factor.levels))
-    return Field(factor.name, optional=optional, levels=levels, is_factor=True)
+    is_time = factor.name in design.times
+    return Field(factor.name, optional=optional, levels=levels, is_factor=True, is_time=is_time)

@@ -21,6 +21,7 @@ from infoyield.model.expressions import (
 from infoyield.model.formula_model import FormulaModel
 from infoyield.model.model import Hypothesis, Model
 from infoyield.model.ode import with_states, without_states
+from infoyield.model.ode.schedule import Schedule
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Parameter, Prior
 from infoyield.model.random_effects import RandomEffect, with_random_effects
@@ -54,12 +55,13 @@ class EditedHypothesis:
         self._before = {*self.laws.values(), *self.lets.values(), *self.parameters.values()}
         self._before |= set(self._equation_formulas)
         self._before_nuisances = set(self.nuisances)
+        self._renamed: frozenset[str] = frozenset()
 
     def copy(self) -> "EditedHypothesis":
         other = EditedHypothesis(self.model, self.original)
         other.laws, other.lets = dict(self.laws), dict(self.lets)
         other.parameters, other.nuisances = dict(self.parameters), dict(self.nuisances)
-        other.equations = self.equations
+        other.equations, other._renamed = self.equations, self._renamed
         return other
 
     def unknown(self, wanted: str, prior: str) -> str:
@@ -91,6 +93,7 @@ class EditedHypothesis:
             old = self.lets[name].tree
             if (new := self._changed(old, change, renamed)) is not old:
                 renamed[name] = self.let(name, new)
+        self._renamed |= frozenset(renamed)
 
         def rewritten(law: Law) -> Law:
             fixed = 2 if condition(law) else law.family in ("binomial", "beta_binomial")
@@ -119,11 +122,14 @@ class EditedHypothesis:
 
     @property
     def is_sound(self) -> bool:
-        """An edit may make a number depend on the time, which a start cannot."""
+        """An edit may make a number depend on the time, which a start or a dose cannot. It may also
+        rename a let that has another value before the start."""
         if not (equations := self.equations):
             return True
-        names = (name for start in equations.start.values() for name in start.names)
-        return equations.along not in reach(names, self.lets)
+        schedule, fixed = equations.schedule or Schedule(), list(equations.start.values())
+        names = (name for formula in (*fixed, *schedule.fixed_formulas) for name in formula.names)
+        replaced = schedule.equilibration.replacements if schedule.equilibration else ()
+        return equations.along not in reach(names, self.lets) and self._renamed.isdisjoint(replaced)
 
     def hypothesis(self) -> Hypothesis:
         used, functions = self._used(), self.original.prior.functions

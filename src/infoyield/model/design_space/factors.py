@@ -39,7 +39,7 @@ class Factor:
     def values(self) -> Array:
         return np.array(self.levels)
 
-    def setting(self, value: Setting) -> Setting:
+    def setting(self, value: Setting, *, is_time: bool = False) -> Setting:
         """A value that the factor can take: any finite number, or one of its labels."""
         if self.is_text:
             if value not in self.levels:
@@ -47,7 +47,7 @@ class Factor:
                 raise refuse(f"{self.name} is never {value!r}", suggest(str(value), labels))
             return value
         try:
-            if math.isfinite(number := float(value)):
+            if math.isfinite(number := float(value)) or (is_time and number == math.inf):
                 return number
         except (TypeError, ValueError, OverflowError):
             pass
@@ -62,12 +62,16 @@ class Design:
     `named` has a row for each named experiment, with its name under `experiment` and its own
     columns, which formulas use as they do factors. `levels` names the plate, subject or the like on
     which the runs will be made; any grouping that it leaves out gets a new level.
+    `times` are those of differential equations, which may be `inf`. `grouping` names the factors
+    that are groupings as well.
     """
 
     factors: Mapping[str, Factor]
     named: Runs | None = None
     allow: Constraint | None = None
     levels: Mapping[str, str] = field(default_factory=dict)
+    times: frozenset[str] = frozenset()
+    grouping: tuple[str, ...] = ()
 
     @property
     def columns(self) -> dict[str, Factor]:
@@ -91,6 +95,7 @@ class Design:
         """One run of each experiment."""
         settings = {name: values[positions[axis]] for name, (axis, values) in self._axes.items()}
         groups = {name: np.full(positions.shape[1], level) for name, level in self.levels.items()}
+        groups |= {name: settings[name] for name in self.grouping}
         return Runs(np.ones(positions.shape[1], dtype=np.int64), settings, groups=groups)
 
     def allowed(self, positions: Array) -> Array:
@@ -143,7 +148,7 @@ class Design:
             with mistakes.at("fix"):
                 if name not in columns:
                     raise refuse(f"{name!r} is not a factor", suggest(name, columns))
-                chosen[name] = columns[name].setting(value)
+                chosen[name] = columns[name].setting(value, is_time=name in self.times)
         mistakes.raise_any()
         for name, value in chosen.items():
             if name in factors:

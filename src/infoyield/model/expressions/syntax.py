@@ -14,7 +14,7 @@ from functools import cached_property
 
 from infoyield.errors import InputError, refuse
 
-LONGEST = 10_000
+LONGEST = 100_000
 DEEPEST = 150
 
 NAME = re.compile(r"[^\W\d²³][^\W²³]*")

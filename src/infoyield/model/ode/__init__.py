@@ -5,8 +5,7 @@ the right-hand sides and finds where they jump, and `pulses` where they peak. `i
 the steps and reads off the solution, and `steppers` takes one step for many draws.
 """
 
-from infoyield.model.ode.equations import (
-    Equations,
+from infoyield.model.ode.courses import (
     failure,
     functions_in_rates,
     given_up,
@@ -14,6 +13,7 @@ from infoyield.model.ode.equations import (
     with_states,
     without_states,
 )
+from infoyield.model.ode.equations import Equations
 
 __all__ = [
     "Equations",

@@ -28,6 +28,7 @@ from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.ode.integration import StepLog, Trajectories, in_one_leap, solve
 from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
+from infoyield.model.ode.schedule import Schedule
 
 MOST_KEPT = 1 << 27
 """Bytes of recent courses that are kept, since the same draws are asked about at many times."""
@@ -49,10 +50,12 @@ class Equations:
     end: float
     start: Mapping[str, Formula]
     rates: Mapping[str, Formula]
+    schedule: Schedule | None = None
 
     @property
     def formulas(self) -> list[Formula]:
-        return [*self.start.values(), *self.rates.values()]
+        scheduled = self.schedule.formulas if self.schedule else []
+        return [*self.start.values(), *self.rates.values(), *scheduled]
 
     def inputs(self, lets: Mapping[str, Formula]) -> list[str]:
         """Every name that the solution depends on."""
@@ -264,6 +267,13 @@ class _Solver:
             if (size := size + max(kept.size, MOST_KEPT // 256)) > MOST_KEPT:
                 _recent.pop(key, None)
         return trajectories
+
+
+def solver_of(lets: Mapping[str, Formula]) -> tuple[_Solver, list[ast.expr]]:
+    """That of lets with states, and its arguments."""
+    found = _solution(lets)
+    assert found
+    return found
 
 
 def _solution(lets: Mapping[str, Formula]) -> tuple[_Solver, list[ast.expr]] | None:

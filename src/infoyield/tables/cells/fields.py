@@ -28,6 +28,7 @@ _ABOVE = re.compile(rf"(?:>=?|≥|above){_LIMIT}|a(?:lq|ql|loq)|tntc")
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "failed"})
 TRUTH = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+INFINITE = frozenset({"inf", "+inf", "infinity", "∞"})
 MOST_COUNT = 10**12
 NEVER_CALCULATED = (
     "is a formula that was never calculated, so the file holds no value for it",
@@ -80,7 +81,8 @@ class Field:
     """A column that is read as floats: a label as its position, and a missing cell as NaN.
 
     Only a column with `limits` may hold censored readings. `levels` are the numbers that are
-    expected in it, which help to tell what `1,125` means.
+    expected in it, which help to tell what `1,125` means. The time of differential equations may be
+    `inf`, their steady state.
     """
 
     name: str
@@ -90,6 +92,7 @@ class Field:
     limits: DetectionLimits | None = None
     levels: frozenset[float] = frozenset()
     is_factor: bool = False
+    is_time: bool = False
 
     def spelling(self, cell: Cell) -> Number | None:
         """The cell as a number, if this column holds numbers and the cell is one."""
@@ -127,6 +130,8 @@ class Field:
             )
         if self.kind == "label":
             raise CellError(f"is not a known value of {self.name}")
+        if self.is_time and word in INFINITE:
+            return math.inf
         if word in TRUTH:
             return TRUTH[word]
         if self.limits and (side := word_side(text)):
@@ -199,7 +204,7 @@ class Field:
         return self._possible(edge)
 
     def _possible(self, value: float) -> float:
-        if not math.isfinite(value):
+        if not (math.isfinite(value) or (self.is_time and value == math.inf)):
             raise CellError("is not a finite number", "Correct it.")
         if self.kind == "count" and not (0 <= value <= MOST_COUNT and value.is_integer()):
             raise CellError(

@@ -15,17 +15,29 @@ from infoyield.tables.cells.numbers import parse_number
 from infoyield.tables.table import Table
 
 _OF_DOSES = {"amt", "amount", "dose", "dosis", "dosing", "bolus", "infusion"}
-_LEAVE_OUT = "Delete such rows, or give a reason in a column 'exclude'."
+LEAVE_OUT = "Delete such rows, or give a reason in a column 'exclude'."
+COMMENTED = "comments the row out for NONMEM"
+
+
+def data_items(table: Table) -> dict[str, int]:
+    """The position of each heading, in lower case."""
+    return {fold(split_unit(text)[0]).lstrip("#@"): at for at, text in enumerate(table.headings)}
+
+
+def is_commented(table: Table, items: Mapping[str, int]) -> Array:
+    if items.get("c") != 0 or 0 not in table.unused():
+        return np.zeros(len(table), dtype=bool)
+    return np.array([as_text(cell).upper() in ("C", "#") for cell in table.written(0)], dtype=bool)
 
 
 def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: list[Column]) -> None:
     """`columns` are all that were read as values, and `readings` those of them with outcomes."""
-    items = {fold(split_unit(text)[0]).lstrip("#@"): at for at, text in enumerate(table.headings)}
+    items = data_items(table)
     if not readings:
         return
     measured = np.any([column.given for column in readings], axis=0)
     for item in ("mdv", "evid"):
-        if item in items and (rows := measured & _is_set(table, items[item])).any():
+        if item in items and (rows := measured & is_set(table, items[item])).any():
             heading = table.headings[items[item]]
             table.fault_at(
                 items[item],
@@ -33,7 +45,7 @@ def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: lis
                 f"marks a dose or another row with no reading ({item.upper()} is not 0), whose "
                 "outcome only holds a place",
                 f"Leave such rows out with exclude = {show(heading)} under [columns] in the study, "
-                "or delete them.",
+                'or delete them. To use the doses, write doses = { to = "..." } under [ode].',
             )
             return
     if any(column.field.limits and (column.values == 0).any() for column in readings):
@@ -41,7 +53,7 @@ def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: lis
             if at != items.get("amt"):
                 _refuse_doses(table, at, _dosed(table, at, heading), readings, measured)
     if "amt" in items:
-        _refuse_doses(table, items["amt"], _is_set(table, items["amt"]), readings, measured)
+        _refuse_doses(table, items["amt"], is_set(table, items["amt"]), readings, measured)
     if not items.keys().isdisjoint(["evid", "mdv", "dv"]):
         _refuse_settings_of_doses(table, columns, items, measured)
         _refuse_other_rows(table, items, measured)
@@ -50,7 +62,7 @@ def refuse_event_rows(table: Table, columns: Mapping[str, Column], readings: lis
 def _dosed(table: Table, at: int, heading: str) -> Array:
     """The rows with an amount under a heading such as `amt_mg`, or with a word such as `dose`."""
     if not _OF_DOSES.isdisjoint(words_of(heading)[:1]):
-        return _is_set(table, at)
+        return is_set(table, at)
     cells = table.written(at)
     words = {cell for cell in set(cells) if isinstance(cell, str) and cell.lower() in _OF_DOSES}
     return np.array([cell in words for cell in cells]) if words else np.zeros(len(cells), bool)
@@ -63,7 +75,7 @@ def _refuse_doses(
     has_value = np.any([np.nan_to_num(column.values) != 0 for column in readings], axis=0)
     if not (dosed & has_value).any() and has_value.sum() > (dosed & measured).sum():
         problem = "marks a dose, whose outcome only holds a place"
-        table.fault_at(at, np.flatnonzero(dosed & measured), problem, _LEAVE_OUT)
+        table.fault_at(at, np.flatnonzero(dosed & measured), problem, LEAVE_OUT)
 
 
 def _refuse_settings_of_doses(
@@ -73,7 +85,7 @@ def _refuse_settings_of_doses(
     for column in (column for column in columns.values() if column.field.is_factor):
         at = table.positions[column.field.name]
         is_of_dose = at in map(items.get, ("amt", "dose", "rate", "dur", "ii", "addl", "ss"))
-        given = _is_set(table, at)
+        given = is_set(table, at)
         if is_of_dose and measured.any() and given.any() and not (given & measured).any():
             table.fault_at(
                 at,
@@ -87,10 +99,7 @@ def _refuse_settings_of_doses(
 def _refuse_other_rows(table: Table, items: Mapping[str, int], measured: Array) -> None:
     """Rows that are commented out, and readings of several things under the one heading."""
     unused = table.unused()
-    if items.get("c") == 0 and 0 in unused:
-        marked = np.array([as_text(cell).upper() in ("C", "#") for cell in table.written(0)])
-        problem = "comments the row out for NONMEM"
-        table.fault_at(0, np.flatnonzero(measured & marked), problem, _LEAVE_OUT)
+    table.fault_at(0, np.flatnonzero(measured & is_commented(table, items)), COMMENTED, LEAVE_OUT)
     for at in (items[item] for item in ("dvid", "ytype", "cmt") if items.get(item) in unused):
         kinds = np.array([*map(as_text, table.written(at))])[measured]
         table.fault_at(
@@ -101,7 +110,7 @@ def _refuse_other_rows(table: Table, items: Mapping[str, int], measured: Array) 
         )
 
 
-def _is_set(table: Table, at: int) -> Array:
+def is_set(table: Table, at: int) -> Array:
     """Which rows have something other than 0 at this position, excluded ones too."""
     texts = [as_text(cell) for cell in table.written(at)]
     unset = {*MISSING, ".", "-", "no", "false"}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.model.ode.schedule import DoseHistories
 from infoyield.model.runs import Runs
 from infoyield.tables.cells.grid import Grid, show
 from infoyield.tables.cells.names import split_unit
@@ -20,6 +21,7 @@ from infoyield.tables.guards.numbering import refuse_numbered_tables
 from infoyield.tables.header import ByName
 from infoyield.tables.layout import EXCLUDE, REPLICATES, RUN, SEED, WELL, Layout
 from infoyield.tables.plates import PlateGrid, find_plates, has_row_letters, well_name
+from infoyield.tables.runs.doses import histories_of
 from infoyield.tables.runs.journal import read_journal, whole_rows
 from infoyield.tables.runs.records import Record, settle_copies
 from infoyield.tables.runs.settings import GroupLevels, as_setting
@@ -46,6 +48,7 @@ class Data:
     A pending run's outcome is 0 if its table has a column for it, and otherwise NaN.
     `ids` has every run id in the tables, those of failed and excluded runs included.
     `headings` has, by name, the first heading with a unit in brackets.
+    `doses` are those of dose rows, if the study takes them.
     """
 
     runs: Runs
@@ -54,6 +57,7 @@ class Data:
     ids: frozenset[str] = frozenset()
     wells: tuple[Placed, ...] = ()
     headings: Mapping[str, str] = field(default_factory=dict)
+    doses: DoseHistories = field(default_factory=dict)
 
 
 def read_data(
@@ -94,6 +98,7 @@ def read_data(
         ids=frozenset(run for record in records for run in record.runs.ids.tolist()) - {""},
         wells=tuple(row for record in records for row in _placed(record, layout)),
         headings=reader.headings,
+        doses=histories_of(given for record in records for given in record.doses),
     )
 
 

@@ -5,6 +5,7 @@ A plan is a list of runs to be scored. The columns of a table of experiments act
 
 import difflib
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -84,8 +85,9 @@ def read_plans(
     return {name: runs[own] for name, own in rows.items()}, tuple(table.notes)
 
 
-def read_experiments(path: Path) -> Runs:
-    """One row for each candidate. A column is numeric if most of its cells are numbers."""
+def read_experiments(path: Path, times: Collection[str] = ()) -> Runs:
+    """One row for each candidate. A column is numeric if most of its cells are numbers.
+    Those of `times` may hold `inf`."""
     table = Table.open(path, str(path), {EXPERIMENT: EXPERIMENT}, {})
     if EXPERIMENT not in table or not len(table):
         raise refuse(
@@ -96,8 +98,12 @@ def read_experiments(path: Path) -> Runs:
     _name_other_columns(table)
     table.refuse_uncalculated()
     read_as_shown(table)
-    numeric = [n for n in table.positions if n != EXPERIMENT and _is_numeric(table.cells(n))]
-    columns = table.read(Field(name) for name in numeric)
+    numeric = [
+        n
+        for n in table.positions
+        if n != EXPERIMENT and (n in times or _is_numeric(table.cells(n)))
+    ]
+    columns = table.read(Field(name, is_time=name in times) for name in numeric)
     table.check(columns.values(), np.ones(len(table), dtype=bool))
     texts = {name: _texts(table, name) for name in table.positions if name not in columns}
     counts = Counter(texts[EXPERIMENT])

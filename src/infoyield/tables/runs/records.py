@@ -18,6 +18,7 @@ from infoyield.tables.cells.grid import as_text
 from infoyield.tables.cells.names import fold
 from infoyield.tables.guards.lookalikes import refuse_lookalikes
 from infoyield.tables.layout import RUN, WELL, Layout
+from infoyield.tables.runs.doses import Given, blank_dots, take_doses
 from infoyield.tables.runs.settings import (
     GroupLevels,
     build_runs,
@@ -61,7 +62,13 @@ class Record:
         ids = np.array(table.texts(layout.extra(RUN)), dtype=object)
         self.has_wells = layout.extra(WELL) in table
         self.wells = table.texts(layout.extra(WELL))
+        if layout.dosed_along:
+            blank_dots(table)
         self.excluded = take_excluded(table, layout)
+        self.doses: list[Given] = []
+        if layout.dosed_along:
+            self.doses, are_no_runs = take_doses(table, layout, levels, self.excluded)
+            self.excluded |= are_no_runs
         self.superseded = np.zeros(len(table), dtype=bool)
         self._has_id = ids != ""
 

@@ -31,7 +31,7 @@ def read_setting(name: str, text: str, design: Design) -> tuple[str, Setting]:
     found = Names(factors).matches(name.strip())
     if len(found) != 1:
         raise refuse(f"{show(name)} does not name a factor", suggest(name, factors))
-    field = setting_field(factors[found[0]])
+    field = setting_field(factors[found[0]], design)
     value = field.read_alone(text.strip())
     return field.name, field.labels[int(value)] if field.labels else value
 
