@@ -16,7 +16,7 @@ from infoyield.model.expressions import Formula, Function, Law, Scope, in_order,
 from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.ode import equations as unscheduled
 from infoyield.model.ode.equations import Equations
-from infoyield.model.ode.hybrid import HybridSystem, Simulation
+from infoyield.model.ode.hybrid import HybridSystem, HybridSimulation
 from infoyield.model.ode.schedule import SUBJECT
 from infoyield.model.ode.steady_state import Reader, steady_states, why_unsteady
 from infoyield.model.ode.stretches import Builder, Lets
@@ -202,7 +202,7 @@ class _ScheduledCourse(_Course):
 
     def _simulations(
         self, arguments: Sequence[Array]
-    ) -> Iterator[tuple[Simulation, Array, Array, Array]]:
+    ) -> Iterator[tuple[HybridSimulation, Array, Array, Array]]:
         """Blocks of cases, each with its readings: their flat positions, cases and times."""
         time, *rest = arguments
         if (time < 0).any():
@@ -218,7 +218,7 @@ class _ScheduledCourse(_Course):
         for part in blocks(count, len(self.equations.rates) + self._system.series, BLOCK // 4):
             own = slice(*np.searchsorted(ordered, [part.start, part.stop]))
             values = {name: c[part] for name, c in zip(self._names, columns, strict=True)}
-            simulation = Simulation(self._system, values, min(part.stop, count) - part.start)
+            simulation = HybridSimulation(self._system, values, min(part.stop, count) - part.start)
             yield simulation, order[own], ordered[own] - part.start, times[order[own]]
 
 

@@ -65,14 +65,14 @@ class HybridSystem:
 
     def reader(self, values: Values) -> Reader:
         def read(cases: Array, times: Array) -> Array:
-            course = Simulation(self, _of(values, cases), len(cases))
+            course = HybridSimulation(self, _of(values, cases), len(cases))
             found = course.read(np.repeat(np.arange(len(cases)), len(times)), times.T.ravel())
             return found.reshape(len(found), len(cases), -1).swapaxes(1, 2)
 
         return read
 
 
-class Simulation:
+class HybridSimulation:
     """The courses of `count` cases, which are read once. A case that fails has a fault in words,
     and `given_up` has the time at which it needed too much work, if that was why."""
 
