@@ -3,7 +3,8 @@
 A formula is parsed through an allow-list (`syntax`), checked (`type_checking`) and evaluated over
 arrays (`evaluation`). `laws` are formulas whose value is a distribution, and `repeatability` guards
 a user's functions. `intervals`, `monotonicity` and `subdivision` are interval analysis, by which
-quadrature and the solver find narrow peaks that sampling would miss.
+quadrature and the solver find narrow peaks that sampling would miss. `tracing` turns formulas into
+one `graph` of operations, of which `derivatives` gives Jacobians.
 """
 
 from infoyield.model.expressions.evaluation import Function, Scope, in_order, reach
