@@ -16,7 +16,7 @@ from infoyield.model.expressions import Formula, Function, Law, Scope, in_order,
 from infoyield.model.expressions.evaluation import OdeState
 from infoyield.model.ode import equations as unscheduled
 from infoyield.model.ode.equations import Equations
-from infoyield.model.ode.hybrid import HybridSystem, HybridSimulation
+from infoyield.model.ode.hybrid import HybridSimulation, HybridSystem
 from infoyield.model.ode.schedule import SUBJECT
 from infoyield.model.ode.steady_state import Reader, steady_states, why_unsteady
 from infoyield.model.ode.stretches import Builder, Lets
