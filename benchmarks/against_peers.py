@@ -42,7 +42,7 @@ class Workload:
 WORKLOADS = {
     "psychometric": Workload("adaptive", "bayesdesign", 40, 1e-4),
     "discounting": Workload("adaptive", "bayesdesign", 30, 1e-4),
-    "one-reading": Workload("dosing", "bayesdesign", 2, DOSINGS["one-reading"].rmse),
+    "one-reading": Workload("dosing", "bayesdesign", 10, DOSINGS["one-reading"].rmse),
     ROUND: Workload("dosing", "Pyro", 40, DOSINGS[ROUND].rmse),
     PRECISE: Workload("dosing", "Pyro", None, DOSINGS[PRECISE].rmse),
     "one-reading-later": Workload("dosing", "bayesdesign", 2, DOSINGS["one-reading"].rmse),
