@@ -5,6 +5,7 @@ So it is resolved once for each distinct meaning of those names, however many hy
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -191,10 +192,11 @@ class Resolver:
                 circle[0].place,
             ) from None
         meanings: dict[Entry, Meaning] = {}
+        known = {**self.factors, **dict.fromkeys(defined, UNKNOWN)}
         for entry in order:
             used = tuple(meanings[other] for other in uses[entry])
             if (entry, used) not in self._resolved:
-                self._resolved[entry, used] = self._meaning(entry, used, defined)
+                self._resolved[entry, used] = self._meaning(entry, used, known)
             meanings[entry] = self._resolved[entry, used]
         return [meanings[entry] for entry in wanted]
 
@@ -206,13 +208,12 @@ class Resolver:
         )
         return Prior(parameters, lets, self.functions)
 
-    def _meaning(self, entry: Entry, used: tuple[Meaning, ...], known: Iterable[str]) -> Meaning:
+    def _meaning(self, entry: Entry, used: tuple[Meaning, ...], known: dict[str, Type]) -> Meaning:
         meaning = Meaning(entry, needed_by(used))
         if entry.value is None:
             return replace(meaning, type=NUMBER) if entry.table == "state" else meaning
-        excused = self.excused.intersection(entry.names) - set(self.factors)
-        types = {**self.factors, **dict.fromkeys([*known, *excused], UNKNOWN)}
-        types.update((other.entry.name, other.type) for other in used)
+        own = dict.fromkeys(self.excused.intersection(entry.names) - set(self.factors), UNKNOWN)
+        types = ChainMap(own | {other.entry.name: other.type for other in used}, known)
         sound = all(types.get(name, NUMBER).known for name in entry.names)
         try:
             if isinstance(entry.value, Formula):

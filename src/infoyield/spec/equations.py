@@ -70,12 +70,17 @@ class WrittenEquations:
         self, meanings: Collection[Meaning], defined: Mapping[str, Entry], resolver: Resolver
     ) -> tuple[Meaning, ...]:
         """The meanings and all that they use, with the start and the rate of every state met."""
-        reached, states = dict.fromkeys(needed_by(meanings)), set[str]()
-        while new := [state for state in states_in(reached) if state not in states]:
-            states.update(new)
-            entries = [*self.entries(new), *self.schedule.entries(new)]
-            reached |= dict.fromkeys(needed_by(resolver.resolve(entries, defined)))
-        return tuple(reached)
+        new, entries = states_in(needed_by(meanings)), list[Entry]()
+        met = set(new)
+        while new:
+            entries += (found := [*self.entries(new), *self.schedule.entries(new)])
+            new = []
+            for entry in found:  # which grows by the lets that are met
+                for name in (name for name in entry.names if name in defined and name not in met):
+                    met.add(name)
+                    found.append(defined[name])
+                    new += [name] if defined[name].table == "state" else []
+        return needed_by([*meanings, *resolver.resolve(entries, defined)])
 
     def check(
         self,

@@ -82,6 +82,17 @@ class OdeState(ast.expr):
         return state
 
 
+def state_formulas(
+    solve: Solve, states: Iterable[str], arguments: list[ast.expr]
+) -> dict[str, Formula]:
+    """A formula for each state. Their arguments are the same, and so are searched only once."""
+    found = {n: Formula(n, OdeState.of(solve, at, arguments)) for at, n in enumerate(states)}
+    first, *others = found.values()
+    for other in others:
+        vars(other).update(names=first.names, labelled=first.labelled)
+    return found
+
+
 class Scope:
     """Values for names, with `let` formulas worked out once, when first used.
 

@@ -1,7 +1,8 @@
 """Check that a formula means something: known names, and numbers where numbers belong."""
 
 import ast
-from collections.abc import Collection, Mapping
+from collections import ChainMap
+from collections.abc import Collection, MutableMapping
 from dataclasses import dataclass
 
 from infoyield.errors import Mistakes, suggest
@@ -26,8 +27,8 @@ UNKNOWN = Type(known=False)
 class TypeChecker:
     """Works out the types of nodes, and collects what is wrong with them."""
 
-    def __init__(self, types: Mapping[str, Type], functions: Collection[str]) -> None:
-        self.types = {**dict.fromkeys(CONSTANTS, NUMBER), **types}
+    def __init__(self, types: MutableMapping[str, Type], functions: Collection[str]) -> None:
+        self.types = ChainMap(types, dict.fromkeys(CONSTANTS, NUMBER))
         self.functions = functions
         self.mistakes = Mistakes()
 

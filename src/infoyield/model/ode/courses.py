@@ -13,7 +13,7 @@ import numpy as np
 from infoyield.arrays import BLOCK, Array, blocks, row_codes
 from infoyield.errors import refuse
 from infoyield.model.expressions import Formula, Function, Law, Scope, in_order, reach
-from infoyield.model.expressions.evaluation import OdeState
+from infoyield.model.expressions.evaluation import OdeState, state_formulas
 from infoyield.model.ode import equations as unscheduled
 from infoyield.model.ode.equations import Equations
 from infoyield.model.ode.hybrid import HybridSimulation, HybridSystem
@@ -38,11 +38,7 @@ def with_states(
         if equations.schedule
         else _PlainCourse(equations, build(lets, equations))
     )
-    states = {
-        name: Formula(name, OdeState.of(course, at, course.arguments))
-        for at, name in enumerate(equations.rates)
-    }
-    return {**lets, **states}
+    return {**lets, **state_formulas(course, equations.rates, course.arguments)}
 
 
 def without_states(lets: Lets) -> tuple[dict[str, Formula], Equations | None]:

@@ -10,6 +10,7 @@ import hashlib
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from infoyield.model.expressions import (
     reach,
     with_operands,
 )
-from infoyield.model.expressions.evaluation import OdeState
+from infoyield.model.expressions.evaluation import OdeState, state_formulas
 from infoyield.model.ode.integration import StepLog, Trajectories, in_one_leap, solve
 from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
@@ -77,16 +78,25 @@ def with_states(
         return lets
     states = tuple(equations.rates)
     inside = reach((name for rate in equations.rates.values() for name in rate.names), lets)
-    moving = {name for name in inside if {equations.along, *states} & set(reach([name], lets))}
+    moving = {equations.along, *states}
+    for name in in_order(inside, lets):
+        if not moving.isdisjoint(lets[name].names):
+            moving.add(name)
     constants: dict[str, ast.expr] = {}
     tests: dict[str, Formula] = {}
 
+    @cache
+    def moves(node: ast.AST) -> bool:
+        if isinstance(node, ast.Name):
+            return node.id in moving
+        parts = [*node.args, *node.keywords] if isinstance(node, ast.Call) else None
+        return any(map(moves, ast.iter_child_nodes(node) if parts is None else parts))
+
     def hoisted(node: ast.expr) -> ast.expr:
-        name = ast.dump(node)
-        if not isinstance(node, ast.Constant) and moving.isdisjoint(Formula("", node).names):
-            constants[name] = node
+        if not isinstance(node, ast.Constant) and not moves(node):
+            constants[name := ast.dump(node)] = node
         elif isinstance(node, ast.Compare):
-            tests[name] = Formula("", with_operands(node, hoisted))
+            tests[name := ast.dump(node)] = Formula("", with_operands(node, hoisted))
         else:
             return with_operands(node, hoisted)
         return ast.Name(name, ast.Load())
@@ -112,10 +122,7 @@ def with_states(
     solver = _Solver(rates, tuple(constants), equations)
     starts = (equations.start[state].tree for state in states)
     arguments = [ast.Name(equations.along, ast.Load()), *starts, *constants.values()]
-    solved = {
-        name: Formula(name, OdeState.of(solver, at, arguments)) for at, name in enumerate(states)
-    }
-    return {**lets, **solved}
+    return {**lets, **state_formulas(solver, states, arguments)}
 
 
 def without_states(lets: Mapping[str, Formula]) -> tuple[dict[str, Formula], Equations | None]:
