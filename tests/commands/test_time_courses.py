@@ -142,7 +142,7 @@ FAST_SUBJECTS = {
 def test_values_that_need_too_many_steps_are_not_ruled_out(
     monkeypatch, prior, reading, keys, words
 ):
-    monkeypatch.setattr(integration, "FIRST_TRIES", 40)
+    monkeypatch.setattr(integration, "FIRST_TRIES", 200)
     monkeypatch.setattr(integration, "FURTHER_TRIES", 0)
     with pytest.raises(InputError, match=words):
         swinging(prior, {"time": [1], "y": [reading]}, **keys).status()

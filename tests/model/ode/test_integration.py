@@ -229,9 +229,9 @@ def test_finite_differences_are_smooth():
 def test_each_distinct_case_is_solved_once_however_it_is_asked_about(monkeypatch):
     counts = []
 
-    def counting(rates, start, *rest):
+    def counting(rates, start, *rest, **options):
         counts.append(start.shape[1])
-        return integration.solve(rates, start, *rest)
+        return integration.solve(rates, start, *rest, **options)
 
     monkeypatch.setattr(equations, "solve", counting)
     lets = lets_of({"x": "dose"}, {"x": "-k*x^1 if strain == 'wild' else 0"}, 10.0)
@@ -260,7 +260,7 @@ def test_predator_and_prey_over_two_hundred_cycles():
 
 
 def test_a_course_that_would_never_end_is_given_up_early(monkeypatch):
-    monkeypatch.setattr(integration, "FIRST_TRIES", 100)
+    monkeypatch.setattr(integration, "FIRST_TRIES", 500)
     lets = lets_of({"x": 1, "v": 0}, {"x": "w*v", "v": "-w*x^3"}, 10.0)
     scope = scope_of(lets, [1e-6, 10], w=[10.0, 1e5, np.nan])
     assert (given_up(scope) < 0.001).tolist() == [[False, False, False], [False, True, False]]

@@ -1,8 +1,10 @@
 """Ordinary differential equations, whose states act as lets: a formula cannot tell the two apart.
 
 Start with `equations`, which makes the lets and is all that other packages use. `rates` evaluates
-the right-hand sides and finds where they jump, and `pulses` where they peak. `integration` controls
-the steps and reads off the solution, and `steppers` takes one step for many draws.
+the right-hand sides and finds where they jump, and `pulses` where they peak. Linear equations have
+a closed form, in `exponential`. For the rest, `traced_rates` puts the rates on an expression graph,
+`rosenbrock` adds a step and `control` its error control. `tape` and `kernel` run that graph, and
+`integration` takes many cases through it to their readings.
 """
 
 from infoyield.model.ode.courses import (

@@ -26,7 +26,8 @@ from infoyield.model.expressions import (
     with_operands,
 )
 from infoyield.model.expressions.evaluation import OdeState, state_formulas
-from infoyield.model.ode.integration import StepLog, Trajectories, in_one_leap, solve
+from infoyield.model.ode.exponential import in_one_leap
+from infoyield.model.ode.integration import Trajectories, solve
 from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
 from infoyield.model.ode.schedule import Schedule
@@ -260,14 +261,12 @@ class _Solver:
     def _trajectories(
         self, columns: list[Array], end: float, cases: Array, times: Array
     ) -> Trajectories:
-        """At first only as far as they are read. If that proves too short, then to the end."""
+        """At first only for these readings. If others follow, then for all that may."""
         digest = hashlib.sha256(b"".join(column.tobytes() for column in columns)).digest()
         trajectories = _recent.pop((self, end, digest), None)
         if trajectories is None or not trajectories.holds(cases, times):
-            is_short = trajectories is not None and trajectories.readings is None
-            horizon = end if is_short else float(np.fmax.reduce(times, initial=0.0))
-            log = StepLog(len(self.rates.states), cases, times)
-            trajectories = solve(self.rates, *self._cases(columns), end, horizon, log)
+            again = trajectories is not None
+            trajectories = solve(self.rates, *self._cases(columns), end, cases, times, again=again)
         _recent[self, end, digest] = trajectories
         size = 0
         for key, kept in reversed(_recent.copy().items()):

@@ -14,10 +14,12 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.model.expressions import Scope
+from infoyield.model.expressions.graph import Evaluator
 from infoyield.model.expressions.intervals import Graph
 from infoyield.model.expressions.monotonicity import is_switch, may_peak, steepness
 from infoyield.model.expressions.subdivision import curved, picked, subdivide
 from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
+from infoyield.model.ode.traced_rates import TracedRates
 
 LONGEST, LONGEST_BLIND = 1 / 40, 1 / 100
 """Of a step, as a share of the course, if the rates are curved in time; and if they call a user's
@@ -88,9 +90,10 @@ class Pulses:
 
     def _between_switches(self, cases: Array) -> Array:
         """[end, piece, case]. Halving would find the switches too, but slowly."""
-        edges, constants = [np.zeros(len(cases))], picked(self.constants, cases)
+        edges = [np.zeros(len(cases))]
+        given = {**picked(self.constants, cases), "#end": np.full(len(cases), self.end)}
         while len(edges) < MOST_SWITCHES and (edges[-1] < self.end).any():
-            edges.append(self.rates.next_switch(edges[-1], self.end, constants))
+            edges += _next_switch(self.rates)({**given, "#time": edges[-1]})
         lows, highs = np.array(edges), np.array([*edges[1:], np.full(len(cases), self.end)])
         return np.array([np.minimum(lows * (1 + INSIDE), highs), highs * (1 - INSIDE)])
 
@@ -130,16 +133,17 @@ class Pulses:
         np.minimum.at(shares, chosen[found.cases[passed]], found.places[passed])
         return shares
 
-    @cached_property
-    def marks(self) -> Array:
-        """[2, case]: which have stops, and which may have a pulse of any kind."""
-        has_stops = self.stops.after(np.arange(self.count), np.zeros(self.count)) < np.inf
-        unforeseen = self._may_peak_anywhere.any(axis=0) | bool(hidden_functions(self.rates))
-        return np.array([has_stops, has_stops | unforeseen])
+    @property
+    def suspicions(self) -> dict[str, Array]:
+        """Which cases may have a tip, or fronts that face each other: while no state is below 0,
+        and anywhere."""
+        kinds = ("#tip", "#fronts", "#tip anywhere", "#fronts anywhere")
+        marks = np.vstack([self._may_peak_above_zero, self._may_peak_anywhere])
+        return dict(zip(kinds, 1.0 * marks, strict=True))
 
     @cached_property
     def may_follow_states(self) -> bool:
-        return bool(self._may_peak_anywhere.any())
+        return bool(_in_states(self.rates).operations and self._may_peak_anywhere.any())
 
     @cached_property
     def _may_peak_above_zero(self) -> Array:
@@ -168,6 +172,12 @@ class Pulses:
 def hidden_functions(rates: Rates) -> list[str]:
     """The user's functions that take the time or a state."""
     return _whole(rates).hidden_functions
+
+
+@lru_cache(maxsize=256)
+def _next_switch(rates: Rates) -> Evaluator:
+    traced = TracedRates(rates)
+    return Evaluator([traced.next_switch(traced.graph.input("#time"))])
 
 
 @lru_cache(maxsize=256)

@@ -13,25 +13,29 @@ import ast
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse
 from infoyield.model.expressions import Formula, Function, Scope, in_order, reach
+from infoyield.model.expressions.graph import Node
 
 FLAT, STRAIGHT, CURVED = range(3)
 """How a value follows the time between switches, while the states are held still."""
 
 
 Constants = Mapping[str, Array]
+Value = TypeVar("Value", Array, Node)
 
 SLACK = 1e-9
 """The share of its peak that a state may lose where no relative precision can be had."""
 SMALLEST = 1e-300
 INSIDE = 1e-13
 """Rates are taken this share of the time inside a step, and so on one side of a switch."""
-
+OVERSHOOT = 1e-6
+"""A state that rises to 1 may be a probability, so the solver's error must not take it further."""
 
 MOST_STATES = 6
 """A matrix exponential costs the cube of their number; beyond this, other steps are quicker."""
@@ -44,10 +48,6 @@ class Turn:
 
     line: ast.expr
     wraps: bool = False
-
-    def next_level(self, first: Array, last: Array) -> Array | float:
-        """That the line would cross, on its way from one value towards another."""
-        return np.floor(first) + (last > first) if self.wraps else 0.0
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Switches:
 class Rates:
     """`end` is the latest time that may be proposed. `tests` names the lets that stand for
     comparisons. `depths`, [state, 1], are the shares of their peaks down to which states are
-    precise relative to their own size."""
+    precise relative to their own size. A case stops where one of the `triggers` turns true."""
 
     along: str
     end: float
@@ -76,11 +76,12 @@ class Rates:
     switches: Switches
     depths: Array
     is_linear: bool
+    triggers: tuple[ast.expr, ...] = ()
 
     @property
     def is_one_leap(self) -> bool:
         """Whether any time is a single step from the start."""
-        return self.is_linear and not self.switches.turns
+        return self.is_linear and not self.switches.turns and not self.triggers
 
     def at(self, time: Array, states: Array, constants: Constants) -> Array:
         """[state, ..., case], as `states` is."""
@@ -89,37 +90,11 @@ class Rates:
             rates[index] = scope.evaluate(tree)
         return rates
 
-    def next_switch(self, time: Array, end: float, constants: Constants) -> Array:
-        """The first that comes after each case's time, or the end."""
-        after, stop = self._just_after(time), np.full(len(time), end)
-        for turn in self.switches.turns:
-            times = np.stack([after, stop * (1 - INSIDE)])
-            scope = Scope({**constants, self.along: times}, self.lets, self.functions)
-            first, last = np.broadcast_to(scope.evaluate(turn.line), times.shape)
-            share = (turn.next_level(first, last) - first) / (last - first)
-            moment = after + share * (times[1] - after)
-            stop = np.where((share >= 0) & (share < 1) & (times[1] > after), moment, stop)
-        return stop
-
     def held(self, time: Array, states: Array, constants: Constants) -> Constants:
         """The constants, and the `tests` as they stand from this time on. Held so through a step,
         they leave the rates no jumps."""
-        scope = self._scope(self._just_after(time), states, constants)
+        scope = self._scope(just_after(time, self.end), states, constants)
         return {**constants, **{name: scope[name] for name in self.tests}}
-
-    def first_crossing(self, times: Array, states: Array, constants: Constants) -> Array:
-        """About what share of the way between two `times`, [2, case], and their `states` the first
-        threshold lies; infinite if none does."""
-        scope, shares = self._scope(times, states, constants), np.full(times.shape[1], np.inf)
-        for threshold in self.switches.thresholds:
-            first, last = scope.evaluate(threshold.line)
-            share = (threshold.next_level(first, last) - first) / (last - first)
-            shares = np.where((share >= 0) & (share <= 1), np.minimum(shares, share), shares)
-        return shares
-
-    def _just_after(self, time: Array) -> Array:
-        """Far enough beyond a switch for rounding not to hide it."""
-        return time * (1 + 10 * INSIDE) + self.end * INSIDE / 10
 
     def _scope(self, time: Array, states: Array, constants: Constants) -> Scope:
         scope = Scope(constants, self.lets, self.functions)
@@ -127,6 +102,15 @@ class Rates:
         for index, name in enumerate(self.states):
             scope.values[name] = states[index]
         return scope
+
+
+def just_after(time: Value, end: Value | float) -> Value:
+    """Far enough beyond a switch for rounding not to hide it."""
+    return time * (1 + 10 * INSIDE) + end * (INSIDE / 10)
+
+
+def at_most_full(start: Array, found: Array) -> Array:
+    return np.where((start < 1) & (found > 1) & (found < 1 + OVERSHOOT), 1.0, found)
 
 
 def is_linear(
