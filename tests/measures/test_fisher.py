@@ -118,12 +118,11 @@ def test_simulated_outcomes_give_the_information_of_a_line():
     sd, step, slopes = 1e-5, 1e-4, np.array([[1.0], [3.0]])
     noise = stratified_noise(np.random.default_rng(0), 1, 5, 4).reshape(5, 1, 4)
     after, before = (stats.norm.logpdf(sd * noise, mean, sd) for mean in (step * slopes, 0))
-    means, matrices = score_moments(after, before, step)
+    means, matrices = score_moments((after - before) / step)
     assert matrices == pytest.approx(np.tile(slopes @ slopes.T / sd**2, (5, 1, 1)))
     assert means == pytest.approx(np.tile(-step * slopes.T**2 / sd**2 / 2, (5, 1)))
 
 
-def test_simulated_scores_are_cut_off_and_undefined_ones_count_as_zero():
-    after = np.array([[-np.inf, np.nan, 100.0, -100.0]])
-    means, matrix = score_moments(after, np.zeros((1, 4)), 1.0, limit=2)
+def test_simulated_scores_are_cut_off():
+    means, matrix = score_moments(np.array([[0, 0, 100.0, -100.0]]), limit=2)
     assert (means.tolist(), matrix.tolist()) == ([0], [[2]])

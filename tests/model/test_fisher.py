@@ -3,6 +3,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from infoyield.errors import InputError
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.model.fisher import fisher
 from infoyield.model.runs import Runs
 from infoyield.spec import build_study
@@ -11,12 +12,9 @@ from infoyield.spec import build_study
 def information(law, a, b=1.0, runs=None, **keys):
     priors = {"a": "normal(0, 1)", "b": "normal(0, 1)"}
     model = build_study({"parameters": priors, "predict": {"y": law}, **keys}, {}).model
-    return fisher(
-        model.hypotheses[0].predictive,
-        lambda points: dict(zip("ab", points, strict=True)),
-        np.array([[a, a], [b, b]], dtype=float),
-        runs or Runs(np.array([1])),
-    )[1]
+    points = np.array([[a, a], [b, b]], dtype=float)
+    draws = Tangents.of(lambda near: dict(zip("ab", near, strict=True)), points, Stencil(1e-5))
+    return fisher(model.hypotheses[0].predictive, draws, 2, runs or Runs(np.array([1])))[1]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ result says so.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -24,15 +24,19 @@ from infoyield.errors import refuse
 from infoyield.inference.belief import Stratum
 from infoyield.inference.densities import PriorDensity
 from infoyield.inference.posterior import Posterior, Sample
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.measures.significance import TIE, Significance, Unsatisfiable, fbst, typical_draws
 from infoyield.measures.surface import NotSharp, Surface
 from infoyield.model.claim import Claim, Reference
 from infoyield.model.expressions import Formula, Scope
-from infoyield.model.fisher import STEP, fisher
+from infoyield.model.fisher import fisher
+from infoyield.model.linearisation import FormulaSlopes
 from infoyield.model.model import Hypothesis
 from infoyield.model.priors.prior import Draws, Prior
 from infoyield.streams import SETS, error_of_sum, normal_scores, stream
 
+STEP = 1e-5
+"""Of the differences, where there are no derivatives."""
 RESOLUTION = 1e-10
 """The least relative change in a value from which a slope is taken."""
 EDGE = 6.0
@@ -124,8 +128,9 @@ class SurpriseFunction:
     def _information(self, points: Array) -> Array:
         """In units that follow the posterior's width, whose longer steps lose less to rounding."""
         predictive, runs = self.posterior.hypothesis.predictive, self.posterior.runs
-        units = np.maximum(1, 30 * self.typical.std(axis=1, keepdims=True))
-        return fisher(predictive, lambda at: self.values(at * units), points / units, runs)
+        units = np.maximum(1, 30 * self.typical.std(axis=1))
+        draws = Tangents.of(self.values, points, Stencil(STEP), np.diag(units))
+        return fisher(predictive, draws, points.shape[1], runs)
 
     def _ratio(self, points: Array, draws: Draws) -> Array:
         """The log of the prior's density over the reference's."""
@@ -211,7 +216,7 @@ def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) ->
     typical = typical_draws(stratum.sample.points, stratum.sample.weights)
     surprise = SurpriseFunction(posterior, reference, typical)
     surprise.check()
-    branches = [partial(_differences, surprise, branch) for branch in claim.branches]
+    branches = [_Equalities(surprise, branch) for branch in claim.branches]
     starts = np.hstack(
         [
             surprise.moved(surprise.reach),
@@ -238,7 +243,7 @@ def _examine(stratum: Stratum, claim: Claim, reference: Reference, seed: int) ->
 
 
 def _test(
-    surprise: SurpriseFunction, sample: Sample, branches: list[partial[Array]], starts: Array
+    surprise: SurpriseFunction, sample: Sample, branches: list["_Equalities"], starts: Array
 ) -> Significance:
     """The test on one sample, with its error from the disagreement of the independent sets."""
     used = np.flatnonzero(sample.weights > 1e-9 / len(sample))
@@ -257,14 +262,27 @@ def _test(
     return replace(found, error=max(error, float(found.weights @ found.weights)))
 
 
-def _differences(surprise: SurpriseFunction, branch: tuple[Formula, ...], points: Array) -> Array:
+class _Equalities:
     """Left side less right side, [equality, point], for one alternative of the claim."""
-    values, hypothesis = surprise.values(points), surprise.posterior.hypothesis
-    rows = [hypothesis.evaluate(formula, values) for formula in branch]
-    return np.array([np.broadcast_to(row, points.shape[1]) for row in rows], dtype=float)
+
+    def __init__(self, surprise: SurpriseFunction, branch: tuple[Formula, ...]) -> None:
+        self._surprise, self._branch, prior = surprise, branch, surprise.posterior.hypothesis.prior
+        trees = {str(at): formula.tree for at, formula in enumerate(branch)}
+        self._slopes = FormulaSlopes(trees, prior.lets, prior.functions)
+
+    def __call__(self, points: Array) -> Array:
+        values, hypothesis = self._surprise.values(points), self._surprise.posterior.hypothesis
+        rows = [hypothesis.evaluate(formula, values) for formula in self._branch]
+        return np.array([np.broadcast_to(row, points.shape[1]) for row in rows], dtype=float)
+
+    def jacobian(self, points: Array) -> Array:
+        posterior = self._surprise.posterior
+        draws = posterior.hypothesis.prior.tangents(points, posterior.positions, Stencil(STEP))
+        found = self._slopes(draws)
+        return np.array([found.full_slopes(name, points.shape[1:]) for name in found.values])
 
 
-def _spikes(surprise: SurpriseFunction, branches: list[partial[Array]]) -> Array:
+def _spikes(surprise: SurpriseFunction, branches: list["_Equalities"]) -> Array:
     """The edges, [lower or upper, coordinate], at which the surprise on the claim has no limit.
 
     A power of the distance to an edge rises almost evenly in the normal score, whereas anything

@@ -8,7 +8,7 @@
 - simulated ones, in `stratified_noise` and `score_moments`, for the planner's surrogates;
 - none, in `gaussian_scores`, which is the closed form for normal readings.
 
-Scores are finite differences of the log density, and the logarithms are natural. From the matrix
+A `family`'s scores are differences of its log density. Logarithms are natural. From the matrix
 come the Fisher-Rao length of a path (Rao 1945), Jeffreys' prior sqrt(det I) (Jeffreys 1946), and
 Zellner's criterion for a maximal data information prior (Zellner 1971).
 
@@ -73,20 +73,15 @@ def stratified_noise(rng: np.random.Generator, sources: int, draws: int, count: 
     return noise.reshape(sources, draws * count)
 
 
-def score_moments(
-    after: Array, before: Array, step: float, limit: float = math.inf
-) -> tuple[Array, Array]:
+def score_moments(scores: Array, limit: float = math.inf) -> tuple[Array, Array]:
     """The score's mean, [..., parameter], and its covariance, [..., parameter, parameter].
 
-    `after` and `before` are log likelihoods of simulated outcomes, [..., parameter, outcome], with
-    each parameter `step` apart. The covariance is the Fisher information if the outcomes come from
-    the same model. It is taken about the mean, which removes the bias of a one-sided difference. A
-    score is cut off at `limit`, and counts as 0 where it is undefined.
+    `scores` are those of simulated outcomes, [..., parameter, outcome], each cut off at `limit`.
+    The covariance is the Fisher information if the outcomes come from the same model. It is taken
+    about the mean, which removes the bias of a one-sided difference.
     """
-    with np.errstate(invalid="ignore"):
-        scores = (after - before) / step
-    scores[~np.isfinite(scores)] = 0
-    means = scores.clip(-limit, limit, out=scores).mean(axis=-1)
+    scores = scores.clip(-limit, limit)
+    means = scores.mean(axis=-1)
     scores -= means[..., None]
     return means, fisher_matrix(scores) / scores.shape[-1]
 

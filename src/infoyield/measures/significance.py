@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infoyield.arrays import Array, effective_size, invert
-from infoyield.measures.surface import Function, Surface
+from infoyield.measures.surface import Function, Surface, WithJacobian
 
 Given = Callable[[Array], Any]
 Constraints = Given | Sequence[Given]
@@ -107,7 +107,10 @@ def fbst(
         origins = np.hstack([best, few, centre + 4 * (few - centre), *given])
         tops = []
         for branch in (constraints, *alternatives):
-            surface = Surface(_stacked(branch, vectorised), typical)
+            surface = Surface(
+                branch if isinstance(branch, WithJacobian) else _stacked(branch, vectorised),
+                typical,
+            )
             if not len(surface.scales):
                 raise ValueError("a claim needs at least one constraint")
             if found := surface.highest(surprise, origins):

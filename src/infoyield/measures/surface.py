@@ -9,19 +9,31 @@ unit spread in every direction, so that no tolerance depends on a parameter's un
 """
 
 from collections.abc import Callable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.measures.differences import Stencil
 
 Function = Callable[[Array], Array]
 
-STEP = 1e-4
+STENCIL = Stencil(1e-4)
 EXACT, NEAR = 1e-10, 1e-6
 """Residuals, as shares of a constraint's spread: the one aimed for, and the one accepted."""
 RANK = 1e-5
 CLIMBS = 6
 LENGTHS = 4.0 ** np.arange(1, -9, -1)
+
+
+@runtime_checkable
+class WithJacobian(Protocol):
+    """Constraints that know their derivatives. Others take differences."""
+
+    def __call__(self, points: Array) -> Array: ...
+
+    def jacobian(self, points: Array) -> Array:
+        """[constraint, parameter, point]."""
 
 
 class NotSharp(ValueError):
@@ -81,11 +93,11 @@ class Surface:
     def rank(self, point: Array) -> int:
         """How many dimensions the constraints remove there: a repeated one counts once."""
         white = self._white(point[:, None])
-        rows = _slopes(self._residuals, white)[0]
+        rows = self._jacobians(white)[0]
         # At the very edge of a range a constraint is level. Its direction shows further in.
         for inward in (0.5 * white, 0.1 * white + 0.1):
             level = ~rows.any(axis=1, keepdims=True)
-            rows = np.where(level, _slopes(self._residuals, inward)[0], rows)
+            rows = np.where(level, self._jacobians(inward)[0], rows)
         return max(1, int(np.linalg.matrix_rank(_unit(rows)[0], tol=RANK)))
 
     def _white(self, points: Array) -> Array:
@@ -102,6 +114,14 @@ class Surface:
             self.constraints(self._plain(white))[binding] / self.scales[binding, None]
         )
 
+    def _jacobians(self, white: Array) -> Array:
+        """Of the residuals: [point, constraint, coordinate]."""
+        if not isinstance(self.constraints, WithJacobian):
+            return _slopes(self._residuals, white)
+        binding = self.scales > 0
+        rows = self.constraints.jacobian(self._plain(white))[binding].transpose(2, 0, 1)
+        return np.asarray(rows @ self.root / self.scales[binding, None])
+
     def _project(self, white: Array) -> Array:
         """Gauss-Newton steps, each within a radius that grows while they succeed."""
         white, residuals = white.copy(), self._residuals(white)
@@ -110,7 +130,7 @@ class Surface:
         for _ in range(120):
             if not len(active := np.flatnonzero((misses > EXACT) & (radii > 1e-9))):
                 break
-            rows, sizes = _unit(_slopes(self._residuals, white[:, active]))
+            rows, sizes = _unit(self._jacobians(white[:, active]))
             wanted = np.nan_to_num(residuals[:, active].T[..., None] / sizes)
             steps = (np.linalg.pinv(rows, RANK) @ wanted)[..., 0].T
             lengths = np.linalg.norm(steps, axis=0)
@@ -128,7 +148,7 @@ class Surface:
 
     def _along(self, white: Array) -> Array:
         """The matrix that keeps only the part of a step that lies along the surface."""
-        rows = _unit(_slopes(self._residuals, white[:, None])[0])[0]
+        rows = _unit(self._jacobians(white[:, None])[0])[0]
         return np.asarray(np.eye(len(white)) - np.linalg.pinv(rows, RANK) @ rows)
 
     def _climb(self, height: Function, white: Array, best: float) -> tuple[Array, float]:
@@ -179,15 +199,10 @@ def _scale(values: Array) -> float:
 
 
 def _slopes(function: Function, white: Array) -> Array:
-    """[point, row, coordinate] by central differences, or one-sided ones beside a wall."""
-    size, count = white.shape
-    offsets = STEP * np.hstack([np.zeros((size, 1)), np.eye(size), -np.eye(size)])
-    values = function((white[:, :, None] + offsets[:, None]).reshape(size, -1))
-    values = values.reshape(len(values), count, 2 * size + 1).transpose(1, 0, 2)
-    here, ahead, behind = np.split(values, [1, 1 + size], axis=-1)
-    sides = np.stack([ahead - here, here - behind]) / STEP
-    known = np.isfinite(sides)
-    return np.asarray(np.where(known, sides, 0).sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+    """[point, row, coordinate], by differences."""
+    points = STENCIL.around(white)
+    values = function(points.reshape(len(white), -1))
+    return STENCIL.slopes(values.reshape(len(values), *points.shape[1:]), 1).transpose(2, 0, 1)
 
 
 def _unit(rows: Array) -> tuple[Array, Array]:

@@ -8,8 +8,10 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from infoyield.arrays import Array
+from infoyield.measures.differences import Tangents
 from infoyield.model.distributions import Distribution
 from infoyield.model.formula_model import FormulaModel
+from infoyield.model.linearisation import LinearisedLaw
 from infoyield.model.outcomes import OutcomeModel, Shape
 from infoyield.model.pairwise_likelihood import PairwiseLikelihood
 from infoyield.model.priors.prior import Draws, Parameter
@@ -33,6 +35,14 @@ class ClosedForm(Protocol):
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         """Of each outcome as it is read: [row, *shape], for a shape of so many `axes`. Any random
         effect is at the median of its prior."""
+
+
+@runtime_checkable
+class Differentiable(Protocol):
+    """It knows the derivatives of its `distributions`."""
+
+    def linearised(self, draws: Tangents, runs: Runs) -> dict[str, LinearisedLaw] | None:
+        """Of each outcome as it is read; or None, to leave these draws to differences."""
 
 
 @runtime_checkable

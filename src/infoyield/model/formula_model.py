@@ -1,15 +1,18 @@
 """`FormulaModel`: independent outcomes, each with a distribution whose arguments are formulas."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
 from infoyield.arrays import Array
-from infoyield.model.distributions import Distribution
+from infoyield.measures.differences import Tangents
+from infoyield.model.distributions import FAMILIES, Chance, Distribution
 from infoyield.model.distributions.base import Censored, log_reading
 from infoyield.model.expressions import Formula, Function, Law, Scope
 from infoyield.model.expressions.evaluation import OdeState
+from infoyield.model.linearisation import FormulaSlopes, LinearisedLaw
 from infoyield.model.ode import failure
 from infoyield.model.outcomes import Outcome
 from infoyield.model.priors.prior import Draws
@@ -37,6 +40,37 @@ class FormulaModel:
 
     def distributions(self, draws: Draws, runs: Runs, axes: int = 1) -> dict[str, Distribution]:
         return self.laws_at(self.scope(draws, runs, axes).values)
+
+    def linearised(self, draws: Tangents, runs: Runs) -> dict[str, LinearisedLaw] | None:
+        settings = self.scope({}, runs, draws.axes + 1).values
+        if not self._slopes or not (both := self._slopes.symbolic(draws, settings)):
+            return None
+        found = {}
+        for name, law in self.laws.items():
+            keys = {str(at): f"{name} {at}" for at in range(len(law.arguments))}
+            own = both.holding(
+                {at: both.values[key] for at, key in keys.items()},
+                {at: both.slopes[key] for at, key in keys.items() if key in both.slopes},
+            )
+            found[name] = LinearisedLaw(FAMILIES[law.family](*own.values.values()), own)
+        return found
+
+    @cached_property
+    def _slopes(self) -> FormulaSlopes | None:
+        """None if an argument is a probability, which is followed in logarithms that the graph
+        does not have, or if a reading has a limit."""
+        for name, law in self.laws.items():
+            family = FAMILIES.get(law.family)
+            if not family or law.parts or law.labels or self.outcomes[name].is_limited:
+                return None
+            if any(field.type is Chance for field in fields(family)):
+                return None
+        trees = {
+            f"{name} {at}": tree
+            for name, law in self.laws.items()
+            for at, tree in enumerate(law.arguments)
+        }
+        return FormulaSlopes(trees, self.lets, self.functions)
 
     @property
     def formulas(self) -> "FormulaModel":

@@ -1,8 +1,8 @@
 """`Predictive`: any model of outcomes, completed with a default for each capability that it lacks.
 
 This is the one place that asks what a model can do. By default runs are independent, nothing is
-latent, and each reading takes one normal score. What has no default is refused by name. Shapes and
-units are those of the protocols in `outcomes` and `capabilities`.
+latent, each reading takes one normal score, and derivatives are differences. What has no default
+is refused by name. Shapes and units are those of the protocols in `outcomes` and `capabilities`.
 """
 
 from collections.abc import Mapping
@@ -13,8 +13,10 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import InputError, refuse
+from infoyield.measures.differences import Tangents
 from infoyield.model.capabilities import (
     ClosedForm,
+    Differentiable,
     IntegratedLikelihood,
     OwnNoise,
     RandomEffects,
@@ -22,7 +24,8 @@ from infoyield.model.capabilities import (
     Symbolic,
 )
 from infoyield.model.distributions import Distribution
-from infoyield.model.formula_model import FormulaModel
+from infoyield.model.formula_model import FormulaModel, log_terms
+from infoyield.model.linearisation import LinearisedLaw
 from infoyield.model.outcomes import (
     Likelihood,
     Outcome,
@@ -147,6 +150,34 @@ class Predictive:
         """Whether its numbers are known to be free of the error of a solver or of quadrature."""
         return bool(self.formulas and not self.is_slow and not self._integrated)
 
+    # Derivatives
+
+    def linearised(self, draws: Tangents, runs: Runs) -> dict[str, LinearisedLaw]:
+        """The `distributions`, with the slopes of their arguments."""
+        if self._differentiable and (found := self._differentiable.linearised(draws, runs)):
+            return found
+        laws = self.distributions(draws.nearby, runs, draws.axes + 1)
+        return {name: LinearisedLaw.by_differences(law, draws) for name, law in laws.items()}
+
+    def scores(self, draws: Tangents, runs: Runs, shape: Shape) -> tuple[Array, Array]:
+        """The log likelihood of one run of each row, [row, *shape], and its slopes,
+        [row, direction, *shape]. The outcomes are [row, 1, *shape], and not censored by hand."""
+        runs = replace(runs, counts=np.ones(len(runs)))
+        with np.errstate(all="ignore"):
+            if not self.is_plain:
+                points = 1 + draws.directions * (1 + draws.stencil.is_central)
+                terms = self.row_terms(draws.nearby, runs, (points, *shape))
+                return terms[:, 0], draws.stencil.slopes(terms, 1)
+            laws = self.linearised(draws, runs)
+            terms = log_terms({n: own.law for n, own in laws.items()}, runs.outcomes, {})
+            scores = np.zeros((len(runs), draws.directions, *shape))
+            for name, readings in runs.outcomes.items():
+                np.add(scores, laws[name].scores(readings), out=scores, where=~np.isnan(readings))
+        terms = np.broadcast_to(terms, (len(runs), 1, *shape))
+        if not (known := np.isfinite(scores) & np.isfinite(terms)).all():
+            scores[~known] = 0
+        return terms[:, 0], scores
+
     # Random effects
 
     @cached_property
@@ -195,6 +226,10 @@ class Predictive:
     @cached_property
     def _closed_form(self) -> ClosedForm | None:
         return self.model if isinstance(self.model, ClosedForm) else None
+
+    @cached_property
+    def _differentiable(self) -> Differentiable | None:
+        return self.model if isinstance(self.model, Differentiable) else None
 
     @cached_property
     def _symbolic(self) -> Symbolic | None:

@@ -23,6 +23,7 @@ import numpy as np
 
 from infoyield.arrays import Array, blocks, invert, log, log_floor
 from infoyield.inference.densities import PriorDensity
+from infoyield.measures.differences import Stencil
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.question import Question
@@ -40,6 +41,8 @@ IDENTICAL = 1e-11
 MOST_STEPS = 40
 FLAT = 100
 """A slope below so many times the resolution counts as 0."""
+STEEPEST = 500
+"""A steeper difference has met a jump, which is no slope."""
 
 STARTS = 64
 StratumFunction = Callable[[int, Draws, int], Array]
@@ -148,12 +151,11 @@ def _jacobians(f: _Map, points: Array, origins: Array, targets: Levels) -> Array
     count, size = points.shape
     if not size:
         return np.zeros((*targets.values.shape, 0))
-    step = targets.resolution**0.5
-    moved = points + step * np.vstack([np.eye(size), -np.eye(size)])[:, None]
-    values = f(moved.reshape(-1, size), np.tile(origins, 2 * size)).reshape(2, size, count, -1)
-    rises = (values[0] - values[1]) / targets.units
-    # A jump within the step is no slope.
-    return np.where(np.abs(rises) < 1e3 * step, rises / (2 * step), 0).transpose(1, 2, 0)
+    stencil = Stencil(targets.resolution**0.5)
+    moved = stencil.around(points.T).transpose(1, 2, 0)
+    values = f(moved.reshape(-1, size), np.tile(origins, len(moved))).reshape(len(moved), count, -1)
+    slopes = stencil.slopes(values, 0) / targets.units
+    return np.where(np.abs(slopes) < STEEPEST, slopes, 0).transpose(1, 2, 0)
 
 
 def rank(slopes: Array, flat: float) -> Array:

@@ -17,9 +17,10 @@ import numpy as np
 
 from infoyield.arrays import Array, log
 from infoyield.errors import refuse
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.model.distributions.tabulated import Piecewise, Squeezed, squeeze
 from infoyield.model.expressions import Law, reach
-from infoyield.model.fisher import STEP, fisher
+from infoyield.model.fisher import fisher
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws, Parameter, Prior
 from infoyield.model.runs import Runs
@@ -36,8 +37,8 @@ LEAST_FALL = 0.02
 MISFIT = 2e-6
 """The probability that one piece of the table may have wrong."""
 MOST_KNOTS = 1500
-ODDS_STEP = 1e-3
-"""Of the differences, in log odds."""
+STENCIL = Stencil(1e-3)
+"""In log odds."""
 
 Roots = Callable[[Array], Array]
 """From log odds to the root of the information about them: [odds, value of the others]."""
@@ -91,10 +92,10 @@ def _roots(
         held = {name: np.tile(values, len(odds)) for name, values in others.items()}
 
         def draws_at(points: Array) -> Draws:
-            return {**held, parameter.name: squeeze(points[0] * ODDS_STEP / STEP, low, high)}
+            return {**held, parameter.name: squeeze(points[0], low, high)}
 
-        points = np.repeat(odds, count)[None] * STEP / ODDS_STEP
-        return np.sqrt(fisher(predictive, draws_at, points, runs)).reshape(len(odds), count)
+        draws = Tangents.of(draws_at, np.repeat(odds, count)[None], STENCIL)
+        return np.sqrt(fisher(predictive, draws, len(odds) * count, runs)).reshape(-1, count)
 
     return roots
 

@@ -18,7 +18,9 @@ import numpy as np
 from scipy import special
 
 from infoyield.arrays import Array, grid_positions
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.model.distributions import Dirichlet, Distribution
+from infoyield.model.distributions.continuous import LOG_ROOT_2PI
 from infoyield.model.expressions import Formula, Function, Law, Scope, reach
 
 Draws = Mapping[str, Array]
@@ -97,6 +99,17 @@ class Prior:
                 if p.law and names.isdisjoint(reach(p.law.names, self.lets))
             }
 
+    @cached_property
+    def _continuous(self) -> dict[str, Distribution]:
+        """Those of them that have a density, for the single values that are sampled."""
+        return {
+            name: own.distribution
+            for name, own in self._independent.items()
+            if name in self.coordinates
+            and isinstance(own.distribution, Distribution)
+            and own.distribution.kind == "real"
+        }
+
     def _law(self, parameter: Parameter, scope: Scope) -> _Evaluated | None:
         if parameter.law is None:
             return None
@@ -132,6 +145,22 @@ class Prior:
                 scope.values[name] = value
                 log_mass += term
         return {p.name: scope.values[p.name] for p in self.parameters}, log_mass
+
+    def tangents(self, points: Array, positions: Array, stencil: Stencil) -> Tangents:
+        """The `draws`, with their slopes along each coordinate. Under independent continuous
+        priors these are phi(z) / f(theta); otherwise they take differences."""
+        if len(laws := self._continuous) == len(points):
+            values, size = self.draws(points[:, None], positions)[0], len(points)
+            with np.errstate(all="ignore"):
+                logs = [law.log_density(values[name]) for name, law in laws.items()]
+                rises = np.exp(-(points**2) / 2 - LOG_ROOT_2PI - np.reshape(logs, points.shape))
+            if np.isfinite(rises).all():
+                diagonal = np.zeros((size, *points.shape))
+                diagonal[range(size), range(size)] = rises
+                slopes = dict(zip(self.coordinates, diagonal, strict=True))
+                spans = {name: slice(at, at + 1) for at, name in enumerate(slopes)}
+                return Tangents(values, slopes, size, points.ndim - 1, stencil, spans)
+        return Tangents.of(lambda near: self.draws(near, positions)[0], points, stencil)
 
     def sampled(self, scores: Array) -> dict[str, Array]:
         """Values with none listed. `scores` has a row for each parameter, or for each share."""

@@ -2,8 +2,8 @@
 
     z <- z + (I + F(z))^-1 (gradient of the log likelihood - z)
 
-This is Newton's method with the expected Hessian: F is Fisher's information, from finite
-differences of the readings' means and sds. Points z are [..., coordinate], in the prior's standard
+This is Newton's method with the expected Hessian: F is Fisher's information, from the slopes
+of the readings' means and sds. Points z are [..., coordinate], in the prior's standard
 normal scores, so the prior adds the identity. Steps are capped, and there is no line search.
 """
 
@@ -14,13 +14,14 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.inference.posterior import Posterior
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.measures.fisher import fisher_matrix, gaussian_scores
 from infoyield.model.distributions import LogNormal, Normal
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
 
-PROBE = 1e-3
-"""The step of the finite differences, in scores."""
+STENCIL = Stencil(1e-3, is_central=False)
+"""In scores, for a model that has no derivatives."""
 LONGEST_STEP = 2.0
 """In scores."""
 
@@ -89,10 +90,9 @@ class NormalReadings:
         scores = points.reshape(-1, points.shape[-1]).T
         return self.posterior.hypothesis.prior.draws(scores, self.posterior.positions)
 
-    def around(self, points: Array) -> Draws:
-        """The values at the points, and then at a small step from them along each coordinate."""
-        size = points.shape[1]
-        return self._draws(points + PROBE * np.eye(size + 1, size, -1)[:, None])[0]
+    def tangents(self, points: Array) -> Tangents:
+        """The values at [point, coordinate], with their slopes."""
+        return self.posterior.hypothesis.prior.tangents(points.T, self.posterior.positions, STENCIL)
 
     def _laws(self, draws: Draws, shape: tuple[int, ...]) -> Array:
         """The means and the sds: [2, reading, *shape]."""
@@ -117,12 +117,19 @@ class NormalReadings:
         )
         return planned, observed + log_mass.reshape(points.shape[:-1])
 
-    def linearised(self, points: Array, around: Draws | None = None) -> Linearisation:
-        """At [point, coordinate]. The draws `around` them may be at hand."""
-        laws = self._laws(around or self.around(points), (points.shape[1] + 1, len(points)))
-        means, sds = laws[:, :, 0]
-        mean_slopes, sd_slopes = ((law[:, 1:] - law[:, :1]).T / PROBE for law in laws)
-        slopes = gaussian_scores(mean_slopes, sd_slopes, sds.T)
+    def linearised(self, points: Array, draws: Tangents | None = None) -> Linearisation:
+        """At [point, coordinate]. Their `tangents` may be at hand."""
+        predictive = self.posterior.hypothesis.predictive
+        laws = predictive.linearised(draws or self.tangents(points), self._runs)
+        shape = (len(self._runs.outcomes), len(self._runs), points.shape[1], len(points))
+        values, moves = np.empty((2, *shape[:2], 1, len(points))), np.empty((2, *shape))
+        for index, name in enumerate(self._runs.outcomes):
+            arguments = laws[name].arguments
+            for at, (key, value) in enumerate(arguments.values.items()):
+                values[at, index], moves[at, index] = value, arguments.slopes.get(key, 0)
+        means, sds = values.reshape(2, -1, len(points))[:, self._measured]
+        mean_slopes, sd_slopes = moves.reshape(2, -1, *shape[2:])[:, self._measured]
+        slopes = gaussian_scores(mean_slopes.T, sd_slopes.T, sds.T)
         precisions = fisher_matrix(slopes) + np.eye(points.shape[1])
         return Linearisation(points, means.T, sds.T, slopes, np.linalg.inv(precisions))
 

@@ -181,7 +181,7 @@ class _Truths:
         sample = question.strata[0].reaching.draw(count, self.key)
         kept = np.flatnonzero(sample.weights > 1e-9)
         self.points, self.weights = sample.points.T[kept], sample.weights[kept]
-        self.around, self.owners = readings.around(self.points), np.tile(np.arange(len(kept)), 2)
+        self.draws, self.owners = readings.tangents(self.points), np.tile(np.arange(len(kept)), 2)
         # [data set, truth]: a fit may start only from a truth that is independent of its own.
         alike = kept[self.owners, None] % SETS == kept[:STARTS] % SETS
         self.barred = np.where(alike, -np.inf, 0).astype("f4")
@@ -189,7 +189,7 @@ class _Truths:
 
 def _nats(truths: _Truths, readings: NormalReadings, pairs: int) -> tuple[float, float, float]:
     """The yield, its noise, and half the gap between its bounds."""
-    known = readings.linearised(truths.points, truths.around)
+    known = readings.linearised(truths.points, truths.draws)
     (count, size), width = truths.points.shape, readings.planned
     scores = _latin_hypercube(truths.key, 2 * pairs * size + width, count)
     noise = scores[2 * pairs * size :].T

@@ -17,6 +17,7 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import Array, blocks
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.measures.fisher import score_moments, stratified_noise
 from infoyield.model.priors.prior import Draws
 from infoyield.model.runs import Runs
@@ -25,7 +26,7 @@ from infoyield.streams import stream
 
 DRAWS = 48
 RESULTS = 32
-STEP = 1e-4
+STENCIL = Stencil(1e-4, is_central=False)
 
 
 def continuous_strata(question: Question) -> list[int]:
@@ -83,13 +84,14 @@ class _StratumPrecision:
         root[:own, :own] = np.linalg.cholesky(
             spread + 1e-24 * np.eye(own) + 1e-12 * np.diag(np.diag(spread))
         )
-        steps = np.hstack([np.zeros((count, 1)), STEP * root])
-        points = np.vstack([sample.points, hidden])[:, None] + steps[..., None]
-        draws = stratum.hypothesis.prior.draws(points[:own], stratum.posterior.positions)[0]
-        rotation, self._counted = self._goal_last(draws, own, count, len(sample))
-        self._draws = {**draws, **predictive.pin(draws, candidates[:1], points[own:], False)}
+
+        def draws_at(points: Array) -> Draws:
+            draws = stratum.hypothesis.prior.draws(points[:own], stratum.posterior.positions)[0]
+            return {**draws, **predictive.pin(draws, candidates[:1], points[own:], False)}
+
+        self._draws = Tangents.of(draws_at, np.vstack([sample.points, hidden]), STENCIL, root)
+        rotation, self._counted = self._goal_last(self._draws.nearby, own, count, len(sample))
         self._weights = question.weights[index] * question.relevance[index] * sample.weights
-        self._shape = points.shape[1:]
         self.informations = unit * rotation @ self._fisher(candidates) @ rotation.swapaxes(1, 2)
         self.precision = np.tile(np.eye(count), (len(sample), 1, 1))
         if len(pending := question.pending):
@@ -102,30 +104,30 @@ class _StratumPrecision:
         if quantities := self._question.quantities:
             hypothesis = self._question.strata[self._index].hypothesis
             scores = quantities.scores(hypothesis, draws, (count + 1, size))
-            slopes = (scores[:, 1:] - scores[:, :1]).transpose(2, 0, 1) / STEP
+            slopes = STENCIL.slopes(scores, 1).transpose(2, 0, 1)
         widths, axes = np.linalg.eigh(slopes.swapaxes(1, 2) @ slopes)
         return axes.swapaxes(1, 2), widths > 1e-8 * widths[:, -1:]
 
     def _fisher(self, runs: Runs) -> Array:
         """The covariance of the score over simulated results: [row, draw, coordinate, ditto]."""
         predictive = self._question.predictives[self._index].pinned(False)
-        (moves, size), rng = self._shape, stream(*self._question.key, "fisher")
-        base = {name: np.repeat(v[..., 0, :], RESULTS, axis=-1) for name, v in self._draws.items()}
-        moved = {name: values[..., None] for name, values in self._draws.items()}
-        scores = stratified_noise(rng, predictive.noise(runs[:1]), size, RESULTS)
-        results = [predictive.simulate(base, runs[[row]], scores) for row in range(len(runs))]
-        found = np.empty((len(runs), size, moves - 1, moves - 1))
-        for rows in blocks(len(runs), moves * size * RESULTS):
+        size, count = len(self._weights), self._draws.directions
+        rng, moving = (
+            stream(*self._question.key, "fisher"),
+            self._draws.map(lambda v: v[..., None], 2),
+        )
+        base = {n: np.repeat(v[..., 0, :], RESULTS, axis=-1) for n, v in self._draws.values.items()}
+        noise = stratified_noise(rng, predictive.noise(runs[:1]), size, RESULTS)
+        results = [predictive.simulate(base, runs[[row]], noise) for row in range(len(runs))]
+        found = np.empty((len(runs), size, count, count))
+        for rows in blocks(len(runs), (count + 1) * size * RESULTS):
             outcomes = {
                 name: np.vstack([own[name] for own in results[rows]]).reshape(-1, 1, size, RESULTS)
                 for name in self._outcomes
             }
-            data = replace(
-                runs[rows], counts=np.ones(len(results[rows])), outcomes=outcomes, groups={}
-            )
-            terms = predictive.row_terms(moved, data, (moves, size, RESULTS))
-            terms = terms.swapaxes(1, 2)
-            found[rows] = score_moments(terms[:, :, 1:], terms[:, :, :1], STEP, limit=1e6)[1]
+            data = replace(runs[rows], outcomes=outcomes, groups={})
+            scores = predictive.scores(moving, data, (size, RESULTS))[1]
+            found[rows] = score_moments(scores.swapaxes(1, 2), limit=1e6)[1]
         return found
 
     def value(self, precision: Array) -> Array:

@@ -19,8 +19,9 @@ from dataclasses import replace
 import numpy as np
 
 from infoyield.arrays import Array, blocks, log, log_sum, power_of_two
+from infoyield.measures.differences import Stencil, Tangents
 from infoyield.measures.fisher import score_moments, stratified_noise
-from infoyield.model.priors.prior import pick
+from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.planning.coarea import ReferenceDraws
 from infoyield.planning.question import Question
@@ -33,7 +34,7 @@ FITTED = 12
 """The candidates to which the rivals are fitted."""
 STEPS = 8
 STRIDES = np.array([0, 1, 0.3, 0.05])
-STEP = 1e-4
+STENCIL = Stencil(1e-4)
 SHARPNESS = 0.4
 """k above: 1/2 is right for slight differences, and 1/4 for great ones."""
 IMPOSSIBLE = -1e4
@@ -105,15 +106,18 @@ class LaplaceDiscrimination:
             outcomes[name] = values + runs.outcomes[name][:, None, None, None]
         return replace(single, counts=runs.counts, outcomes=outcomes)
 
+    def _draws(self, index: int, points: Array, origins: Array) -> Draws:
+        """At `points` [trial, truth, coordinate]: [trial, truth, 1]."""
+        flat = points.reshape(len(points) * points.shape[1], points.shape[2])
+        each = np.broadcast_to(origins, points.shape[:2]).ravel()
+        draws = self._truths.pools[index].draws(flat, each)
+        return {n: v.reshape(*v.shape[:-1], *points.shape[:2], 1) for n, v in draws.items()}
+
     def _log_likelihoods(self, index: int, points: Array, origins: Array, results: Runs) -> Array:
         """Of one run of each row, at `points` [trial, truth, coordinate]. The result is
         [row, trial, truth, result], and NaN where it is impossible."""
         shape = (len(points), *next(iter(results.outcomes.values())).shape[2:])
-        flat = points.reshape(len(points) * points.shape[1], points.shape[2])
-        draws = self._truths.pools[index].draws(
-            flat, np.broadcast_to(origins, points.shape[:2]).ravel()
-        )
-        draws = {n: v.reshape(*v.shape[:-1], *points.shape[:2], 1) for n, v in draws.items()}
+        draws = self._draws(index, points, origins)
         predictive = self._predictives[index]
         terms = predictive.row_terms(draws, replace(results, counts=np.ones(len(results))), shape)
         return np.where(np.isfinite(terms), terms, np.nan)
@@ -127,15 +131,20 @@ class LaplaceDiscrimination:
     def _expansion(self, index: int, points: Array, origins: Array, results: Runs) -> Array:
         """[[F, g], [g, -2 l]] of one run, at a point for each truth: [entry, entry, row, truth]."""
         count, size = points.shape
-        moves = STEP * np.vstack([np.zeros((1, size)), np.eye(size), -np.eye(size)])
-        found = np.empty((size + 1, size + 1, len(results), count))
-        for rows in blocks(len(results), len(moves) * count, 1 << 15):
-            terms = self._log_likelihoods(index, points + moves[:, None], origins, results[rows])
-            after, before = np.split(terms[:, 1:].swapaxes(1, 2), 2, axis=2)
-            slopes, fisher = score_moments(after, before, 2 * STEP)
+        draws = Tangents.of(
+            lambda near: self._draws(index, near[..., 0].transpose(1, 2, 0), origins),
+            points.T[..., None],
+            STENCIL,
+        )
+        found, shape = np.empty((size + 1, size + 1, len(results), count)), (count, self._count)
+        for rows in blocks(len(results), (2 * size + 1) * count, 1 << 15):
+            terms, scores = self._predictives[index].scores(draws, results[rows], shape)
+            slopes, fisher = score_moments(scores.swapaxes(1, 2))
             found[:size, :size, rows] = fisher.transpose(2, 3, 0, 1)
             found[size, :size, rows] = found[:size, size, rows] = slopes.transpose(2, 0, 1)
-            found[size, size, rows] = -2 * np.nan_to_num(terms[:, 0], nan=IMPOSSIBLE).mean(axis=2)
+            found[size, size, rows] = -2 * np.where(np.isfinite(terms), terms, IMPOSSIBLE).mean(
+                axis=2
+            )
         return found
 
     def _prior(self, index: int, points: Array, origins: Array) -> Array:
