@@ -113,7 +113,7 @@ def solve(
         "#further tries": FURTHER_TRIES / end,
     }
     given = {**constants, **{name: np.full(count, a, float) for name, a in settings.items()}}
-    course = _Course(pulses, start, given | (pulses.suspicions if pulses.may_follow_states else {}))
+    course = _Progress(pulses, start, given | (pulses.suspicions if pulses.may_follow_states else {}))
     marks = np.append(np.sort(cases + 1j * np.nan_to_num(times), kind="stable"), np.inf)
     log = KnotLog(width, marks, (MOST_LOGGED if again else MOST_LOGGED // 64) // (8 * width + 16))
     course.run(log)
@@ -142,7 +142,7 @@ def _in_order(log: KnotLog) -> Knots:
     return Knots(columns[:, -1] + 1j * columns[:, 0], columns)
 
 
-class _Course:
+class _Progress:
     """The `table`, [case, column], of what each case carries from step to step."""
 
     def __init__(self, pulses: Pulses, start: Array, given: Constants) -> None:
