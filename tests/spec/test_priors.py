@@ -215,3 +215,37 @@ def test_mistakes_name_their_cause(text, law, words):
 def test_jeffreys_is_refused_for_a_nuisance():
     with pytest.raises(InputError, match="prior of a nuisance"):
         priors("1", "normal(n, 1)", nuisance={"n": {"prior": "jeffreys(0, 1)", "per": "run"}})
+
+
+@pytest.mark.parametrize(
+    ("text", "theirs"),
+    [
+        ("truncated(normal(1, 2), 0, 5)", stats.truncnorm(-0.5, 2, 1, 2)),
+        ("truncated(normal(0, 1), low=9)", stats.truncnorm(9, np.inf)),
+        ("truncated(normal(0, 1), high=-9)", stats.truncnorm(-np.inf, -9)),
+        ("truncated(exponential(1/2), high=3)", stats.truncexpon(1.5, scale=2)),
+    ],
+)
+def test_a_truncated_prior_is_scipys(text, theirs):
+    ours, scores = distribution(text), np.array([-4, -1, 0.2, 2, 4])
+    x = theirs.ppf(special.ndtr(scores))
+    assert ours.quantile(scores) == pytest.approx(x, rel=1e-7)
+    assert ours.log_density(x) == pytest.approx(theirs.logpdf(x))
+    assert ours.cdf(x) == pytest.approx(theirs.cdf(x))
+    assert ours.tail(x) == pytest.approx(theirs.sf(x))
+    assert ours.support() == pytest.approx(theirs.support())
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("truncated(uniform(0, 1), 2, 3)", "leaves nothing"),
+        ("truncated(normal(0, 1), 3, 2)", "leaves nothing"),
+        ("truncated(normal(0, -1), 0, 2)", "impossible arguments"),
+        ("truncated(poisson(3), 0, 2)", "one continuous value"),
+        ("truncated(normal(b, 1), 0, 2)", "must be fixed numbers"),
+    ],
+)
+def test_a_truncation_that_means_nothing_is_refused(text, words):
+    with pytest.raises(InputError, match=words):
+        priors(text, others={"b": "normal(0, 1)"})

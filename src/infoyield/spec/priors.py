@@ -11,8 +11,9 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.errors import refuse, suggest
+from infoyield.model.distributions.compound import Truncated
 from infoyield.model.distributions.continuous import Uniform
-from infoyield.model.expressions import Formula, Law, Scope, Type, reach
+from infoyield.model.expressions import Formula, Law, Scope, Type, reach, read_law
 from infoyield.model.expressions.laws import SOLVED, bind
 from infoyield.model.priors.maxent import over_range, over_values
 from infoyield.model.priors.prior import Parameter, Prior
@@ -59,6 +60,9 @@ def from_law(
 def unsolved(tree: ast.expr) -> Law | None:
     """The law with every number that it is given, if it is one of these priors."""
     match tree:
+        case ast.Call(ast.Name("truncated")):
+            whole, ends = _truncation(tree)
+            return Law("truncated", (*whole.trees, *ends))
         case ast.Call(ast.Name(name)) if name in SOLVED:
             given = _given(name, tree).values()
             return Law(name, tuple(item for node in given for item in _items(node)))
@@ -70,6 +74,8 @@ def solve(name: str, formula: Formula, earlier: Prior, is_nuisance: bool) -> Par
     call, text = formula.tree, " ".join(formula.text.split())
     assert isinstance(call, ast.Call)
     family = ast.unparse(call.func)
+    if family == "truncated":
+        return Parameter(name, text, _truncated(formula, call, earlier))
     given = {key: _numbers(node, earlier) for key, node in _given(family, call).items()}
     numbers = {key: values[0] for key, values in given.items() if key != "values"}
     if family == "jeffreys":
@@ -200,6 +206,31 @@ def _numbers(node: ast.expr, earlier: Prior) -> list[float]:
         if not abs(number) < 1e100:
             raise refuse(f"an argument is {number:g}", "Give finite numbers, below 1e100 in size.")
     return found
+
+
+def _truncation(call: ast.Call) -> tuple[Law, list[ast.expr]]:
+    """The whole distribution, and the two ends. One that is left out is infinite."""
+    wanted = ["distribution", "low", "high"]
+    given = [*wanted[: len(call.args)], *(keyword.arg for keyword in call.keywords)]
+    ends = {"low": -np.inf, "high": np.inf}
+    rest = [ast.keyword(key, ast.Constant(end)) for key, end in ends.items() if key not in given]
+    node, *bounds = bind("truncated", ast.Call(call.func, call.args, call.keywords + rest), wanted)
+    whole = read_law(node)
+    if whole.kind != "real" or whole.family == "dirichlet":
+        remedy = "Write it as truncated(normal(1, 2), low=0, high=5)."
+        raise refuse("only a distribution of one continuous value can be truncated", remedy)
+    return whole, bounds
+
+
+def _truncated(formula: Formula, call: ast.Call, earlier: Prior) -> Law:
+    whole, ends = _truncation(call)
+    scope = check_arguments(formula, whole, earlier, {})
+    with np.errstate(all="ignore"):
+        cut = Truncated(whole.distribution(scope, ()), *map(scope.evaluate, ends))
+        cut = cut.map(lambda values: np.asarray(values.flat[0]))
+        if not cut.valid():
+            raise refuse(f"{show(formula.text)} leaves nothing", f"It needs {cut.requires}.")
+    return Law("truncated", (), solved=cut)
 
 
 def _flat(low: float, high: float, is_nuisance: bool) -> Law:

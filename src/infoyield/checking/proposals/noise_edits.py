@@ -64,7 +64,7 @@ _FAMILIES = (
 )
 """Families; what may replace them, in terms of their arguments a and b; its new parameter; and
 the words for it."""
-_WIDTHS = {"normal", "student_t", "lognormal"}
+_WIDTHS = {"normal", "student_t", "lognormal", "laplace", "loglaplace"}
 """The families whose second argument is a width."""
 
 MOST_LABELS = 20

@@ -42,8 +42,11 @@ Link = Literal["plain", "log", "odds"]
 _CENTRES: dict[str, tuple[Link, tuple[int, ...]]] = {
     "normal": ("plain", (0,)),
     "student_t": ("plain", (0,)),
+    "laplace": ("plain", (0,)),
     "uniform": ("plain", (0, 1)),
     "lognormal": ("log", (0,)),
+    "loglaplace": ("log", (0,)),
+    "weibull": ("log", (1,)),
     "loguniform": ("log", (0, 1)),
     "halfnormal": ("log", (0,)),
     "exponential": ("log", (0,)),
@@ -56,6 +59,7 @@ _CENTRES: dict[str, tuple[Link, tuple[int, ...]]] = {
     "beta_binomial": ("odds", (1,)),
 }
 """Each family's link, and the arguments that carry its centre."""
+_LOGGED = ("lognormal", "loglaplace")
 _RATES = ("exponential", "gamma")
 CHANCES = ("bernoulli", "binomial", "beta_binomial")
 
@@ -173,7 +177,7 @@ def shifted(law: Law, term: Part) -> Law:
     def change(family: str, centre: ast.expr) -> ast.expr:
         if family in CHANCES:
             return fill("expit(z + t)", z=_log_odds(centre), t=term)
-        if family == "lognormal" or _CENTRES[family][0] == "plain":
+        if family in _LOGGED or _CENTRES[family][0] == "plain":
             return fill("m + t", m=centre, t=term)
         return fill("m/exp(t)" if family in _RATES else "m*exp(t)", m=centre, t=term)
 
@@ -186,7 +190,7 @@ def divided(law: Law, divisor: Part) -> Law:
     def change(family: str, centre: ast.expr) -> ast.expr:
         if family in CHANCES:
             return fill("expit(z - log(d))", z=_log_odds(centre), d=divisor)
-        if family == "lognormal":
+        if family in _LOGGED:
             return fill("m - log(d)", m=centre, d=divisor)
         return fill("m*d" if family in _RATES else "m/d", m=centre, d=divisor)
 
@@ -203,7 +207,7 @@ def resized(law: Law, change: Callable[[ast.expr], ast.expr]) -> Law:
     """With a change to the typical size of a number, in its own units."""
 
     def moved(family: str, centre: ast.expr) -> ast.expr:
-        if family == "lognormal":
+        if family in _LOGGED:
             return fill("log(m)", m=change(unlogged(centre)))
         if family == "exponential":
             return fill("1/m", m=change(fill("1/r", r=centre)))

@@ -99,6 +99,41 @@ class StudentT(Continuous):
 
 
 @dataclass(frozen=True)
+class Laplace(Continuous):
+    mean: Array
+    scale: Array
+    requires: ClassVar = "a finite mean and a scale above 0"
+
+    def valid(self) -> Array:
+        return np.isfinite(self.mean) & positive(self.scale)
+
+    def log_density(self, x: Array) -> Array:
+        return -np.abs(x - self.mean) / self.scale - log(2 * self.scale)
+
+    def cdf(self, x: Array) -> Array:
+        return np.exp(self.log_cdf(x))
+
+    def tail(self, x: Array) -> Array:
+        return np.exp(self.log_tail(x))
+
+    def log_cdf(self, x: Array) -> Array:
+        return self._log_below((x - self.mean) / self.scale)
+
+    def log_tail(self, x: Array) -> Array:
+        return self._log_below((self.mean - x) / self.scale)
+
+    @staticmethod
+    def _log_below(u: Array) -> Array:
+        return np.where(u < 0, u - math.log(2), np.log1p(-np.exp(-np.abs(u)) / 2))
+
+    def quantile(self, z: Array) -> Array:
+        return self.mean - self.scale * np.sign(z) * (special.log_ndtr(-np.abs(z)) + math.log(2))
+
+    def entropy(self) -> Array:
+        return 1 + log(2 * self.scale)
+
+
+@dataclass(frozen=True)
 class HalfNormal(Positive):
     sd: Array
     requires: ClassVar = "an sd above 0"
@@ -195,6 +230,16 @@ class LogNormal(Exponentiated):
 
 
 @dataclass(frozen=True)
+class LogLaplace(Exponentiated):
+    mean_log: Array
+    scale_log: Array
+    requires: ClassVar = "a finite mean_log and a scale_log above 0"
+
+    def of_log(self) -> Distribution:
+        return Laplace(self.mean_log, self.scale_log)
+
+
+@dataclass(frozen=True)
 class LogUniform(Exponentiated):
     low: Array
     high: Array
@@ -264,6 +309,36 @@ class Gamma(Positive):
     def entropy(self) -> Array:
         a = self.shape
         return a - log(self.rate) + special.gammaln(a) + (1 - a) * special.digamma(a)
+
+
+@dataclass(frozen=True)
+class Weibull(Positive):
+    shape: Array
+    scale: Array
+    requires: ClassVar = "a shape and a scale above 0"
+
+    def valid(self) -> Array:
+        return positive(self.shape, self.scale)
+
+    def log_density(self, x: Array) -> Array:
+        power = special.xlogy(self.shape - 1, np.maximum(x, 0) / self.scale)
+        is_inside = (x > 0) | ((x == 0) & (self.shape == 1))
+        return np.where(is_inside, log(self.shape / self.scale) + power + self.log_tail(x), -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return -np.expm1(self.log_tail(x))
+
+    def tail(self, x: Array) -> Array:
+        return np.exp(self.log_tail(x))
+
+    def log_tail(self, x: Array) -> Array:
+        return -((np.maximum(x, 0) / self.scale) ** self.shape)
+
+    def quantile(self, z: Array) -> Array:
+        return np.maximum(self.scale * (-special.log_ndtr(-z)) ** (1 / self.shape), TINY)
+
+    def entropy(self) -> Array:
+        return np.euler_gamma * (1 - 1 / self.shape) + log(self.scale / self.shape) + 1
 
 
 @dataclass(frozen=True)

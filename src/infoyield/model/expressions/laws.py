@@ -33,7 +33,7 @@ DEEPEST = 8
 """Links lie near the top of a formula; below this depth it is plain arithmetic."""
 
 
-SOLVED = ("maxent", "jeffreys")
+SOLVED = ("maxent", "jeffreys", "truncated")
 """Priors that are worked out when a study is read."""
 
 _FAMILIES: dict[str, type[Distribution]] = {**FAMILIES, "between": Between}

@@ -12,6 +12,9 @@ from infoyield.model.priors.prior import Parameter, Prior
 _STRETCHED = {
     "normal": "normal(a, b*k)",
     "student_t": "student_t(a, b*k, c)",
+    "laplace": "laplace(a, b*k)",
+    "loglaplace": "loglaplace(a, min(b*k, b + abs(log(k))))",
+    "weibull": "weibull(a/k, b)",
     "halfnormal": "halfnormal(a*k)",
     "exponential": "exponential(a/k)",
     "gamma": "gamma(max(a/k^2, min(a, 0.2)), max(a/k^2, min(a, 0.2))*b/a)",

@@ -23,7 +23,7 @@ from infoyield.model.ode import without_states
 from infoyield.model.random_effects.effects import RandomEffect
 from infoyield.words import listed
 
-ROUGH_FAMILIES = ("mixture", "student_t", "uniform", "loguniform")
+ROUGH_FAMILIES = ("mixture", "student_t", "laplace", "loglaplace", "uniform", "loguniform")
 ROUGH_PRIORS = ("mixture", "maxent")
 TURNING = ("abs", "sin", "cos", "tan")
 SIGNS = ast.operator | ast.unaryop
@@ -33,6 +33,9 @@ DISTANCES = {
     "normal": "(y - mean)/sd",
     "student_t": "(y - mean)/scale",
     "lognormal": "(log(y) - mean_log)/sd_log",
+    "laplace": "(y - mean)/scale",
+    "loglaplace": "(log(y) - mean_log)/scale_log",
+    "weibull": "log(y/scale)*shape",
     "uniform": "(2*y - low - high)/(high - low)",
     "loguniform": "log(y*y/(low*high))/log(high/low)",
     "gamma": "log(y*rate/shape)*sqrt(shape)",
