@@ -9,6 +9,7 @@ import typer
 from infoyield.display.wording import printable
 from infoyield.drafting.new_study import (
     EXAMPLES,
+    MODEL_SUFFIXES,
     TEMPLATES,
     command_line,
     create_study,
@@ -20,7 +21,7 @@ SCALES = "plain, log10, log2 or ln. Default: as its heading says."
 
 
 def _option(metavar: str, purpose: str) -> Any:
-    return typer.Option(metavar=metavar, help=f"With --from: {purpose}")
+    return typer.Option(metavar=metavar, help=f"With a table: {purpose}")
 
 
 def new(
@@ -29,10 +30,19 @@ def new(
         str | None,
         typer.Option(metavar="NAME", help=f"One of: {', '.join(EXAMPLES)}. Default: blank."),
     ] = None,
-    table: Annotated[
-        Path | None,
-        typer.Option("--from", metavar="TABLE", help="Draft the study from your own results."),
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="Draft the study from your table of results, a PEtab problem (.yaml) or an SBML "
+            "model (.xml). Repeat it for rival problems or models.",
+        ),
     ] = None,
+    nominal: Annotated[
+        bool,
+        typer.Option("--nominal", help="With PEtab or SBML: fix the parameters at their values."),
+    ] = False,
     template: Annotated[str | None, _option("NAME", f"one of {', '.join(TEMPLATES)}.")] = None,
     setting: Annotated[str | None, _option("HEADING", "the dose, concentration or time.")] = None,
     outcome: Annotated[
@@ -51,7 +61,7 @@ def new(
         float | None, _option("VALUE", "what readings such as ND and <LOD lie below.")
     ] = None,
 ) -> None:
-    """Start a study to edit: blank, from an example, or from your own table."""
+    """Start a study to edit: blank, or from an example, your own table, PEtab or SBML."""
     choices: dict[str, Any] = {
         "setting": setting,
         "outcome": outcome,
@@ -65,25 +75,45 @@ def new(
         "detection_limit": detection_limit,
     }
     given = {name: value for name, value in choices.items() if value is not None}
-    if table is None:
-        if template is not None or given:
-            option = "--" + next(iter(given), "template").replace("_", "-")
-            raise refuse("this is for a draft", "Name your table too, with --from.", option)
+    sources = sources or []
+    tables = [path for path in sources if path.suffix.lower() not in MODEL_SUFFIXES]
+    if sources and example is not None:
+        raise refuse("an example has its own data", "Give --example or --from.", "--from")
+    if tables and len(sources) > 1:
+        remedy = "Name one table, or else only PEtab problems (.yaml) or SBML models (.xml)."
+        raise refuse("a draft is made from one table alone", remedy, "--from")
+    if not tables and (template is not None or given):
+        option = "--" + next(iter(given), "template").replace("_", "-")
+        remedy = "Leave it out for a model." if sources else "Name your table too, with --from."
+        raise refuse("this is for a draft from a table", remedy, option)
+    if nominal and (tables or not sources):
+        remedy = "Name a PEtab problem (.yaml) or an SBML model (.xml), with --from."
+        raise refuse("this is for an imported model", remedy, "--nominal")
+    if not sources:
         created = create_study(folder, "blank" if example is None else example)
         advice = [
             "Write your hypotheses in study.toml, and keep your results in the folder data,",
             "one row for each run. The study also works as it stands.",
         ]
+    elif not tables:
+        from infoyield.drafting.importing.study import import_study
+
+        draft = import_study(sources, nominal)
+        created = write_study(folder, draft.files)
+        advice = [
+            "What was read:",
+            *(line for remark in draft.remarks for line in _indented(remark)),
+            "",
+            "In study.toml, say which conditions, times and observables may be proposed.",
+        ]
     else:
-        if example is not None:
-            raise refuse("an example has its own data", "Give --example or --from.", "--from")
         if template is None:
             remedy = f"Add --template, with one of: {', '.join(TEMPLATES)}."
             raise refuse("a draft needs a template", remedy, "--from")
         from infoyield.drafting.draft import draft_study
         from infoyield.drafting.roles import Choices
 
-        draft = draft_study(folder, table, template, Choices(**given))
+        draft = draft_study(folder, tables[0], template, Choices(**given))
         created = write_study(folder, draft.files)
         advice = [
             "Check how your table was understood:",

@@ -3,30 +3,23 @@
 The study file has comments throughout, for whoever edits it next.
 """
 
-import textwrap
 import tomllib
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
-from tomlkit.container import Container
-from tomlkit.items import Item, Table
 
 from infoyield.drafting.observed import Observed, read_observed
-from infoyield.drafting.rivals import Commented, Rivals, build_rivals
+from infoyield.drafting.rivals import Rivals, build_rivals
 from infoyield.drafting.roles import Choices, assign_roles
 from infoyield.drafting.survey import survey
 from infoyield.drafting.template import read_template
-from infoyield.drafting.toml_items import dumps, inline, visible
+from infoyield.drafting.toml_items import Commented, dumps, entries, inline, section, under
 from infoyield.spec import build_study
 from infoyield.tables.cells.grid import MOST_BYTES
 from infoyield.tables.disk.boundary import STUDY_FILE, check_not_led_out
 from infoyield.tables.disk.files import read_bytes
 from infoyield.tables.disk.paths import would_find
-
-WIDTH = 100
-COMMENT_COLUMN = 44
 
 _OPENING = (
     "Drafted from {}. It works as it stands, and it is yours to correct: add a rival, delete "
@@ -75,10 +68,10 @@ def _study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
     if groups := rivals.pooled:
         top["groups"] = Commented(groups, "pooled, but the fit check compares their levels")
     columns = {n: Commented(text) for n, text in observed.keys["columns"].items() if text != n}
-    opening = _under(_OPENING.format(f'"data/{table_name}"')).add(tomlkit.nl())
-    opening.update(_entries(top))
+    opening = under(_OPENING.format(f'"data/{table_name}"')).add(tomlkit.nl())
+    opening.update(entries(top))
     sections = [opening]
-    for name, comment, entries in (
+    for name, comment, own in (
         ("columns", "The heading in your table of each name used here.", columns),
         ("factors", _FACTORS, rivals.factors),
         ("parameters", _PARAMETERS, rivals.parameters),
@@ -87,39 +80,13 @@ def _study_text(table_name: str, observed: Observed, rivals: Rivals) -> str:
         ("predict", "What one run gives, around each hypothesis's curve.", rivals.predict),
         ("outcomes", "A reading at a limit is known only to be there or beyond.", rivals.outcomes),
     ):
-        if entries:
+        if own:
             table = tomlkit.table()
-            table.update(_entries(entries))
-            sections.append(_section(comment, name, table))
+            table.update(entries(own))
+            sections.append(section(comment, (name,), table))
     for name, (lets, comment) in rivals.hypotheses.items():
         table = tomlkit.table()
         for let, formula in lets.items():
             table.add(tomlkit.key(["let", let]), inline(formula))
-        hypothesis = tomlkit.table(is_super_table=True).add(name, table)
-        sections.append(_section(comment, "hypotheses", hypothesis))
+        sections.append(section(comment, ("hypotheses", name), table))
     return "\n".join(map(dumps, sections))
-
-
-def _section(comment: str, name: str, table: Table) -> Container:
-    """Each is a document of its own, or tomlkit would gather the hypotheses above the comments."""
-    section = _under(comment).add(name, table)
-    table.trivia.indent = ""  # No blank line parts a table from its comment.
-    return section
-
-
-def _under(comment: str) -> Container:
-    """A document that opens with this comment."""
-    document = tomlkit.document()
-    for line in textwrap.wrap(visible(comment), WIDTH - len("# ")):
-        document.add(tomlkit.comment(line))
-    return document
-
-
-def _entries(entries: Mapping[str, Commented]) -> Iterator[tuple[str, Item]]:
-    """With their comments in one column."""
-    for name, (value, comment) in entries.items():
-        item = inline(value)
-        if comment:
-            width = len(f"{tomlkit.key(name).as_string()} = {item.as_string()}")
-            item.comment(visible(comment)).trivia.comment_ws = " " * max(COMMENT_COLUMN - width, 2)
-        yield name, item

@@ -31,6 +31,8 @@ EXAMPLES = (
 SHIPPED = Path(__file__).parent.parent / "examples"
 TEMPLATE_FOLDER = SHIPPED.parent / "templates"
 TEMPLATES = tuple(sorted(path.stem for path in TEMPLATE_FOLDER.glob("*.toml")))
+PETAB_SUFFIXES = (".yaml", ".yml")
+MODEL_SUFFIXES = (*PETAB_SUFFIXES, ".xml", ".sbml")
 SCHEMA = "study.schema.json"
 
 

@@ -12,13 +12,13 @@ ratio is the mean square between a grouping's levels over that within them.
 import re
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.drafting.observed import Observed
 from infoyield.drafting.template import Family, Template, extent, fill, offered, spread
+from infoyield.drafting.toml_items import Commented
 from infoyield.errors import refuse, suggest
 from infoyield.model.expressions import parse
 from infoyield.model.runs import NEW_LEVEL, Setting
@@ -45,11 +45,6 @@ _CHANGES = {
 """For each kind of change: the changed value, the change that does nothing, and its verb."""
 _POWERS = {10.0: "10^{}", 2.0: "2^{}"}
 _LOGS = {10.0: "log10", 2.0: "log2"}
-
-
-class Commented(NamedTuple):
-    value: Any
-    comment: str = ""
 
 
 @dataclass
