@@ -121,7 +121,7 @@ def test_with_no_later_runs_the_probabilities_are_as_stated(stated, expected, mo
     new, other = coin("uniform(0, 1)", 9, stated[0]), coin(0.1, {"data frame": 9}, stated[1])
     belief = believe([1] * 9, old=coin(0.5), new=new, other=other)
     assert belief.probabilities == pytest.approx(expected, abs=1e-14)
-    assert (len(fits), len(belief.judging)) == (1, 0)
+    assert (len(fits), len(belief.judging)) == (3, 0)  # each hypothesis is fitted just once
     assert (belief.log_evidences[1], belief.errors[1]) == (0, 0)
 
 
