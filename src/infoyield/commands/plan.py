@@ -205,7 +205,7 @@ def _on_groups(state: State, design: Design, chosen: Batch | None) -> tuple[str,
         known = level in list(seen.get(group, ()))
         why = "in the light of its own results" if known else "which has no results yet"
         notes.append(f"This is for {group} {level}, {why}.")
-    if not chosen and (new := [g for g in state.belief.model.groups if g not in design.levels]):
+    if not chosen and (new := design.unnamed(state.belief.model.groups)):
         notes.append(
             f"Each experiment is scored alone on a new {' and '.join(new)}. Runs that share one "
             "can be compared with each other, so a round may give far more: ask for one with "

@@ -248,7 +248,7 @@ def _notes(state: State, design: Design, endings: Mapping[str, Sequence[Ending]]
             f"Each campaign first gets results for the {state.pending.total:,} pending runs, "
             "which are not counted in its runs or cost."
         )
-    if groups := [g for g in state.belief.model.groups if g not in design.levels]:
+    if groups := design.unnamed(state.belief.model.groups):
         yield f"All the runs of a simulated campaign share one new {' and '.join(groups)}."
     if blank := sum(ending.blank for own in endings.values() for ending in own):
         yield (

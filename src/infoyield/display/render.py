@@ -66,20 +66,23 @@ def to_html(blocks: Iterable[Block]) -> str:
     return "\n".join(map(_block_html, blocks))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, is_setting: bool = False) -> Any:
+    """A figure that is not finite is null, but a setting of the steady state is "inf"."""
     if is_dataclass(value):
         return {
-            field.name: _plain(item)
+            field.name: _plain(item, field.name in ("settings", "held", "numbered", "repeat"))
             for field in fields(value)
             if field.repr  # the others only help to word the result
             if (item := getattr(value, field.name)) is not None or field.metadata != OMITTED_IF_NONE
         }
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item, is_setting) for key, item in value.items()}
     if isinstance(value, tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, is_setting) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
+    if is_setting and value == math.inf:
+        return "inf"
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

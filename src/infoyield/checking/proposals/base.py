@@ -93,8 +93,10 @@ class Base:
 
     @cached_property
     def varied(self) -> list[str]:
-        """The factors that the runs vary, and that a formula can name."""
-        return [f for f, c in self.runs.settings.items() if is_name(f) and (c != c[0]).any()]
+        """The factors that the runs vary, and that a formula can name. A time that reaches `inf` is
+        left out, since a term in it would have no value there."""
+        columns = self.runs.settings.items()
+        return [f for f, c in columns if is_name(f) and (c != c[0]).any() and np.inf not in c]
 
     @cached_property
     def factors(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What the experimenter sets, and the experiments that may be proposed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -97,6 +97,10 @@ class Design:
         groups = {name: np.full(positions.shape[1], level) for name, level in self.levels.items()}
         groups |= {name: settings[name] for name in self.grouping}
         return Runs(np.ones(positions.shape[1], dtype=np.int64), settings, groups=groups)
+
+    def unnamed(self, groups: Iterable[str]) -> list[str]:
+        """Those groupings of which each run gets a new level."""
+        return [name for name in groups if name not in (*self.levels, *self.grouping)]
 
     def allowed(self, positions: Array) -> Array:
         return np.asarray(self._violation(positions, self._axes) == 0)

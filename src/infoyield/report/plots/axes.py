@@ -1,7 +1,7 @@
 """Choosing an axis for some values, and a fair few of many values to show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -17,7 +17,8 @@ Numbers = tuple[float, ...]
 @dataclass(frozen=True)
 class Axis:
     """On an axis of `labels`, a value is a label's position. A "log" axis that has to show 0 is
-    linear up to `least`. A `whole` one counts. `heading` is what the tables call it."""
+    linear up to `least`. A `whole` one counts. `heading` is what the tables call it. A
+    time of `inf` is drawn at `steady`."""
 
     name: str
     scale: Literal["linear", "log", "labels"] = "linear"
@@ -25,6 +26,7 @@ class Axis:
     least: float | None = None
     whole: bool = False
     heading: str = ""
+    steady: float | None = None
 
 
 LOG_RATIO = 20
@@ -49,6 +51,19 @@ def axis_for(name: str, values: Array, ratio: float = LOG_RATIO) -> Axis:
     return Axis(name, "log", least=float(positive[0]) if has_zero else None)
 
 
+def factor_axis(name: str, values: Array) -> Axis:
+    """As `axis_for`, with a place for the steady state a little beyond the other times."""
+    axis = axis_for(name, values)
+    if axis.scale == "labels" or np.inf not in values:
+        return axis
+    finite = np.unique(values[values < np.inf])
+    if axis.scale == "log":
+        steady = finite[-1] * (finite[-1] / finite[finite > 0][0]) ** 0.25
+    else:
+        steady = 1.25 * finite.max(initial=0) or 1
+    return replace(axis, steady=float(steady))
+
+
 def _unevenness(rising: Array) -> float:
     shares = (rising - rising[0]) / (rising[-1] - rising[0])
     return float(np.abs(shares - np.linspace(0, 1, len(shares))).mean())
@@ -57,7 +72,7 @@ def _unevenness(rising: Array) -> float:
 def places(axis: Axis, values: Array) -> Array:
     """Where values lie on an axis."""
     if axis.scale != "labels":
-        return values.astype(float)
+        return np.where(values == np.inf, axis.steady or np.inf, values).astype(float)
     position = {label: index for index, label in enumerate(axis.labels)}
     return np.array([position[str(value)] for value in values.tolist()], dtype=float)
 

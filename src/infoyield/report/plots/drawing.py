@@ -127,6 +127,11 @@ def scale(axes: "Axes", which: str, axis: Axis, named: bool = True) -> None:
         most = 3 if long else 5 + axis.whole
         whole = {"integer": True, "min_n_ticks": 1} if axis.whole else {}
         own.set_major_locator(ticker.MaxNLocator(most, steps=steps, **whole))
+    if axis.steady:
+        is_log = axis.scale == "log"
+        shown = (mark for mark in own.get_majorticklocs() if low <= mark <= high)
+        marks = [mark for mark in shown if mark < (0.5 if is_log else 0.85) * axis.steady]
+        own.set_ticks([*marks, axis.steady], [*map(tick, marks), "inf"])
 
 
 def label_ticks(axes: "Axes", which: str, labels: Sequence[str], places: Sequence[float]) -> None:

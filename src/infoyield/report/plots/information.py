@@ -22,7 +22,7 @@ from infoyield.planning.search import SuccessiveHalving, distinct
 from infoyield.planning.utility import utility_per_row
 from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots import drawing
-from infoyield.report.plots.axes import Axis, Numbers, across, axis_for, evenly, numbers, places
+from infoyield.report.plots.axes import Axis, Numbers, across, evenly, factor_axis, numbers, places
 from infoyield.report.plots.drawing import (
     INK,
     NO_PLAN,
@@ -75,7 +75,7 @@ def landscape(question: Question, design: Design, ranked: Sequence[Experiment]) 
     names = design.named.settings[EXPERIMENT] if design.named else np.array([""])
     levels = [names, *(factor.values for factor in factors)]
     titles = [EXPERIMENT, *design.factors]
-    axes = {axis: axis_for(titles[axis], levels[axis]) for axis in varying}
+    axes = {axis: factor_axis(titles[axis], levels[axis]) for axis in varying}
     pairs = list(zip(titles, levels, strict=True))
     known = {
         tuple(np.argmax(own == one.settings.get(name, "")) for name, own in pairs): one
@@ -127,6 +127,7 @@ def _levels(axis: Axis, levels: Array, centre: int, count: int) -> Array:
         return np.union1d(evenly(len(levels), min(count, MOST_LABELS)), [centre])
     if len(levels) <= 1.25 * count:
         return np.arange(len(levels))
+    levels = places(axis, levels)
     marks = across(axis, levels, count)
     nearest = np.abs(levels - marks[:, None]).argmin(axis=1)
     beside = np.abs(marks - levels[centre]).argmin()
@@ -219,10 +220,7 @@ def _pairs(field: _Field) -> list[tuple[Axis, Array]]:
 
 def _field(plan: Plan, landscape: Landscape) -> _Field:
     def place(settings: Mapping[str, Any]) -> list[float]:
-        return [
-            axis.labels.index(settings[axis.name]) if axis.labels else settings[axis.name]
-            for axis in landscape.axes
-        ]
+        return [places(axis, np.array([settings[axis.name]]))[0] for axis in landscape.axes]
 
     costs = np.array(landscape.costs)
     per = costs if np.ptp(costs) > 0 else 1.0

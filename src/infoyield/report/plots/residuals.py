@@ -15,7 +15,7 @@ from infoyield.report.charts import COLOURS, Panel, Plot
 from infoyield.report.plots.axes import (
     Axis,
     Numbers,
-    axis_for,
+    factor_axis,
     main_factor,
     numbers,
     places,
@@ -118,7 +118,7 @@ def _along(state: State, runs: Runs, outcome: str) -> tuple[Axis | None, Array]:
     blamed = [finding.column for finding in state.fit.findings if finding.outcome == outcome]
     for name in (*blamed, main_factor(state.belief.model.design, runs), *columns):
         if name in columns and len(np.unique(columns[name])) > 1:
-            axis = axis_for(name, columns[name])
+            axis = factor_axis(name, columns[name])
             if len(axis.labels) <= MOST_LABELS:
                 return axis, places(axis, columns[name])
     return None, np.zeros(len(runs))

@@ -21,9 +21,10 @@ from infoyield.planning.search import listed
 from infoyield.report.plots.axes import (
     Axis,
     across,
-    axis_for,
     evenly,
+    factor_axis,
     main_factor,
+    places,
     thinned,
     values_of,
 )
@@ -112,7 +113,7 @@ def _curves(design: Design, seen: Runs, name: str) -> View | None:
     if panels.max() >= MOST_PANELS:
         return None
     values = np.unique(values_of(name, design, seen))
-    axis = axis_for(name, values)
+    axis = factor_axis(name, values)
     tried = len(np.unique(seen.settings[name])) if len(seen) else 0
     grid = _grid(axis, values, max(GRID, min(2 * tried, MOST_GRID // len(first))))
     series = np.repeat(np.arange(len(first)), len(grid))
@@ -121,9 +122,9 @@ def _curves(design: Design, seen: Runs, name: str) -> View | None:
     return View(
         axis=axis,
         runs=replace(runs, settings={**runs.settings, name: x}),
-        x=x,
+        x=places(axis, x),
         series=series,
-        seen_x=seen.settings[name] if len(seen) else np.zeros(0),
+        seen_x=places(axis, seen.settings[name]) if len(seen) else np.zeros(0),
         seen_series=codes[: len(seen)],
         settings=tuple({other: own[other] for other in varying} for own in settings),
         held={o: settings[0][o] for o, column in others.items() if len(np.unique(column)) == 1},
@@ -135,6 +136,8 @@ def _curves(design: Design, seen: Runs, name: str) -> View | None:
 
 def _grid(axis: Axis, values: Array, count: int) -> Array:
     """About so many places from end to end. A factor that counts 1, 2, 3 stays whole."""
+    if values[-1] == np.inf:
+        return np.append(_grid(axis, values[:-1], count), np.inf)
     if np.array_equal(values, np.arange(len(values)) + np.round(values[0])):
         return values[evenly(len(values), count)]
     return np.union1d(values[evenly(len(values), count // 2)], across(axis, values, count))
@@ -171,8 +174,8 @@ def _spots(design: Design, seen: Runs, name: str | None, wanted: Array, is_time:
     is_few = len(runs) <= MOST_LABELS and len(design.factors) <= 3
     if name and (is_time or alone or not is_few):
         along = _along(design, runs, name, rows)
-        places = len(row_codes([along.x, along.series], len(runs))[0])
-        if is_time or len(runs) <= places * (1 if is_few and not alone else MOST_OVERLAP):
+        spots = len(row_codes([along.x, along.series], len(runs))[0])
+        if is_time or len(runs) <= spots * (1 if is_few and not alone else MOST_OVERLAP):
             return along
     axis = Axis("", "labels", labels(runs, design)) if is_few else RANKED
     return View(axis, runs, x, np.zeros(len(runs), dtype=int), x[rows], np.minimum(rows, 0))
@@ -181,11 +184,12 @@ def _spots(design: Design, seen: Runs, name: str | None, wanted: Array, is_time:
 def _along(design: Design, runs: Runs, name: str, rows: Array) -> View:
     """Each of the `runs` at its value of a column. `rows` says which each row of the data is."""
     varying = {} if _has_one_choice(design) else _varying(design, runs, name)
-    coloured, x = _coloured(varying, MOST_CURVES), runs.settings[name]
+    coloured, axis = _coloured(varying, MOST_CURVES), factor_axis(name, runs.settings[name])
+    x = places(axis, runs.settings[name])
     keys = [coloured] if coloured else []
     first, series = row_codes([runs.settings[key] for key in keys], len(runs))
     return View(
-        axis=axis_for(name, x),
+        axis=axis,
         runs=runs,
         x=x,
         series=series,

@@ -53,6 +53,7 @@ def curves(question: Question, design: Design, best: Experiment) -> tuple[Replic
         for name, value in best.settings.items()
     }
     groups = {name: np.full(len(counts), level) for name, level in design.levels.items()}
+    groups |= {name: settings[name] for name in design.grouping}
     runs = Runs(counts, settings, groups=groups)
     sets = dict.fromkeys([question.belief.model.controls, best.controls, ()])
     return tuple(_curve(question, runs, controls, best) for controls in sets)

@@ -113,7 +113,7 @@ class Digits(NamedTuple):
 
     def round(self, values: Array) -> Array:
         """Halves go away from 0, as in a spreadsheet. A blank becomes infinite, to equal itself."""
-        steps = self.steps(values)
+        steps = self.steps(values := np.where(np.isfinite(values), values, np.nan))
         rounded = np.sign(values) * np.floor(np.abs(values) / steps + 0.5 + 1e-6) * steps
         distinct, codes = np.unique(
             np.where(np.isnan(rounded), np.inf, rounded), return_inverse=True

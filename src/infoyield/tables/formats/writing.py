@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -106,8 +107,8 @@ def _workbook(path: Path, rows: Sequence[Row], name: str) -> bytes:
 
 def _write_cell(sheet: Any, line: int, at: int, cell: Cell, style: Any) -> int:
     """XlsxWriter's code, which is 0 unless it left the cell out or cut it short."""
-    # It keeps 16 digits, so a number that needs 17 is exact only as text.
-    if not isinstance(cell, str) and float(f"{cell:.16G}") == cell:
+    # It keeps 16 digits, so a number that needs 17 is exact only as text. So is inf.
+    if not isinstance(cell, str) and math.isfinite(cell) and float(f"{cell:.16G}") == cell:
         return sheet.write_number(line, at, cell)
     text = as_text(cell)
     if text.startswith("<r>"):  # It would take this for its own markup, but not in pieces.
