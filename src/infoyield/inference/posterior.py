@@ -9,12 +9,15 @@ import numpy as np
 from infoyield.arrays import Array, blocks, effective_size, log_sum, normalised
 from infoyield.inference.densities import SPARE, ImportanceDensity, PriorDensity
 from infoyield.model.model import Hypothesis
+from infoyield.model.outcomes import AT_ONCE
 from infoyield.model.priors.prior import Draws, pick
 from infoyield.model.runs import Runs
 from infoyield.streams import SETS, VERSIONS, Key, normal_scores
 
 ROWS_PER_SOLUTION = 4096
 """Solving differential equations for one draw costs about as much as so many rows."""
+FEWEST_SOLVED = 256
+"""Draws in one call of the solver, below which its fixed cost shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +115,12 @@ class Posterior:
         """The values at `points`, and their log likelihood with the prior probability of the
         listed ones. It is NaN where a formula is undefined."""
         draws, log_mass = self.hypothesis.prior.draws(points, self.positions)
-        if len(self.runs):
-            predictive = self.hypothesis.predictive
-            log_mass = log_mass + predictive.log_likelihood(draws, self.runs, log_mass.shape)
+        predictive, size = self.hypothesis.predictive, (count := log_mass.shape[-1])
+        if predictive.is_slow:  # so few draws at a time that one solution serves all the rows
+            size = max(AT_ONCE >> (len(self.runs) - 1).bit_length(), FEWEST_SOLVED)
+        for part in blocks(count * bool(len(self.runs)), 1, size):
+            own = log_mass[..., part]
+            own += predictive.log_likelihood(pick(draws, part), self.runs, own.shape)
         return draws, log_mass
 
     def log_density(self, points: Array) -> Array:

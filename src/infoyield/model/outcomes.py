@@ -18,6 +18,8 @@ from infoyield.model.runs import Runs, with_axes
 
 Shape = tuple[int, ...]
 """That to which the draws, and the further axes of simulated outcomes, broadcast."""
+AT_ONCE = 2 * BLOCK
+"""Rows times draws in one call of a likelihood."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,6 @@ def summed_terms(model: Likelihood, draws: Draws, runs: Runs, shape: Shape) -> A
     """The log likelihood of all the rows together: [*shape]."""
     total = np.zeros(shape)
     with np.errstate(all="ignore"):
-        for rows in blocks(len(runs), total.size, 2 * BLOCK):
+        for rows in blocks(len(runs), total.size, AT_ONCE):
             total += counted_terms(model, draws, runs[rows], shape).sum(axis=0)
     return total

@@ -113,7 +113,9 @@ def solve(
         "#further tries": FURTHER_TRIES / end,
     }
     given = {**constants, **{name: np.full(count, a, float) for name, a in settings.items()}}
-    course = _Progress(pulses, start, given | (pulses.suspicions if pulses.may_follow_states else {}))
+    course = _Progress(
+        pulses, start, given | (pulses.suspicions if pulses.may_follow_states else {})
+    )
     marks = np.append(np.sort(cases + 1j * np.nan_to_num(times), kind="stable"), np.inf)
     log = KnotLog(width, marks, (MOST_LOGGED if again else MOST_LOGGED // 64) // (8 * width + 16))
     course.run(log)
