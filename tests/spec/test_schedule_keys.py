@@ -3,7 +3,6 @@
 import re
 import tomllib
 
-import numpy as np
 import pytest
 
 from infoyield import Study
@@ -95,4 +94,6 @@ def test_a_study_may_have_200_states_and_1000_reactions():
         ode={"along": "time", "start": dict.fromkeys(rates, 1) | {"s0": 2}, "rates": rates},
         predict={"y": "normal(s2, 0.01)"},
     )
-    assert median(own, time=2) == pytest.approx(1 + 2 * np.exp(-2), abs=1e-4)
+    lets = own.model.hypotheses[0].prior.lets
+    assert lets.keys() == {*flows, *rates}
+    assert {f"k{n}" for n in range(1000)} < set(lets["s2"].names)

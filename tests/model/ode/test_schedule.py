@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
+from scipy.stats import poisson
 
 from infoyield.model.expressions import Scope
 from infoyield.model.ode import failure, given_up, hybrid
@@ -71,6 +72,13 @@ def test_doses_add_up_in_linear_equations_even_where_they_overlap(doses):
         for n in range(dose["times"])
     )
     assert_close(solved({**DECAY, "doses": doses}, times, k=k)[0], truth)
+
+
+def test_a_late_dose_is_traced_through_fast_states_that_were_empty():
+    rates = {"x0": "-k*x0"} | {f"x{n}": f"k*(x{n - 1} - x{n})" for n in range(1, 9)}
+    ode = {"start": dict.fromkeys(rates, 0), "rates": rates}
+    ode["doses"] = [{"to": "x0", "amount": 1, "at": 2**13}]
+    assert_close(solved(ode, [2**13 + 2**-18], k=2.0**20)[:, 0, 0], poisson.pmf(range(9), 4))
 
 
 def test_every_part_of_a_dose_may_differ_between_draws():
@@ -225,7 +233,7 @@ def test_a_test_that_turned_true_in_equilibration_stays_set():
                 "doses": [{"to": "x", "amount": 1, "at": 2}],
             },
             5,
-            "from t = 2 to 5: a state or a rate becomes infinite",
+            "past t = 3: a state or a rate becomes infinite",
         ),
         (
             {**RAMP, "events": [{"when": f"x == {n}", "set": {"x": 1 - n}} for n in (0, 1)]},

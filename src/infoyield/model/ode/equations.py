@@ -46,13 +46,15 @@ prediction takes its logarithm."""
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """`start` and `rates` have the same states. `end` is the latest time that may be proposed."""
+    """`start` and `rates` have the same states. `end` is the latest time that may be proposed.
+    A solution stops where one of the `triggers` turns true."""
 
     along: str
     end: float
     start: Mapping[str, Formula]
     rates: Mapping[str, Formula]
     schedule: Schedule | None = None
+    triggers: tuple[Formula, ...] = ()
 
     @property
     def formulas(self) -> list[Formula]:
@@ -78,7 +80,8 @@ def with_states(
     if equations is None:
         return lets
     states = tuple(equations.rates)
-    inside = reach((name for rate in equations.rates.values() for name in rate.names), lets)
+    formulas = [*equations.rates.values(), *equations.triggers]
+    inside = reach((name for formula in formulas for name in formula.names), lets)
     moving = {equations.along, *states}
     for name in in_order(inside, lets):
         if not moving.isdisjoint(lets[name].names):
@@ -103,9 +106,10 @@ def with_states(
         return ast.Name(name, ast.Load())
 
     trees = tuple(hoisted(equations.rates[state].tree) for state in states)
+    triggers = tuple(hoisted(trigger.tree) for trigger in equations.triggers)
     inner = {n: Formula("", hoisted(lets[n].tree)) for n in inside if n in moving and n in lets}
     inner |= tests
-    switches = find_switches(trees, inner, equations.along, states)
+    switches = find_switches((*trees, *triggers), inner, equations.along, states)
     logged = _logged(laws, lets, states)
     depths = np.array([[LOGGED_DEPTH if state in logged else DEPTH] for state in states])
     rates = Rates(
@@ -119,6 +123,7 @@ def with_states(
         switches,
         depths,
         is_linear(trees, inner, equations.along, states),
+        triggers,
     )
     solver = _Solver(rates, tuple(constants), equations)
     starts = (equations.start[state].tree for state in states)
@@ -179,6 +184,21 @@ class _Solver:
         else:
             states = self._read(arguments, math.prod(shape))
         return states.reshape(len(states), *shape)
+
+    def until_stopped(self, arguments: Sequence[Array]) -> tuple[Array, Array]:
+        """The states as for a call, but as they stood where a trigger stopped the solution; and for
+        each reading its time, or the earlier one at which the solution stopped or failed."""
+        shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
+        if self.rates.is_one_leap and not np.isnan(states := self(arguments)).any():
+            return states, np.broadcast_to(arguments[0], shape)
+        states = np.empty((len(self.rates.states), math.prod(shape)))
+        reached = np.empty(math.prod(shape))
+        for trajectories, readings, cases, times in self._solved(arguments):
+            reached[readings] = np.minimum(times, last := trajectories.reached[cases])
+            is_stopped = trajectories.fired[:, cases].any(axis=0) & (times >= last)
+            found = trajectories.at(cases, times)
+            states[:, readings] = np.where(is_stopped, trajectories.final[:, cases], found)
+        return states.reshape(len(states), *shape), reached.reshape(shape)
 
     def given_up(self, arguments: Sequence[Array]) -> Array:
         """For each reading, the time before it at which the solver ran out of steps; or NaN."""

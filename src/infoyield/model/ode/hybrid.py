@@ -24,8 +24,6 @@ MOST_ROUNDS = 100
 """Of events that set one another off at one instant."""
 INSTANT = 1e-11
 """Times that differ by less than this share are the same instant."""
-NUDGES = (1e-10, 1e-9, 1e-8, 1e-7)
-"""Shares of a stretch, by which a state is moved on if a guard has put it back on its threshold."""
 
 Values = Mapping[str, Array]
 """[case], for each name that stays the same along a course."""
@@ -192,7 +190,7 @@ class HybridSimulation:
         system, began = self._system, self._time[going]
         inflows = self._timetable.by_state(self._timetable.inflows(going), system.states)
         values, before = _of(self._values, going), self._states[:, going]
-        outset = Outset(values, began, before, inflows, self._tests[:, going])
+        outset = Outset(values, began, before, inflows)
         own = np.r_[np.arange(len(going)), np.searchsorted(going, cases)]
         order, spans = np.argsort(own, kind="stable"), np.r_[until, times] - began[own]
         states, passed = np.empty((len(before), len(own))), np.empty(len(own))
@@ -200,41 +198,30 @@ class HybridSimulation:
         ends, readings = slice(len(going)), slice(len(going), None)
         is_stopped = passed[ends] < spans[ends] * (1 - INSTANT)
         reached = np.where(is_stopped, began + passed[ends], until)
-        if len(failed := np.flatnonzero(np.isnan(states[:, ends]).any(axis=0))):
-            self._explain(going[failed], until[failed], outset, failed)
         self._time[going], self._states[:, going] = reached, states[:, ends]
+        if len(failed := np.flatnonzero(np.isnan(states[:, ends]).any(axis=0))):
+            spent = system.stretches.given_up(outset, failed, spans[failed])
+            self._explain(going[failed], began[failed] + spent)
         is_read = ~is_stopped[own[readings]] | (times < reached[own[readings]] * (1 - INSTANT))
-        if is_stopped.any():
-            self._cross(going[is_stopped], passed[ends][is_stopped], inflows[:, is_stopped])
+        self._stops[going] += is_stopped
+        self._give_up(going[self._stops[going] > MOST_STOPS], "its events come too often")
         return states[:, readings], is_read
 
-    def _cross(self, cases: Array, spans: Array, inflows: Array) -> None:
-        """See that cases which have stopped at a threshold are past it."""
-        self._stops[cases] += 1
-        self._give_up(cases[self._stops[cases] > MOST_STOPS], "its events come too often")
-        for share in NUDGES:
-            scope = self._scope(cases, INSTANT)
-            is_short = (self._tested(scope, len(cases)) == self._tests[:, cases]).all(axis=0)
-            if not is_short.any():
-                return
-            for at, rate in enumerate(self._system.equations.rates.values()):
-                change = share * spans * (scope.evaluate(rate.tree) + inflows[at])
-                self._states[at, cases[is_short]] += change[is_short]
-
-    def _explain(self, cases: Array, until: Array, outset: Outset, own: Array) -> None:
-        began = self._time[cases]
-        self.given_up[cases] = began + self._system.stretches.given_up(outset, own, until - began)
-        cause = (
-            "a state or a rate becomes infinite or undefined"
-            if np.isnan(self.given_up[cases[0]])
-            else "they need too many steps"
+    def _explain(self, cases: Array, given_up: Array) -> None:
+        self.given_up[cases] = given_up
+        self._cannot_pass(
+            cases,
+            "a state or a rate becomes infinite or undefined there"
+            if np.isnan(given_up[0])
+            else "they need too many steps, as if a rate kept switching or had too narrow a pulse",
         )
-        span = f"from {self._along} = {began[0]:.4g} to {until[0]:.4g}"
-        self._fail(cases, f"its differential equations cannot be solved {span}: {cause}")
 
     def _give_up(self, cases: Array, why: str) -> None:
+        self.given_up[cases] = self._time[cases]
+        self._cannot_pass(cases, why)
+
+    def _cannot_pass(self, cases: Array, why: str) -> None:
         if len(cases):
-            self.given_up[cases] = self._time[cases]
             moment = f"{self._along} = {self._time[cases[0]]:.4g}"
             self._fail(cases, f"its differential equations cannot be solved past {moment}: {why}")
 

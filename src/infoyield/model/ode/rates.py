@@ -199,9 +199,8 @@ class _Finder:
         gap, is_equality = _gap(left, right), isinstance(operator, ast.Eq | ast.NotEq)
         if is_equality and shape != FLAT:
             raise refuse(
-                f"a rate tests {self.along} with == or !=, and a single instant changes no state",
-                f"Spread a dose over a short span, as in dose/0.01 if 12 < {self.along} < 12.01 "
-                "else 0.",
+                f"a formula tests {self.along} with == or !=, and a single instant changes no state",
+                "List a dose under doses, or a change under events, with its time, as in at = 12.",
             )
         if self._uses_states(gap):
             self.switches.thresholds += [] if is_equality else [Turn(gap)]
