@@ -33,8 +33,10 @@ def with_states(
     def build(own: Lets, plain: Equations) -> Lets:
         return unscheduled.with_states(own, plain, laws, functions)
 
+    used = [name for law in laws for name in law.names]
+    used += [name for formula in equations.formulas for name in formula.names]
     course = (
-        _ScheduledCourse(equations, lets, build, functions)
+        _ScheduledCourse(equations, {n: lets[n] for n in in_order(used, lets)}, build, functions)
         if equations.schedule
         else _PlainCourse(equations, build(lets, equations))
     )
@@ -150,7 +152,8 @@ class _PlainCourse(_Course):
 
 
 class _ScheduledCourse(_Course):
-    """After the time, its arguments are the names that stay the same along a course."""
+    """After the time, its arguments are the names that stay the same along a course. Each of the
+    `lets` comes after those that it uses."""
 
     def __init__(
         self, equations: Equations, lets: Lets, build: Builder, functions: Mapping[str, Function]
@@ -163,7 +166,7 @@ class _ScheduledCourse(_Course):
             *(schedule.equilibration.replacements if schedule.equilibration else ()),
         }
         own = {}
-        for name in in_order(lets, lets):
+        for name in lets:
             if not changing.isdisjoint(lets[name].names):
                 changing.add(name)
                 own[name] = lets[name]

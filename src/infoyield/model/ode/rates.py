@@ -199,7 +199,7 @@ class _Finder:
         gap, is_equality = _gap(left, right), isinstance(operator, ast.Eq | ast.NotEq)
         if is_equality and shape != FLAT:
             raise refuse(
-                f"a formula tests {self.along} with == or !=, and a single instant changes no state",
+                f"a formula tests {self.along} with == or !=, and one instant changes no state",
                 "List a dose under doses, or a change under events, with its time, as in at = 12.",
             )
         if self._uses_states(gap):

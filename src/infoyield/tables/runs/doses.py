@@ -82,12 +82,14 @@ def take_doses(
     is_run = has_reading & ~(is_dose | is_unread)
     subjects = levels.read(table, SUBJECT, is_dose | is_run, required=True)
     table.mistakes.raise_any()
+    together: dict[tuple[str, float], list[int]] = {}
     for row in np.flatnonzero(is_run).tolist():
+        together.setdefault((subjects[row], times.values[row]), []).append(row)
         table.rewrite(row, table.positions[SUBJECT], str(subjects[row]))
     given = []
     for row in np.flatnonzero(is_dose).tolist():
         time = float(times.values[row])
-        beside = np.flatnonzero(is_run & (subjects == subjects[row]) & (times.values == time))
+        beside = np.array(together.get((subjects[row], time), []), dtype=int)
         if (beside < row).any() and (beside > row).any():
             table.fault(
                 layout.dosed_along,
