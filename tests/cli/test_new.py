@@ -116,3 +116,19 @@ def test_doubts_come_together_and_end_with_a_command_that_works(run):
     assert "Condition: 'strain'" in again.out
     assert "the curve lopsided" in again.out
     assert Path("my study/study.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--nominal"], "--nominal: this is for an imported model"),
+        (["--from", "a.yaml", "--template", "line"], "--template: this is for a draft"),
+        (["--from", "a.yaml", "--from", "b.csv"], "one table alone"),
+        (["--from", "a.xml", "--example", "blank"], "Give --example or --from"),
+        (["--from", "a.yaml"], "a.yaml: there is no such file"),
+    ],
+)
+def test_options_that_do_not_suit_a_model_are_refused(run, options, words):
+    done = run("new", "study", *options)
+    assert (done.status, Path("study").exists()) == (2, False)
+    assert words in " ".join(done.err.split())

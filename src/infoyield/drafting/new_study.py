@@ -21,6 +21,7 @@ EXAMPLES = (
     "enzyme",
     "sampling",
     "mechanisms",
+    "influenza",
     "pcr",
     "plates",
     "revise",

@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from sbml_models import decay, imported, log_evidence, problem, reaction, rule, sbml, species
 from scipy import integrate, stats
 
+import infoyield
 from infoyield.checking.proposals.rewriting import text, tree
 from infoyield.drafting.importing.formulas import by_level
 from infoyield.drafting.importing.petab_math import read_math
+from infoyield.drafting.importing.study import import_study
+from infoyield.drafting.new_study import SHIPPED
 from infoyield.model.expressions import Scope, parse
 
 SEEN = ["observableId|observableFormula|noiseFormula", "seen|A|0.1"]
@@ -249,3 +252,14 @@ def test_a_choice_among_any_number_of_levels_gives_each_its_value(values, repeat
     node = by_level("experiment", {level: tree(value) for level, value in wanted.items()})
     for level in list(wanted)[:: repeats * 3]:
         assert value_of(node, experiment=level) == wanted[level]
+
+
+def test_the_example_is_what_its_problems_give():
+    example = SHIPPED / "influenza"
+    files = import_study([example / f"petab/{n}.yaml" for n in ("direct", "eclipse")], False).files
+    study, table = (contents.decode() for contents in files.values())
+    made, shipped = map(tomllib.loads, (study, (example / "study.toml").read_text("utf-8")))
+    del made["title"], shipped["title"], shipped["allow"], shipped["experiments"]["half_dose"]
+    assert made == shipped
+    assert table == (example / "data/simulated_titres.csv").read_text("utf-8")
+    assert infoyield.load(example).data.notes == ()

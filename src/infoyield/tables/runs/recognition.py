@@ -39,6 +39,7 @@ MOST_ENTRIES = 5_000
 MOST_OPENED = 20
 LARGEST_OPENED = 50_000
 """So many files, up to this size, are opened to see whether they are only notes or plans."""
+_PETAB_IDS = {"observableId", "parameterId", "conditionId", "petabEntityId", "plotId"}
 _APART = (STUDY_FILE, "pyvenv.cfg")
 """A folder that holds one of these is another study, or Python's."""
 
@@ -111,6 +112,12 @@ def find_strays(
     ]
 
 
+def _is_petab(path: Path) -> bool:
+    """Whether it is part of a PEtab problem, such as the one that the study was made from."""
+    header = read_text(path, LARGEST_OPENED).text.partition("\n")[0]
+    return not _PETAB_IDS.isdisjoint(header.strip().split("\t"))
+
+
 def _is_plans(path: Path, layout: Layout) -> bool:
     """Whether it has a column that names plans, and none for results."""
     header = ByName(layout.headings([PLAN]), layout.setting_fields)
@@ -159,6 +166,6 @@ def _is_other(path: Path, folder: Path, layout: Layout) -> bool:
     with suppress(InputError, OSError):
         size = path.stat().st_size
         return size <= LARGEST_OPENED and (
-            not size or _is_plans(path, layout) or is_notes(path, layout)
+            not size or _is_plans(path, layout) or is_notes(path, layout) or _is_petab(path)
         )
     return False
