@@ -1,6 +1,6 @@
-"""What differential equations cost, against the same course in closed form and SciPy's solver.
+"""What differential equations cost, against the same course in closed form.
 
-Prints two Markdown tables, and exits with 1 if a target is missed. Each command starts cold, and an
+Prints a Markdown table, and exits with 1 if a target is missed. Each command starts cold, and an
 interrupted benchmark resumes where it stopped. All the readings are simulated.
 """
 
@@ -11,7 +11,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-import solvers
+from peers.kinetics import EPIDEMIC, MASS_ACTION, PROGRESS, THIRTY, TWELVE
 from timing import Log, is_quick, run_cases, time_once
 
 import infoyield
@@ -31,34 +31,6 @@ EQUATIONS = """
 ode.along = "time"
 ode.start = { stomach = 400, blood = 0 }
 ode.rates = { stomach = "-absorption*stomach", blood = "absorption*stomach - elimination*blood" }
-"""
-PROGRESS = """
-factors.time = { from = 1, to = 60, steps = 60 }
-parameters = { Vm = "loguniform(0.1, 1000)", Km = "loguniform(0.1, 1000)", sd = "halfnormal(5)" }
-ode = { along = "time", start.S = 100, rates.S = "-Vm*S / (Km + S)" }
-predict.y = "normal(100 - S, sd)"
-"""
-EPIDEMIC = """
-factors.time = { from = 1, to = 60, steps = 60 }
-parameters.contact = "loguniform(0.05, 10)"
-parameters.recovery = "loguniform(0.01, 3)"
-parameters.first = "loguniform(0.1, 30)"
-let.new = "contact*S*I / 1000"
-ode.along = "time"
-ode.start = { S = "1000 - first", I = "first" }
-ode.rates = { S = "-new", I = "new - recovery*I" }
-predict.y = "poisson(I)"
-"""
-MASS_ACTION = """
-factors.time = { from = 1, to = 60, steps = 60 }
-parameters.on = "loguniform(0.01, 1e4)"
-parameters.off = "loguniform(0.1, 1e5)"
-parameters.kcat = "loguniform(0.1, 1000)"
-let.binding = "on*(1 - ES)*S - off*ES"
-ode.along = "time"
-ode.start = { S = 100, ES = 0 }
-ode.rates = { S = "-binding", ES = "binding - kcat*ES" }
-predict.y = "normal(100 - S - ES, 1)"
 """
 DOSING_TIMES = (0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 18, 24)
 DOSING_TRUTH = {"absorption": 1.1, "elimination": 0.09, "volume": 22}
@@ -83,7 +55,6 @@ PLAN = Case("plan, dosing in closed form", "plan", DOSING + FORMULA)
 STATUS = Case(
     "status, 12 rows in closed form", "status", DOSING + FORMULA, DOSING_TIMES, DOSING_TRUTH
 )
-TWELVE, THIRTY = tuple(range(5, 61, 5)), tuple(range(2, 61, 2))
 CASES = [
     PLAN,
     Case("plan, dosing as equations", "plan", DOSING + EQUATIONS, against=PLAN, most=2),
@@ -119,39 +90,6 @@ CASES = [
         TWELVE,
         {"on": 100, "off": 3000, "kcat": 4},
         quick=False,
-    ),
-]
-RACES = [
-    solvers.Race(
-        "dosing, which is linear",
-        DOSING + EQUATIONS,
-        DOSING_TIMES,
-        lambda **_: (400, 0),
-        lambda stomach, blood, absorption, elimination, **_: (
-            -absorption * stomach,
-            absorption * stomach - elimination * blood,
-        ),
-    ),
-    solvers.Race(
-        "Michaelis-Menten",
-        PROGRESS,
-        TWELVE,
-        lambda **_: (100,),
-        lambda s, **p: (-p["Vm"] * s / (p["Km"] + s),),
-    ),
-    solvers.Race(
-        "epidemic",
-        EPIDEMIC,
-        THIRTY,
-        lambda first, **_: (1000 - first, first),
-        lambda s, i, contact, recovery, **_: (-(new := contact * s * i / 1000), new - recovery * i),
-    ),
-    solvers.Race(
-        "stiff mass action",
-        MASS_ACTION,
-        TWELVE,
-        lambda **_: (100, 0),
-        lambda s, es, on, off, kcat: (-(bound := on * (1 - es) * s - off * es), bound - kcat * es),
     ),
 ]
 
@@ -202,5 +140,4 @@ def report(cases: list[Case], log: Log) -> bool:
 if __name__ == "__main__":
     quick = is_quick(__doc__)
     is_met = run_cases("courses", CASES, quick, measure, report)
-    solvers.report(RACES, 256 if quick else 1024, 1 if quick else 3)
     sys.exit(0 if is_met else 1)

@@ -59,6 +59,40 @@ def may_peak(graph: Graph, given: Mapping[str, Array], foreseen: str) -> Array:
     return np.array(np.broadcast_arrays(np.atleast_1d(has_tip), has_fronts))
 
 
+def suspects(graph: Graph, foreseen: str) -> list[str]:
+    """The operations at which `may_peak` could find anything, whatever the constants are."""
+    found, straight, steep = [], set(graph.moving), set[str]()
+    for name, node in graph.operations.items():
+        moving = [operand for operand in graph.operands[name] if operand in graph.sources]
+        is_once = sum(len(graph.sources[own]) for own in moving) == len(graph.sources[name])
+        if is_once and straight.issuperset(moving) and is_affine(graph, name):
+            straight.add(name)
+        exponent = graph.constants.get(graph.operands[name][-1])
+        is_low = isinstance(exponent, ast.Constant) and exponent.value in range(GENTLE_POWER + 1)
+        is_steep = (isinstance(getattr(node, "op", None), ast.Pow) and not is_low) or (
+            isinstance(node, ast.Call) and ast.unparse(node.func) in STEEP_FUNCTIONS
+        )
+        if (is_steep and graph.sources[name] != {foreseen}) or not steep.isdisjoint(moving):
+            steep.add(name)
+        turning = (own for own in sharpened(graph, name) if own not in straight)
+        if name in steep or any(graph.sources[own] != {foreseen} for own in turning):
+            found.append(name)
+    return found
+
+
+def is_affine(graph: Graph, name: str) -> bool:
+    """Whether an operation only adds its moving operands, or scales one."""
+    moves = [operand in graph.sources for operand in graph.operands[name]]
+    match graph.operations[name]:
+        case ast.BinOp(op=ast.Add() | ast.Sub()) | ast.UnaryOp(op=ast.UAdd() | ast.USub()):
+            return True
+        case ast.BinOp(op=ast.Mult()):
+            return not all(moves)
+        case ast.BinOp(op=ast.Div()):
+            return not moves[1]
+    return False
+
+
 def steepness(graph: Graph, given: Mapping[str, Array], reach: float = np.inf) -> Array:
     """The most that an exponent, or the log of a power, moves between the `given` ends. A front
     takes a move of about 2. The exponent of a decay counts for at most `reach` times its smaller

@@ -35,6 +35,8 @@ EARLY = 1e-5
 at 0 grows as a power of the time, and so outgrows its early errors."""
 MANY, TIGHTEST = 300, 20
 """Errors add up, so after many steps the tolerance shrinks in step, by at most this factor."""
+VERY_STIFF = 1e3
+"""It does not shrink for a step of so many lifetimes, whose rounding might never meet it."""
 ROUNDING = 1e-14
 """About what rounding leaves of the terms of a rate that cancel, after all the stages."""
 MOST_NOISE = 1e-13
@@ -62,7 +64,7 @@ def loops(rates: Rates, is_searched: bool) -> Loops:
     return Loops(
         Loop(columns, start, once),
         Loop(columns, steps, stepping.pauses),
-        Loop([*knot, stepping["until"]], stepping.reading(), once),
+        Loop([*knot, stepping["until"], stepping["spare"]], stepping.reading(), once),
     )
 
 
@@ -70,7 +72,7 @@ class _Stepping:
     """Beside its knot, a case carries:
 
     - `length`, that of the next step, and the `tries` so far;
-    - `pace`, the time that the states would take to change wholly at their first rates;
+    - `pace`, the time in which a state or an exponential would change wholly, at its first rate;
     - `switch` and `pulse`, the next of each, at which a step must end. It pauses at a pulse;
     - `is_over`, and why: `is_spent`, or a trigger has `fired`, having been `armed`;
     - a step that waits to be searched: `is_asking`, with its `until` and its states `after`. It is
@@ -93,6 +95,7 @@ class _Stepping:
         pairs = list(zip(self.states, rates.slopes(point, peaks), strict=True))
         speeds = [where(state.equals(0), 0, abs(slope / state)) for state, slope in pairs]
         speeds += [abs(row[at]) for at, row in enumerate(rates.jacobian(point)) if at in row]
+        speeds.append(rates.steepness(point, Point(rates.end, self.states, point.held)) / rates.end)
         pace = 1 / maximum(1 / rates.end, *(where(a.is_finite(), a, 0) for a in speeds))
         pace = maximum(pace, 1e-60 * rates.end)
         is_defined = minimum(*((state + slope).is_finite() for state, slope in pairs))
@@ -175,7 +178,8 @@ class _Stepping:
         speed = maximum(1 / self["pace"], *map(abs, step.diagonal))
         earliness = EARLY / (speed * (self.time - self["begin"] + length))
         tolerance = self["tolerance"] * maximum(earliness * earliness, 1)
-        tolerance /= minimum(maximum(self["tries"] * (1 / MANY), 1), TIGHTEST)
+        tightness = minimum(maximum(self["tries"] * (1 / MANY), 1), TIGHTEST)
+        tolerance /= where(speed * length < VERY_STIFF, tightness, 1)
         is_shortest, states, excesses = length <= self.shortest, [], []
         for at, (before, after) in enumerate(zip(self.states, step.last.states, strict=True)):
             peak, depth = self.peaks[at], float(self.rates.rates.depths[at, 0])

@@ -27,7 +27,7 @@ from infoyield.model.expressions import (
 )
 from infoyield.model.expressions.evaluation import OdeState, state_formulas
 from infoyield.model.ode.exponential import in_one_leap
-from infoyield.model.ode.integration import Trajectories, solve
+from infoyield.model.ode.integration import Trajectories, in_order_of, solve
 from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
 from infoyield.model.ode.schedule import Schedule
@@ -258,9 +258,9 @@ class _Solver:
         columns = [column.ravel() for column in spread]
         first, codes = row_codes(columns, len(columns[0]))
         times, cases = map(np.ravel, np.broadcast_arrays(time, codes.reshape(spread[0].shape)))
-        order = np.argsort(cases, kind="stable")
+        order = in_order_of(cases)
         ordered = cases[order]
-        for part in blocks(len(first), len(self.rates.states), BLOCK // 4):
+        for part in blocks(len(first), len(self.rates.states), 4 * BLOCK):
             readings = order[slice(*np.searchsorted(ordered, [part.start, part.stop]))]
             asked = cases[readings] - part.start, times[readings]
             trajectories = self._trajectories(

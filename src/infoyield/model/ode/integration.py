@@ -15,7 +15,7 @@ from infoyield.model.expressions.subdivision import picked
 from infoyield.model.ode.control import SHORTEST, loops
 from infoyield.model.ode.pulses import Pulses
 from infoyield.model.ode.rates import Constants, Rates, at_most_full
-from infoyield.model.ode.tape import KnotLog, Loop
+from infoyield.model.ode.tape import KnotLog, Loop, places
 
 TOLERANCE = 4e-8
 """Of one step, relative to the size of each state."""
@@ -30,7 +30,7 @@ the first time get a small share of it, since most are never asked about again."
 @dataclass(frozen=True)
 class Knots:
     """Where steps began. `places` are case + 1j * time, in order. The `columns`, [knot, column],
-    are the time, the states, their peaks so far, and one to spare."""
+    are the time, the states, their peaks so far, and two to spare."""
 
     places: Array
     columns: Array
@@ -65,8 +65,8 @@ class Trajectories:
     def holds(self, cases: Array, times: Array) -> bool:
         if self.readings is None:
             return not (times > self.horizon[cases]).any()
-        places = cases + 1j * np.nan_to_num(times)
-        return bool((self.readings[self.readings.searchsorted(places)] == places).all())
+        asked = places(cases, np.fmax(times, 0))
+        return bool((self.readings[self.readings.searchsorted(asked)] == asked).all())
 
     def at(self, cases: Array, times: Array) -> Array:
         """[state, reading], each by one step from the knot before it. NaN beyond a failure."""
@@ -75,8 +75,10 @@ class Trajectories:
         solved = np.flatnonzero((times > begin) & (times <= self.reached[cases]))
         for part in blocks(len(solved), count, 8 * BLOCK):
             own, until = cases[solved[part]], times[solved[part]]
-            table = self.knots.columns.take(self.knots.places.searchsorted(own + 1j * until) - 1, 0)
-            table[:, -1] = until
+            table = self.knots.columns.take(
+                self.knots.places.searchsorted(places(own, until)) - 1, 0
+            )
+            table[:, -2] = until
             self.reading.run(table, np.arange(len(table)), self.given, own)
             found[:, solved[part]] = table[:, 1 : 1 + count].T
         return at_most_full(start, found)
@@ -113,16 +115,15 @@ def solve(
         "#further tries": FURTHER_TRIES / end,
     }
     given = {**constants, **{name: np.full(count, a, float) for name, a in settings.items()}}
-    course = _Progress(
-        pulses, start, given | (pulses.suspicions if pulses.may_follow_states else {})
-    )
-    marks = np.append(np.sort(cases + 1j * np.nan_to_num(times), kind="stable"), np.inf)
+    given |= pulses.suspicions if pulses.may_follow_states else {}
+    course = _Progress(pulses, start, given)
+    marks = np.append(np.sort(places(cases, np.fmax(times, 0)), kind="stable"), np.inf)
     log = KnotLog(width, marks, (MOST_LOGGED if again else MOST_LOGGED // 64) // (8 * width + 16))
     course.run(log)
     fired = [course[f"fired {at}"] > 0 for at in range(len(rates.triggers))]
     return Trajectories(
         course.loops.reading,
-        course.given,
+        given,
         start,
         given["#begin"],
         _in_order(log),
@@ -137,11 +138,14 @@ def solve(
 
 def _in_order(log: KnotLog) -> Knots:
     knots = np.concatenate([np.empty((0, log.width + 2)), *log.parts])
-    kept = np.flatnonzero(knots[:, -1]) if log.room < 0 else np.arange(len(knots))
-    cases = knots[kept, -2]
-    small = np.min_scalar_type(int(cases.max(initial=0)))  # NumPy sorts these in linear time
-    columns = knots[:, :-1].take(kept[np.argsort(cases.astype(small), kind="stable")], 0)
-    return Knots(columns[:, -1] + 1j * columns[:, 0], columns)
+    kept = np.flatnonzero(knots[:, -1] > 0) if log.room < 0 else np.arange(len(knots))
+    columns = knots.take(kept[in_order_of(knots[kept, -2])], 0)
+    return Knots(places(columns[:, -2], columns[:, 0]), columns)
+
+
+def in_order_of(cases: Array) -> Array:
+    """Positions, by a stable sort. NumPy sorts short integers in linear time."""
+    return np.argsort(cases.astype(np.min_scalar_type(int(cases.max(initial=0)))), kind="stable")
 
 
 class _Progress:

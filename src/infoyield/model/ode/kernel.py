@@ -1,61 +1,79 @@
 """The one compiled function: an interpreter that runs any tape on many cases side by side.
 
-Each instruction is a short loop over lanes, which the compiler vectorises. A lane takes the next
-case when its own pauses. Lanes never mix, and arithmetic is never reordered, so a case's numbers do
-not depend on its neighbours, or on how the cases are shared among threads.
+Each instruction is a short loop over lanes, eight at a time. A lane takes the next case when its
+own pauses. Lanes never mix, and arithmetic is never reordered, so a case's numbers do not depend on
+its neighbours, or on how the cases are shared among threads.
+
+The arithmetic is written as LLVM's vector instructions. Left to vectorise plain loops, the compiler
+spends longer on choosing a loop than a small batch spends in it.
 
 Boncz, Zukowski and Nes (2005), MonetDB/X100: hyper-pipelining query execution, CIDR.
 """
 
 import math
-from enum import IntEnum
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from infoyield.arrays import Array
 
+WIDTH = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_ZERO, _ONE = _VECTOR([0.0] * WIDTH), _VECTOR([1.0] * WIDTH)
 
-class Code(IntEnum):
-    """The graph's operations, after k*a + b for a factor k, a*b + c, c - a*b, k*a and a copy.
 
-    They are numbered in this file since Numba compiles again only when this file changes.
-    """
+def _called(ask: Any, name: str, a: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR])
+    return ask.call(ask.module.declare_intrinsic(f"llvm.{name}.v{WIDTH}f64", fnty=kind), [a])
 
-    SCALE_ADD = 0
-    MULTIPLY_ADD = 1
-    MULTIPLY_SUBTRACT = 2
-    SCALE = 3
-    COPY = 4
-    ADD = 5
-    SUBTRACT = 6
-    MULTIPLY = 7
-    DIVIDE = 8
-    NEGATIVE = 9
-    ABS = 10
-    SQRT = 11
-    LESS = 12
-    LESS_EQUAL = 13
-    EQUAL = 14
-    WHERE = 15
-    MIN = 16
-    MAX = 17
-    CHAIN = 18
-    EXP = 19
-    POWER = 20
-    LOG = 21
-    MOD = 22
-    FLOOR = 23
-    EXPIT = 24
-    SIN = 25
-    COS = 26
-    TAN = 27
-    TANH = 28
-    LOG2 = 29
-    LOG10 = 30
-    LOGIT = 31
-    NORMAL_CDF = 32
+
+def _extreme(ask: Any, sign: str, a: Any, b: Any) -> Any:
+    """Undefined if either is, as NumPy's are."""
+    return ask.select(ask.or_(ask.fcmp_ordered(sign, a, b), ask.fcmp_unordered("!=", a, a)), a, b)
+
+
+def _chain(ask: Any, a: Any, b: Any) -> Any:
+    is_zero = ask.or_(ask.fcmp_ordered("==", a, _ZERO), ask.fcmp_ordered("==", b, _ZERO))
+    return ask.select(is_zero, _ZERO, ask.fmul(a, b))
+
+
+_ON_VECTORS: dict[str, Callable[..., Any]] = {
+    "scale_add": lambda ask, k, a, b, c: ask.fadd(ask.fmul(k, a), b),
+    "multiply_add": lambda ask, k, a, b, c: ask.fadd(ask.fmul(a, b), c),
+    "multiply_subtract": lambda ask, k, a, b, c: ask.fsub(c, ask.fmul(a, b)),
+    "scale": lambda ask, k, a, b, c: ask.fmul(k, a),
+    "copy": lambda ask, k, a, b, c: a,
+    "add": lambda ask, k, a, b, c: ask.fadd(a, b),
+    "subtract": lambda ask, k, a, b, c: ask.fsub(a, b),
+    "multiply": lambda ask, k, a, b, c: ask.fmul(a, b),
+    "divide": lambda ask, k, a, b, c: ask.fdiv(a, b),
+    "negative": lambda ask, k, a, b, c: ask.fneg(a),
+    "abs": lambda ask, k, a, b, c: _called(ask, "fabs", a),
+    "sqrt": lambda ask, k, a, b, c: _called(ask, "sqrt", a),
+    "floor": lambda ask, k, a, b, c: _called(ask, "floor", a),
+    "less": lambda ask, k, a, b, c: ask.select(ask.fcmp_ordered("<", a, b), _ONE, _ZERO),
+    "less_equal": lambda ask, k, a, b, c: ask.select(ask.fcmp_ordered("<=", a, b), _ONE, _ZERO),
+    "equal": lambda ask, k, a, b, c: ask.select(ask.fcmp_ordered("==", a, b), _ONE, _ZERO),
+    "where": lambda ask, k, a, b, c: ask.select(ask.fcmp_unordered("!=", a, _ZERO), b, c),
+    "min": lambda ask, k, a, b, c: _extreme(ask, "<", a, b),
+    "max": lambda ask, k, a, b, c: _extreme(ask, ">", a, b),
+    "chain": lambda ask, k, a, b, c: _chain(ask, a, b),
+}
+"""Each asks LLVM's builder for a result, from an instruction's factor and its three operands."""
+_ON_NUMBERS = (
+    *("exp", "power", "log", "mod", "expit", "sin", "cos", "tan", "tanh"),
+    *("log2", "log10", "logit", "normal_cdf"),
+)
+CODES = {name: code for code, name in enumerate([*_ON_VECTORS, *_ON_NUMBERS])}
+"""They are numbered in this file, since Numba compiles again only when this file changes."""
+EXP, POWER, LOG, MOD, EXPIT, SIN, COS, TAN, TANH, LOG2, LOG10, LOGIT, _ = range(
+    len(_ON_VECTORS), len(CODES)
+)
 
 
 def threads() -> int:
@@ -72,106 +90,71 @@ def _compiled(function: Any) -> Any:
 
 
 @numba.njit(error_model="numpy")
-def _function(operation: int, x: float, y: float) -> Any:
-    if operation == Code.EXP:
+def _on_numbers(operation: int, x: float, y: float) -> Any:
+    if operation == EXP:
         return np.exp(x)
-    if operation == Code.POWER:
+    if operation == POWER:
         return x**y
-    if operation == Code.LOG:
+    if operation == LOG:
         return np.log(x)
-    if operation == Code.MOD:
+    if operation == MOD:
         return np.mod(x, y)
-    if operation == Code.FLOOR:
-        return np.floor(x)
-    if operation == Code.EXPIT:
+    if operation == EXPIT:
         return 1 / (1 + np.exp(-x))
-    if operation == Code.SIN:
+    if operation == SIN:
         return np.sin(x)
-    if operation == Code.COS:
+    if operation == COS:
         return np.cos(x)
-    if operation == Code.TAN:
+    if operation == TAN:
         return np.tan(x)
-    if operation == Code.TANH:
+    if operation == TANH:
         return np.tanh(x)
-    if operation == Code.LOG2:
+    if operation == LOG2:
         return np.log2(x)
-    if operation == Code.LOG10:
+    if operation == LOG10:
         return np.log10(x)
-    if operation == Code.LOGIT:
+    if operation == LOGIT:
         return np.log(x / (1 - x))
     return 0.5 * math.erfc(-x / math.sqrt(2))
 
 
+@intrinsic
+def _on_vectors(_: Any, operation: Any, factor: Any, registers: Any, lanes: Any) -> Any:
+    """Carries out an instruction and says so, unless it is one on numbers. Its four `registers`
+    are addresses: of the result, and of the operands."""
+
+    def build(_: Any, ask: Any, __: Any, arguments: Any) -> Any:
+        operation, factor, registers, lanes = arguments
+        addresses = (ask.extract_value(registers, at) for at in range(4))
+        rows = [ask.inttoptr(address, _VECTOR.as_pointer()) for address in addresses]
+        vectors, factors = ask.udiv(ask.add(lanes, lanes.type(WIDTH - 1)), lanes.type(WIDTH)), _ZERO
+        for lane in range(WIDTH):
+            factors = ask.insert_element(factors, factor, ir.IntType(32)(lane))
+        done = ask.append_basic_block()
+        switch = ask.switch(operation, done)
+        for name, result in _ON_VECTORS.items():
+            switch.add_case(CODES[name], block := ask.append_basic_block())
+            ask.position_at_end(block)
+            with cgutils.for_range(ask, vectors) as loop:
+                to, *operands = (ask.gep(row, [loop.index]) for row in rows)
+                ask.store(result(ask, factors, *(ask.load(a, align=8) for a in operands)), to, 8)
+            ask.branch(done)
+        ask.position_at_end(done)
+        return ask.icmp_unsigned("<", operation, operation.type(len(_ON_VECTORS)))
+
+    return numba.boolean(operation, factor, registers, lanes), build
+
+
 @numba.njit(error_model="numpy")
 def _one_pass(code: Array, factors: Array, r: Array, lanes: int) -> None:
-    """`r` is [register, lane]."""
+    """`r` is [register, lane], with a multiple of WIDTH lanes. Idle ones come along."""
+    first, size = np.int64(r.ctypes.data), r.strides[0]
     for at in range(len(code)):
-        operation, to, factor = code[at, 0], code[at, 1], factors[at]
-        a, b, c = code[at, 2], code[at, 3], code[at, 4]
-        if operation == Code.SCALE_ADD:
-            for i in range(lanes):
-                r[to, i] = factor * r[a, i] + r[b, i]
-        elif operation == Code.MULTIPLY_ADD:
-            for i in range(lanes):
-                r[to, i] = r[a, i] * r[b, i] + r[c, i]
-        elif operation == Code.MULTIPLY_SUBTRACT:
-            for i in range(lanes):
-                r[to, i] = r[c, i] - r[a, i] * r[b, i]
-        elif operation == Code.SCALE:
-            for i in range(lanes):
-                r[to, i] = factor * r[a, i]
-        elif operation == Code.COPY:
-            for i in range(lanes):
-                r[to, i] = r[a, i]
-        elif operation == Code.ADD:
-            for i in range(lanes):
-                r[to, i] = r[a, i] + r[b, i]
-        elif operation == Code.SUBTRACT:
-            for i in range(lanes):
-                r[to, i] = r[a, i] - r[b, i]
-        elif operation == Code.MULTIPLY:
-            for i in range(lanes):
-                r[to, i] = r[a, i] * r[b, i]
-        elif operation == Code.DIVIDE:
-            for i in range(lanes):
-                r[to, i] = r[a, i] / r[b, i]
-        elif operation == Code.NEGATIVE:
-            for i in range(lanes):
-                r[to, i] = -r[a, i]
-        elif operation == Code.ABS:
-            for i in range(lanes):
-                r[to, i] = abs(r[a, i])
-        elif operation == Code.SQRT:
-            for i in range(lanes):
-                r[to, i] = np.sqrt(r[a, i])
-        elif operation == Code.LESS:
-            for i in range(lanes):
-                r[to, i] = r[a, i] < r[b, i]
-        elif operation == Code.LESS_EQUAL:
-            for i in range(lanes):
-                r[to, i] = r[a, i] <= r[b, i]
-        elif operation == Code.EQUAL:
-            for i in range(lanes):
-                r[to, i] = r[a, i] == r[b, i]
-        elif operation == Code.WHERE:
-            for i in range(lanes):
-                test, yes, no = r[a, i], r[b, i], r[c, i]
-                r[to, i] = yes if test != 0 else no
-        elif operation == Code.MIN:
-            for i in range(lanes):
-                x, y = r[a, i], r[b, i]
-                r[to, i] = x if (x < y) | (x != x) else y
-        elif operation == Code.MAX:
-            for i in range(lanes):
-                x, y = r[a, i], r[b, i]
-                r[to, i] = x if (x > y) | (x != x) else y
-        elif operation == Code.CHAIN:
-            for i in range(lanes):
-                x, y = r[a, i], r[b, i]
-                r[to, i] = 0.0 if (x == 0) | (y == 0) else x * y
-        else:
-            for i in range(lanes):
-                r[to, i] = _function(operation, r[a, i], r[b, i])
+        operation, to, a, b, c = code[at, 0], code[at, 1], code[at, 2], code[at, 3], code[at, 4]
+        registers = first + size * to, first + size * a, first + size * b, first + size * c
+        if not _on_vectors(operation, factors[at], registers, lanes):  # type: ignore[call-arg]
+            for lane in range(lanes):
+                r[to, lane] = _on_numbers(operation, r[a, lane], r[b, lane])
 
 
 @_compiled
@@ -220,8 +203,7 @@ def run(
                     r[at, lane] = r[at, active]
         if not active:
             return written, moved
-        # Idle lanes come along, up to a multiple of 8, since a ragged end is not vectorised.
-        _one_pass(code, factors, r, active if active < 3 else (active + 7) // 8 * 8)
+        _one_pass(code, factors, r, active)
         for lane in range(active if width else 0):
             time = r[new_time, lane]
             if time > r[0, lane]:

@@ -16,7 +16,13 @@ from infoyield.arrays import Array, row_codes
 from infoyield.model.expressions import Scope
 from infoyield.model.expressions.graph import Evaluator
 from infoyield.model.expressions.intervals import Graph
-from infoyield.model.expressions.monotonicity import is_switch, may_peak, steepness
+from infoyield.model.expressions.monotonicity import (
+    is_affine,
+    is_switch,
+    may_peak,
+    steepness,
+    suspects,
+)
 from infoyield.model.expressions.subdivision import curved, picked, subdivide
 from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
 from infoyield.model.ode.traced_rates import TracedRates
@@ -111,7 +117,7 @@ class Pulses:
         shares, suspect = np.full(len(cases), np.inf), self._may_peak_above_zero[:, cases]
         if (is_signed := (states < 0).any(axis=(0, 1))).any():
             suspect = np.where(is_signed, self._may_peak_anywhere[:, cases], suspect)
-        graph, ends = _in_states(self.rates), np.concatenate([times[None], states])
+        graph, ends = _whole(self.rates), np.concatenate([times[None], states])
         has_tip, has_fronts = suspect
         if has_fronts.any():
             moving = dict(zip(graph.moving, ends, strict=True))
@@ -143,7 +149,7 @@ class Pulses:
 
     @cached_property
     def may_follow_states(self) -> bool:
-        return bool(_in_states(self.rates).operations and self._may_peak_anywhere.any())
+        return bool(_suspects(self.rates).operations and self._may_peak_anywhere.any())
 
     @cached_property
     def _may_peak_above_zero(self) -> Array:
@@ -154,14 +160,14 @@ class Pulses:
         return self._may_peak(-LARGE)
 
     def _may_peak(self, least: float) -> Array:
-        graph, along = _in_states(self.rates), self.rates.along
+        graph, along = _suspects(self.rates), self.rates.along
         ranges = dict.fromkeys(self.rates.states, np.array([[least], [LARGE]]))
         given = {**self._fixed, **ranges, along: np.array([[0], [self.end]])}
         return np.broadcast_to(may_peak(graph, given, foreseen=along), (2, self.count))
 
     @cached_property
     def _fixed(self) -> Constants:
-        return self._evaluated(_in_states(self.rates))
+        return self._evaluated(_whole(self.rates))
 
     def _evaluated(self, graph: Graph) -> Constants:
         held = dict.fromkeys(self.rates.states, np.asarray(HELD))
@@ -189,7 +195,7 @@ def _in_time(rates: Rates) -> Graph:
         is_own = (name in watched or isinstance(node, ast.Call)) and not is_switch(node)
         if is_own or not smooth.isdisjoint(graph.operands[name]):
             smooth.add(name)
-    return graph.only(smooth.intersection(watched))
+    return graph.only([] if _only_decays(graph, watched) else smooth.intersection(watched))
 
 
 @lru_cache(maxsize=256)
@@ -198,9 +204,19 @@ def _whole(rates: Rates) -> Graph:
 
 
 @lru_cache(maxsize=256)
-def _in_states(rates: Rates) -> Graph:
-    """Nothing, where the rates only add and multiply."""
-    graph = _whole(rates)
-    nodes = (graph.operations[name] for name in curved(graph))
-    is_polynomial = all(isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult) for n in nodes)
-    return graph.only([]) if is_polynomial else graph
+def _suspects(rates: Rates) -> Graph:
+    """Nothing, where the rates only add, multiply and saturate."""
+    return _whole(rates).only(suspects(_whole(rates), rates.along))
+
+
+def _only_decays(graph: Graph, watched: list[str]) -> bool:
+    """Whether each rate's one curve, if it has any, is the exponential of a straight line. It can
+    only be narrow at an end of the course, and the first step is made short enough for it."""
+    curves: dict[str, set[str]] = {name: set() for name in graph.moving}
+    for name, node in graph.operations.items():
+        curves[name] = set().union(*(curves.get(own, ()) for own in graph.operands[name]))
+        if name in watched and isinstance(node, ast.Call) and ast.unparse(node.func) == "exp":
+            curves[name].add(name)
+        elif not is_affine(graph, name):
+            return False
+    return all(len(own) <= 1 for own in curves.values())

@@ -20,7 +20,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.model.expressions.graph import Evaluator, Node, needed
 
-LANES, FEWEST_LANES, CACHED = 128, 16, 1 << 19
+LANES, FEWEST_LANES, CACHED = 256, 8, 1 << 19
 """The cases that go side by side: as many as have registers within so many bytes."""
 WORTH_A_THREAD = 100_000
 """Cases times instructions."""
@@ -39,6 +39,13 @@ class KnotLog:
     marks: Array = field(default_factory=lambda: np.array([np.inf + 0j]))
     room: int = 0
     parts: list[Array] = field(default_factory=list)
+
+
+def places(rows: Array, times: Array) -> Array:
+    """row + 1j * time, which NumPy sorts and searches by row and then by time."""
+    found = np.empty(len(rows), dtype=complex)
+    found.real, found.imag = rows, times
+    return found
 
 
 class Loop:
@@ -96,7 +103,9 @@ class Loop:
         def share(thread: int) -> tuple[Array, int]:
             own = np.ascontiguousarray(rows[thread::threads])
             knots = np.empty((room + len(log.marks), log.width + 2))
-            marks = log.marks.searchsorted(own + 1j * table[own, 0], "right") if log.width else own
+            marks = (
+                log.marks.searchsorted(places(own, table[own, 0]), "right") if log.width else own
+            )
             count, passes = kernel.run(
                 *(
                     tape.code,
@@ -142,7 +151,7 @@ class Loop:
                 pauses |= asked != 0
                 if log.width:
                     ends = log.marks.searchsorted(
-                        [rows + 1j * a[0] for a in (before, columns)], "right"
+                        [places(rows, a[0]) for a in (before, columns)], "right"
                     )
                     is_read, moved = ends[1] > ends[0], columns[0] > before[0]
                     log.room -= int(moved.sum())
@@ -161,10 +170,10 @@ class Loop:
 
 @dataclass(frozen=True)
 class Tape:
-    """The `code` is [instruction, 5]: a `Code`, the result's register, and three operands'.
-    Each has one of the `factors`. The registers begin with the columns, the fixed inputs and the
-    `numbers`. The `moves`, [move, 2], end a pass by copying registers to columns, but the last
-    only names the register that says whether to pause."""
+    """The `code` is [instruction, 5]: one of the kernel's CODES, the result's register, and three
+    operands'. Each has one of the `factors`. The registers begin with the columns, the fixed inputs
+    and the `numbers`. The `moves`, [move, 2], end a pass by copying registers to columns, but the
+    last only names the register that says whether to pause."""
 
     code: Array
     factors: Array
@@ -181,7 +190,7 @@ for its result."""
 def _flattened(
     nodes: Sequence[Node], inputs: Sequence[str], outputs: Sequence[Node], targets: Sequence[int]
 ) -> Tape:
-    from infoyield.model.ode.kernel import Code
+    from infoyield.model.ode.kernel import CODES
 
     steps = _fused(nodes, outputs)
     steps += [("copy", at, [node], 0.0) for at, node in enumerate(outputs) if not node.operands]
@@ -192,12 +201,11 @@ def _flattened(
     registers |= {node: len(inputs) + at for at, node in enumerate(numbers)}
     count, free, code, kept = len(inputs) + len(numbers), list[int](), [], set(outputs)
     for at, (operation, result, operands, _) in enumerate(steps):
-        # A result never shares a register with an operand, or its loop would not be vectorised.
-        registers[result], count = (free.pop(), count) if free else (count, count + 1)
-        sources = [registers[a] for a in operands]
-        code.append([Code[operation.upper()], registers[result], *(sources * 3)[:3]])
         spent = (a for a in dict.fromkeys(operands) if last_use[a] == at and a.operands)
         free += [registers[a] for a in spent if a not in kept]
+        registers[result], count = (free.pop(), count) if free else (count, count + 1)
+        sources = [registers[a] for a in operands]
+        code.append([CODES[operation], registers[result], *(sources * 3)[:3]])
     results = [registers[node if node.operands else at] for at, node in enumerate(outputs)]
     return Tape(
         np.array(code, dtype=np.uint32),
