@@ -7,6 +7,7 @@ import pytest
 
 from infoyield import Study
 from infoyield.errors import InputError
+from infoyield.report.methods import definitions
 
 STUDY = """
 factors = { time = [1, 2], u = [1, 2], strain = ["wild", "mutant"] }
@@ -81,6 +82,13 @@ def test_a_hypothesis_replaces_the_shared_doses_and_unused_states_need_none():
     )
     found = [median(own, n, time=1, u=1, strain="mutant") for n in ("shared", "other", "none")]
     assert found == pytest.approx([4, 8, 1], abs=1e-6)
+
+
+def test_the_report_lists_the_schedule_among_the_formulas():
+    lines = 'doses = [{ to = "x", amount = "u" }]\nevents = [{ at = 1, set = { x = "x/2" } }]'
+    listed = {one.name: one.text for one in definitions(tomllib.loads(STUDY + lines))}
+    assert listed["dose 1"] == "to = x; amount = u"
+    assert listed["event 1"] == "at = 1; set (x = x/2)"
 
 
 def test_a_study_may_have_200_states_and_1000_reactions():

@@ -46,9 +46,11 @@ def definitions(document: Mapping[str, Any]) -> tuple[Definition, ...]:
     found = []
     for hypothesis, own in _scopes(document).items():
         ode = own.get("ode") or {}
+        first = "first" if "start_time" in ode or "equilibrate" in ode else "0"
         lines = {
-            **{f"{name} at 0": text for name, text in ode.get("start", {}).items()},
+            **{f"{name} at {first}": text for name, text in ode.get("start", {}).items()},
             **{f"rate of {name}": text for name, text in ode.get("rates", {}).items()},
+            **dict(_schedule(ode)),
             **{name: _nuisance(entry) for name, entry in (own.get("nuisance") or {}).items()},
             **(own.get("let") or {}),
             **(own.get("predict") or {}),
@@ -65,6 +67,23 @@ def times(document: Mapping[str, Any]) -> list[str]:
 
 def _scopes(document: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     return {"": document, **(document.get("hypotheses") or {})}
+
+
+def _schedule(ode: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for key in ("start_time", "equilibrate", "doses", "events"):
+        if isinstance(written := ode.get(key), list):
+            yield from ((f"{key[:-1]} {n}", _keys(item)) for n, item in enumerate(written, 1))
+        elif written is not None:
+            yield "doses from the tables" if key == "doses" else key, _keys(written) or "yes"
+
+
+def _keys(value: Any) -> str:
+    if not isinstance(value, Mapping):
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    return "; ".join(
+        f"{key} ({_keys(own)})" if isinstance(own, Mapping) else f"{key} = {_keys(own)}"
+        for key, own in value.items()
+    )
 
 
 def _nuisance(entry: Any) -> str:

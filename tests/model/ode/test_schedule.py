@@ -181,6 +181,14 @@ def test_a_steady_state_keeps_what_is_conserved_in_any_unit_of_time(unit):
     assert_close(solved(ode, [INF, 0], k=k, u=2.0)[0], [2 / (1 + k), [2, 2, 2]])
 
 
+def test_binding_settles_at_the_root_of_its_quadratic_however_stiff_it_is():
+    rates = {"L": "C - k*L*R", "R": "C - k*L*R", "C": "k*L*R - C"}
+    k, u = 10 ** np.random.default_rng(0).uniform([[-6], [-3]], [[8], [3]], (2, 100))
+    found = solved({"start": {"L": "u", "R": 5, "C": 0}, "rates": rates}, [INF], k=k, u=u)
+    total = u + 5 + 1 / k
+    np.testing.assert_allclose(found[2, 0], 10 * u / (total + np.sqrt(total**2 - 20 * u)), 1e-6)
+
+
 def test_a_slow_process_behind_a_fast_one_is_waited_for():
     ode = {"start": {"x": 0, "y": 1}, "rates": {"x": "1 - x", "y": "1e-10*(3*x - y)"}}
     assert_close(solved(ode, [INF])[:, 0, 0], [1, 3])
