@@ -43,7 +43,7 @@ nuisance.n = { prior = "normal(x, 1)", per = "run" } | nuisance.n | the state x
 outcomes.y.relevance = "x" | outcomes.y.relevance | the state x
 goal = "x" | goal | the state x
 ode.rates.x = "a"; let = { a = "b*x", b = "a" } | let.a | in terms of itself
-ode.rates.x = "k*(time == 2)" | ode.rates | a single instant
+ode.rates.x = "k*(time == 2)" | ode.rates | one instant
 ode.rates.x = "k*(sin(time) > 0.9999)" | ode.rates | a curved function of time
 ode.rates.x = "p[time > 1]" | ode.rates | all the shares of p
 hypotheses.h.ode.rates.xx = "-x" | hypotheses.h.ode.rates.xx | Did you mean 'x'
