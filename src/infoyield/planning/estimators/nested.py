@@ -42,6 +42,7 @@ PAIRS = 1e8
 """Rows times data sets times draws in a first sample, at the default accuracy."""
 MOST_PRICE = 5e8
 MOST_POOL = 1 << 16
+MOST_SPARED = 0.1
 LEAST_ERROR = 0.003
 """Bits of error that the samples it can afford seldom get under."""
 
@@ -107,7 +108,11 @@ def first_sizes(question: Question, work: float, known: int, accuracy: Accuracy)
     if question.quantities:  # a posterior's shape takes more draws than its height
         local, crowd = 4 * local, 16
     local *= 2 if known else 1  # so that they last when they are weighed again
-    spared = np.clip(accuracy.looseness - 1, 0, 0.1)
+    spared = np.clip(accuracy.looseness - 1, 0, MOST_SPARED)
+    if not question.quantities and any(predictive.is_slow for predictive in question.predictives):
+        # One climb takes hundreds of solutions, and a pooled draw one that serves every data set.
+        # So the pool does all that it can, and grows if it leaves a bias.
+        crowd, spared = min(crowd, 4), MOST_SPARED
     return SampleSizes(max(1024 * root, 64), max(4096 * root, 256), local, 1, crowd, spared)
 
 
