@@ -6,7 +6,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=${PYTHON:-python3}
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
 cd "$work"
 
 git clone --quiet "$checkout" clone
@@ -49,7 +49,26 @@ COMMANDS
     done
 }
 
+# In the folder that install_and_use has left. Permissions do not stop root, so the place of the
+# package's own cache is taken by a file as well.
+solve_when_read_only() {
+    own_cache=$(echo venv/lib/*/site-packages/infoyield/model/ode)/__pycache__
+    rm -rf "$own_cache" && touch "$own_cache"
+    venv/bin/infoyield new flu --example influenza >/dev/null
+    mkdir home
+    chmod -R a-w venv
+    for run in first second; do
+        HOME=$PWD/home XDG_CACHE_HOME=$PWD/home NUMBA_DEBUG_CACHE=1 \
+            venv/bin/infoyield status flu >"$run.txt"
+    done
+    grep -q "data saved to '$PWD/home" first.txt
+    grep -q "data loaded from '$PWD/home" second.txt
+    test "$(grep -c "data saved" second.txt)" = 0
+}
+
 install_and_use "$work"/wheels/*.whl --constraint "$work/lowest.txt"
 echo "Works when installed from a wheel, with the lowest versions"
+solve_when_read_only
+echo "Solves equations from a read-only folder, and compiles only once"
 install_and_use "git+file://$checkout"
 echo "Works when installed from a git URL, with the newest versions"

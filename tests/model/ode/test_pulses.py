@@ -155,3 +155,12 @@ def test_a_pulse_in_stiff_equations_adds_its_whole_area(clock):
     lets, at = {"s": f"({clock} - at)/w"}, np.linspace(3.3, 97, 30)
     found = solved({"x": 1, "y": 1, "clock": 0}, rates, [100], lets=lets, at=at, w=[1e-3])
     assert found[1] == pytest.approx(1 + ROOT_PI, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rate", "area"),
+    [("exp(-t/w)/w", 1), ("exp((t - 100)/w)/w", 1), ("clock*clock*clock*exp(-t/w)/w^4", 6)],
+)
+def test_a_sharp_decay_at_either_end_of_the_course_adds_its_area(rate, area):
+    found = solved({"x": 1, "clock": 0}, {"x": rate, "clock": "1"}, [100], w=[1e-2, 1e-6])
+    assert found[0] == pytest.approx(1 + area, rel=1e-5)

@@ -33,6 +33,12 @@ counts as at least this share of that of the result of order 3."""
 EARLY = 1e-5
 """Before this share of its shortest time scale, a course is held less tightly. A state that starts
 at 0 grows as a power of the time, and so outgrows its early errors."""
+FALLEN, LENIENCE = 0.01, 15
+"""A state that has fallen may err as if it stood at this share of its peak, but by at most so many
+times the tolerance. Most steps go on decays, whose errors are far below their estimates."""
+FAINT = 3
+"""An error is of no account under this power of the depth, times the largest state's peak. A long
+chain would otherwise follow each state that starts empty up from the smallest of numbers."""
 MANY, TIGHTEST = 300, 20
 """Errors add up, so after many steps the tolerance shrinks in step, by at most this factor."""
 VERY_STIFF = 1e3
@@ -104,7 +110,7 @@ class _Stepping:
             **dict(zip(self.peaks, peaks, strict=True)),
             **{self[f"armed {at}"]: ~trigger for at, trigger in enumerate(triggers)},
             self["pace"]: pace,
-            self["length"]: maximum(0.05 * pace, SHORTEST * self.time),
+            self["length"]: 0.05 * pace,
             self["switch"]: rates.next_switch(self.time),
             self["pulse"]: self["pulse"],
             self["is_over"]: ~is_defined | (self.time >= self["horizon"]),
@@ -112,7 +118,7 @@ class _Stepping:
 
     def step(self) -> dict[Node, Node]:
         """Try one step, keep it if it is precise enough, and choose the next."""
-        stop = minimum(self["switch"], self["pulse"], self["finish"])
+        stop = minimum(self["switch"], self["pulse"], self.rates.end)
         wanted = minimum(self["length"], self["longest"])
         arrives = self.time + 1.01 * wanted >= stop
         until = where(arrives, stop, self.time + wanted)
@@ -168,7 +174,7 @@ class _Stepping:
             fired = trigger & self[f"armed {at}"]
             new |= {self[f"armed {at}"]: ~trigger, self[f"fired {at}"]: fired}
             is_over |= fired
-        is_spent = tries >= self["first tries"] + self["further tries"] * (time - self["begin"])
+        is_spent = tries >= self["first tries"] + self["further tries"] * time
         is_over |= is_spent | ~(length > 1e-15 * time + 1e-60 * self["pace"])
         self.pauses |= is_over | (time >= self["pulse"])
         return new | {self["is_spent"]: is_spent, self["is_over"]: is_over}
@@ -176,17 +182,20 @@ class _Stepping:
     def _judged(self, step: RosenbrockStep, length: Node) -> tuple[list[Node], Node]:
         """The states after a step, and its worst error over what is allowed."""
         speed = maximum(1 / self["pace"], *map(abs, step.diagonal))
-        earliness = EARLY / (speed * (self.time - self["begin"] + length))
+        earliness = EARLY / (speed * (self.time + length))
         tolerance = self["tolerance"] * maximum(earliness * earliness, 1)
         tightness = minimum(maximum(self["tries"] * (1 / MANY), 1), TIGHTEST)
         tolerance /= where(speed * length < VERY_STIFF, tightness, 1)
+        faint = float(self.rates.rates.depths.min()) ** FAINT * maximum(*self.peaks)
         is_shortest, states, excesses = length <= self.shortest, [], []
         for at, (before, after) in enumerate(zip(self.states, step.last.states, strict=True)):
             peak, depth = self.peaks[at], float(self.rates.rates.depths[at, 0])
             negligible = self["tolerance"] * depth * peak + SMALLEST
             noise = minimum(ROUNDING * abs(step.leverage[at]), MOST_NOISE * peak)
             noise += SLACK * is_shortest * peak
-            allowed = tolerance * maximum(abs(before), abs(after)) + negligible + noise
+            size = maximum(abs(before), abs(after))
+            size = maximum(size, minimum(LENIENCE * size, FALLEN * peak))
+            allowed = tolerance * size + negligible + noise + faint
             error = maximum(abs(step.errors[at]), CAUTION * abs(step.coarse_errors[at]))
             error = where(is_shortest & peak.equals(0), 0, error)
             excesses.append(error / allowed + (after - after))  # undefined if the state is infinite

@@ -26,7 +26,7 @@ from infoyield.model.expressions import (
     with_operands,
 )
 from infoyield.model.expressions.evaluation import OdeState, state_formulas
-from infoyield.model.ode.exponential import in_one_leap
+from infoyield.model.ode.exponential import by_leaps, in_one_leap
 from infoyield.model.ode.integration import Trajectories, in_order_of, solve
 from infoyield.model.ode.pulses import hidden_functions
 from infoyield.model.ode.rates import Constants, Rates, find_switches, is_linear
@@ -179,17 +179,18 @@ class _Solver:
     def __call__(self, arguments: Sequence[Array]) -> Array:
         """[state, *shape], for the shape that the arguments broadcast to."""
         shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
-        if self.rates.is_one_leap:
-            states = self._leapt([np.broadcast_to(a, shape).ravel() for a in arguments])
-        else:
-            states = self._read(arguments, math.prod(shape))
+        if not self.rates.can_leap:
+            return self._read(arguments, math.prod(shape)).reshape(len(self.rates.states), *shape)
+        states, left, rest = self._leapt(arguments, shape)
+        if len(left):
+            states[:, left] = self._read(rest, len(left))
         return states.reshape(len(states), *shape)
 
     def until_stopped(self, arguments: Sequence[Array]) -> tuple[Array, Array]:
         """The states as for a call, but as they stood where a trigger stopped the solution; and for
         each reading its time, or the earlier one at which the solution stopped or failed."""
         shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
-        if self.rates.is_one_leap and not np.isnan(states := self(arguments)).any():
+        if self.rates.can_leap and not np.isnan(states := self(arguments)).any():
             return states, np.broadcast_to(arguments[0], shape)
         states = np.empty((len(self.rates.states), math.prod(shape)))
         reached = np.empty(math.prod(shape))
@@ -203,16 +204,20 @@ class _Solver:
     def given_up(self, arguments: Sequence[Array]) -> Array:
         """For each reading, the time before it at which the solver ran out of steps; or NaN."""
         shape = np.broadcast_shapes(*(argument.shape for argument in arguments))
-        found = np.empty(math.prod(shape))
-        for trajectories, readings, cases, times in self._solved(arguments):
+        found, left = np.full(math.prod(shape), np.nan), np.arange(math.prod(shape))
+        if self.rates.can_leap:
+            _, left, arguments = self._leapt(arguments, shape)
+        for trajectories, readings, cases, times in self._solved(arguments) if len(left) else ():
             reached = trajectories.reached[cases]
-            found[readings] = np.where(
+            found[left[readings]] = np.where(
                 trajectories.is_spent[cases] & (times > reached), reached, np.nan
             )
         return found.reshape(shape)
 
     def failure(self, arguments: Sequence[Array]) -> str:
         """In words, why the first of these readings has no value; or "" if it has one."""
+        if self.rates.can_leap and not np.isnan(self(arguments)).any():
+            return ""
         trajectories, _, (case, *_), (time, *_) = next(self._solved(arguments))
         if not np.isfinite(trajectories.start[:, case]).all():
             return "the start of its differential equations is undefined"
@@ -226,17 +231,24 @@ class _Solver:
         moment = f"{self.rates.along} = {reached:.4g}"
         return f"its differential equations cannot be solved past {moment}: {cause}"
 
-    def _leapt(self, columns: list[Array]) -> Array:
-        """Each reading takes a single step from the start, so no course is worth keeping."""
-        times, count = columns[0], len(self.rates.states)
-        self._end(times)
-        states = np.empty((count, len(times)))
-        for part in blocks(len(times), count, BLOCK // 4):
-            start, constants = self._cases([column[part] for column in columns[1:]])
-            states[:, part] = in_one_leap(self.rates, start, constants, times[part])
-        if len(left := np.flatnonzero(np.isnan(states).any(axis=0))):
-            states[:, left] = self._read([column[left] for column in columns], len(left))
-        return states
+    def _leapt(
+        self, arguments: Sequence[Array], shape: tuple[int, ...]
+    ) -> tuple[Array, Array, list[Array]]:
+        """The states in closed form; and the readings that are left for steps, with their
+        arguments."""
+        end = self._end(arguments[0])
+        states = np.empty((len(self.rates.states), math.prod(shape)))
+        if self.rates.is_one_leap:
+            times, *columns = (np.broadcast_to(a, shape).ravel() for a in arguments)
+            for part in blocks(len(times), len(states), BLOCK // 4):
+                start, constants = self._cases([column[part] for column in columns])
+                states[:, part] = in_one_leap(self.rates, start, constants, times[part])
+        else:
+            for columns, readings, *asked in self._distinct(arguments, BLOCK // 4):
+                start, constants = self._cases(columns)
+                states[:, readings] = by_leaps(self.rates, start, constants, end, *asked)
+        left = np.flatnonzero(np.isnan(states).any(axis=0))
+        return states, left, [np.broadcast_to(a, shape).flat[left] for a in arguments]
 
     def _read(self, arguments: Sequence[Array], size: int) -> Array:
         states = np.empty((len(self.rates.states), size))
@@ -253,20 +265,25 @@ class _Solver:
         self, arguments: Sequence[Array]
     ) -> Iterator[tuple[Trajectories, Array, Array, Array]]:
         """Blocks of cases, each with its readings: their flat positions, cases and times."""
-        time, end = arguments[0], self._end(arguments[0])
+        end = self._end(arguments[0])
+        for columns, readings, cases, times in self._distinct(arguments, 4 * BLOCK):
+            yield self._trajectories(columns, end, cases, times), readings, cases, times
+
+    def _distinct(
+        self, arguments: Sequence[Array], size: int
+    ) -> Iterator[tuple[list[Array], Array, Array, Array]]:
+        """The same, with the cases' starts and constants, in blocks of about `size` states."""
+        time = arguments[0]
         spread = np.broadcast_arrays(*arguments[1:])
         columns = [column.ravel() for column in spread]
         first, codes = row_codes(columns, len(columns[0]))
         times, cases = map(np.ravel, np.broadcast_arrays(time, codes.reshape(spread[0].shape)))
         order = in_order_of(cases)
         ordered = cases[order]
-        for part in blocks(len(first), len(self.rates.states), 4 * BLOCK):
+        for part in blocks(len(first), len(self.rates.states), size):
             readings = order[slice(*np.searchsorted(ordered, [part.start, part.stop]))]
             asked = cases[readings] - part.start, times[readings]
-            trajectories = self._trajectories(
-                [column[first[part]] for column in columns], end, *asked
-            )
-            yield trajectories, readings, *asked
+            yield [column[first[part]] for column in columns], readings, *asked
 
     def _end(self, time: Array) -> float:
         if (time < 0).any():

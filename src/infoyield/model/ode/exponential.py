@@ -13,21 +13,47 @@ import numpy as np
 
 from infoyield.arrays import Array
 from infoyield.model.expressions.graph import Evaluator
+from infoyield.model.expressions.subdivision import picked
 from infoyield.model.ode.rates import SLACK, SMALLEST, Constants, Rates, at_most_full
-from infoyield.model.ode.traced_rates import TracedRates
+from infoyield.model.ode.traced_rates import TracedRates, switch_times
 
 MOST_LIFETIMES = 1e8
 """Of the fastest change, in the whole course. Rounding grows in step with them."""
+MOST_LEAPS = 4000
 SHORT, TERMS = 0.25, 8
 """The series is summed over so many lifetimes, to so many more terms than there are states."""
 
 
-def in_one_leap(rates: Rates, start: Array, constants: Constants, times: Array) -> Array:
-    """[state, reading], for linear equations with no switch. NaN where that is not precise.
+def by_leaps(
+    rates: Rates, start: Array, constants: Constants, end: float, cases: Array, times: Array
+) -> Array:
+    """[state, reading], from switch to switch. NaN where that is not precise, or too long a way."""
+    found = np.full((len(start), len(times)), np.nan)
+    waiting, now, states = np.flatnonzero(times >= 0), np.zeros(start.shape[1]), start
+    given = {**constants, "#end": np.full(len(now), end)}
+    for _ in range(MOST_LEAPS):
+        (stop,) = switch_times(rates)({**given, "#time": now})
+        is_due = times[waiting] <= stop[cases[waiting]]
+        if len(due := waiting[is_due]):
+            own = cases[due]
+            spans = times[due] - now[own]
+            found[:, due] = in_one_leap(rates, states[:, own], picked(given, own), spans, now[own])
+        if not len(waiting := waiting[~is_due]):
+            break
+        states, now = in_one_leap(rates, states, given, stop - now, now), stop
+    return found
+
+
+def in_one_leap(
+    rates: Rates, start: Array, constants: Constants, times: Array, since: Array | float = 0.0
+) -> Array:
+    """[state, reading], so many `times` after some moment, with no switch on the way. NaN where
+    that is not precise.
 
     A state that has decayed to nothing stays above 0, and so has a logarithm.
     """
-    count, matrix, states = len(start), _coefficients(rates, constants, len(times)), start
+    given = {"#end": np.asarray(rates.end), **constants, "#time": np.asarray(since)}
+    count, matrix, states = len(start), _coefficients(rates, given, len(times)), start
     if len(matrix) > count:
         states = np.vstack([states, np.ones(len(times))])
     speed = _speed(matrix[:count, :count])
@@ -46,11 +72,11 @@ def in_one_leap(rates: Rates, start: Array, constants: Constants, times: Array) 
     return np.where(times == 0, start, np.where(np.isfinite(found) & is_precise, found, np.nan))
 
 
-def _coefficients(rates: Rates, constants: Constants, cases: int) -> Array:
+def _coefficients(rates: Rates, given: Constants, cases: int) -> Array:
     """[rate, state, case]. Inflows, if there are any, come from a further state that stays at 1."""
     count = len(rates.states)
     matrix = np.zeros((count + 1, count + 1, cases))
-    for at, entry in enumerate(_entries(rates)({**constants, "#end": np.asarray(rates.end)})):
+    for at, entry in enumerate(_entries(rates)(given)):
         matrix[divmod(at, count + 1)] = entry
     return matrix if matrix[:, -1].any() else matrix[:-1, :-1].copy()
 
@@ -60,7 +86,7 @@ def _entries(rates: Rates) -> Evaluator:
     """Row by row: the Jacobian, and then the rate where all the states are 0."""
     traced = TracedRates(rates)
     zeros = [zero := traced.graph.constant(0)] * len(rates.states)
-    origin, entries = traced.held(zero, zeros), []
+    origin, entries = traced.held(traced.graph.input("#time"), zeros), []
     for row, inflow in zip(traced.jacobian(origin), traced.slopes(origin, zeros), strict=True):
         entries += [*(row.get(at, zero) for at in range(len(zeros))), inflow]
     return Evaluator(entries)

@@ -38,18 +38,17 @@ class Knots:
 
 @dataclass(frozen=True)
 class Trajectories:
-    """They hold every time up to each case's `horizon`, or else only the `readings`, as places.
+    """They hold every time up to the `horizon`, or else only the `readings`, as places.
 
-    Each case is solved from its `begin` as far as it `reached`, where its states are `final`. There
+    Each case is solved as far as it `reached`, where its states are `final`. There
     it `is_spent` if it ran out of steps, or some triggers `fired`, [trigger, case].
     """
 
     reading: Loop
     given: Constants
     start: Array
-    begin: Array
     knots: Knots
-    horizon: Array
+    horizon: float
     readings: Array | None
     reached: Array
     final: Array
@@ -64,15 +63,15 @@ class Trajectories:
 
     def holds(self, cases: Array, times: Array) -> bool:
         if self.readings is None:
-            return not (times > self.horizon[cases]).any()
+            return not (times > self.horizon).any()
         asked = places(cases, np.fmax(times, 0))
         return bool((self.readings[self.readings.searchsorted(asked)] == asked).all())
 
     def at(self, cases: Array, times: Array) -> Array:
         """[state, reading], each by one step from the knot before it. NaN beyond a failure."""
-        start, begin, count = self.start.take(cases, 1), self.begin[cases], len(self.start)
-        found = np.where(times == begin, start, np.nan)
-        solved = np.flatnonzero((times > begin) & (times <= self.reached[cases]))
+        start, count = self.start.take(cases, 1), len(self.start)
+        found = np.where(times == 0, start, np.nan)
+        solved = np.flatnonzero((times > 0) & (times <= self.reached[cases]))
         for part in blocks(len(solved), count, 8 * BLOCK):
             own, until = cases[solved[part]], times[solved[part]]
             table = self.knots.columns.take(
@@ -91,24 +90,20 @@ def solve(
     end: float,
     cases: Array,
     times: Array,
-    begin: Array | float = 0.0,
-    until: Array | float | None = None,
     again: bool = False,
 ) -> Trajectories:
-    """From `start`, [state, case], at the time `begin`, so that these `cases` can be read, each at
+    """From `start`, [state, case], at time 0, so that these `cases` can be read, each at
     its own of the `times`.
 
-    The steps are those of a course that runs to `end`. The last ends on `until` or, without that,
-    passes the latest reading. Cases that are solved `again` are made ready for any reading.
+    The steps are those of a course that runs to `end`, but none is taken beyond the latest reading,
+    or once a trigger has fired. Cases that are solved `again` are made ready for any reading.
     """
     count, width = start.shape[1], 1 + 2 * len(start)
     pulses = Pulses(rates, constants, count, end)
-    latest = end if again else np.fmax.reduce(times, initial=0.0)
+    horizon = end if again else float(np.fmax.reduce(times, initial=0.0))
     settings = {
         "#end": end,
-        "#begin": begin,
-        "#finish": end if until is None else until,
-        "#horizon": latest if until is None else until,
+        "#horizon": horizon,
         "#longest": pulses.longest_step,
         "#tolerance": TOLERANCE,
         "#first tries": FIRST_TRIES,
@@ -118,16 +113,15 @@ def solve(
     given |= pulses.suspicions if pulses.may_follow_states else {}
     course = _Progress(pulses, start, given)
     marks = np.append(np.sort(places(cases, np.fmax(times, 0)), kind="stable"), np.inf)
-    log = KnotLog(width, marks, (MOST_LOGGED if again else MOST_LOGGED // 64) // (8 * width + 16))
+    log = KnotLog(width, marks, (MOST_LOGGED if again else MOST_LOGGED // 256) // (8 * width + 16))
     course.run(log)
     fired = [course[f"fired {at}"] > 0 for at in range(len(rates.triggers))]
     return Trajectories(
         course.loops.reading,
         given,
         start,
-        given["#begin"],
         _in_order(log),
-        given["#horizon"],
+        horizon,
         None if log.room >= 0 else marks,
         course["time"].copy(),
         course.table[:, course.states].T.copy(),
@@ -155,7 +149,7 @@ class _Progress:
         self.pulses, self.given, self.states = pulses, given, slice(1, 1 + len(start))
         self.loops = loops(pulses.rates, pulses.may_follow_states)
         self.table = np.zeros((pulses.count, len(self.loops.steps.columns)))
-        self["time"][:], self.table[:, self.states] = given["#begin"], start.T
+        self.table[:, self.states] = start.T
 
     def __getitem__(self, name: str) -> Array:
         return self.table[:, self.loops.steps.columns[f"#{name}"]]

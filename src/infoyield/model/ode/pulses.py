@@ -14,7 +14,6 @@ import numpy as np
 
 from infoyield.arrays import Array, row_codes
 from infoyield.model.expressions import Scope
-from infoyield.model.expressions.graph import Evaluator
 from infoyield.model.expressions.intervals import Graph
 from infoyield.model.expressions.monotonicity import (
     is_affine,
@@ -25,7 +24,7 @@ from infoyield.model.expressions.monotonicity import (
 )
 from infoyield.model.expressions.subdivision import curved, picked, subdivide
 from infoyield.model.ode.rates import INSIDE, SLACK, Constants, Rates
-from infoyield.model.ode.traced_rates import TracedRates
+from infoyield.model.ode.traced_rates import switch_times
 
 LONGEST, LONGEST_BLIND = 1 / 40, 1 / 100
 """Of a step, as a share of the course, if the rates are curved in time; and if they call a user's
@@ -99,7 +98,7 @@ class Pulses:
         edges = [np.zeros(len(cases))]
         given = {**picked(self.constants, cases), "#end": np.full(len(cases), self.end)}
         while len(edges) < MOST_SWITCHES and (edges[-1] < self.end).any():
-            edges += _next_switch(self.rates)({**given, "#time": edges[-1]})
+            edges += switch_times(self.rates)({**given, "#time": edges[-1]})
         lows, highs = np.array(edges), np.array([*edges[1:], np.full(len(cases), self.end)])
         return np.array([np.minimum(lows * (1 + INSIDE), highs), highs * (1 - INSIDE)])
 
@@ -178,12 +177,6 @@ class Pulses:
 def hidden_functions(rates: Rates) -> list[str]:
     """The user's functions that take the time or a state."""
     return _whole(rates).hidden_functions
-
-
-@lru_cache(maxsize=256)
-def _next_switch(rates: Rates) -> Evaluator:
-    traced = TracedRates(rates)
-    return Evaluator([traced.next_switch(traced.graph.input("#time"))])
 
 
 @lru_cache(maxsize=256)

@@ -79,9 +79,14 @@ class Rates:
     triggers: tuple[ast.expr, ...] = ()
 
     @property
+    def can_leap(self) -> bool:
+        """Whether there is a closed form from each switch to the next."""
+        return self.is_linear and not self.triggers
+
+    @property
     def is_one_leap(self) -> bool:
         """Whether any time is a single step from the start."""
-        return self.is_linear and not self.switches.turns and not self.triggers
+        return self.can_leap and not self.switches.turns
 
     def at(self, time: Array, states: Array, constants: Constants) -> Array:
         """[state, ..., case], as `states` is."""

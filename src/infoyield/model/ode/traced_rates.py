@@ -5,7 +5,7 @@ Each is traced once, on inputs of its own, and then copied onto whichever nodes 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from infoyield.arrays import Array
 from infoyield.model.expressions import Formula, Function, reach
 from infoyield.model.expressions.derivatives import jacobian
 from infoyield.model.expressions.graph import (
+    Evaluator,
     ExpressionGraph,
     Node,
     maximum,
@@ -150,6 +151,13 @@ class TracedRates:
         values |= zip(rates.states, point.states, strict=True)
         values |= zip(rates.tests, point.held, strict=False)
         return Tracer(self.graph, values, rates.lets, rates.functions)
+
+
+@lru_cache(maxsize=256)
+def switch_times(rates: Rates) -> Evaluator:
+    """`TracedRates.next_switch` over arrays, after the input "#time"."""
+    traced = TracedRates(rates)
+    return Evaluator([traced.next_switch(traced.graph.input("#time"))])
 
 
 def _share(turn: Turn, early: Tracer, late: Tracer) -> Node:
