@@ -78,17 +78,21 @@ def write_study(folder: Path, example: str, rows: int) -> None:
 
 
 def measure(cases: list[Case], repeats: int, log: Log) -> None:
-    """Cases take turns with the baseline, so that a busy spell falls on all of them."""
     with tempfile.TemporaryDirectory() as scratch:
         for case in {case.folder: case for case in cases}.values():
             write_study(Path(scratch, case.folder), case.example, case.rows)
-        jobs = [(BASELINE, ["-c", BASELINE], ".")]
-        jobs += [(c.name, ["-m", "infoyield", *c.command.split()], c.folder) for c in cases]
-        for repeat in range(repeats):
-            for name, arguments, folder in jobs:
-                if log.count(name) <= repeat:
-                    print(f"{repeat + 1}/{repeats} {name}", file=sys.stderr)
-                    log.add(name, time_once([sys.executable, *arguments], Path(scratch, folder)))
+        take_turns({c.name: (c.command, Path(scratch, c.folder)) for c in cases}, repeats, log)
+
+
+def take_turns(commands: dict[str, tuple[str, Path]], repeats: int, log: Log) -> None:
+    """Named commands, each in its folder, and the baseline: a busy spell falls on all of them."""
+    jobs = [(BASELINE, ["-c", BASELINE], Path())]
+    jobs += [(name, ["-m", "infoyield", *c.split()], at) for name, (c, at) in commands.items()]
+    for repeat in range(repeats):
+        for name, arguments, folder in jobs:
+            if log.count(name) <= repeat:
+                print(f"{repeat + 1}/{repeats} {name}", file=sys.stderr)
+                log.add(name, time_once([sys.executable, *arguments], folder))
 
 
 def report(cases: list[Case], log: Log) -> bool:
