@@ -19,7 +19,7 @@ from infoyield.inference.line_scans import NEGLIGIBLE, Maxima, scan
 from infoyield.inference.mixtures import StudentMixture
 from infoyield.inference.posterior import Posterior
 from infoyield.inference.relabelling import Group
-from infoyield.model.newton import FIRST_WIDTH, LaplaceModes, find_modes
+from infoyield.model.newton import FIRST_WIDTH, LaplaceModes, find_modes, usual_evaluations
 from infoyield.streams import Key, stream
 
 WORK = 2.0**30
@@ -206,9 +206,7 @@ def _from_maxima(
 
 
 def _climbing_work(posterior: Posterior) -> float:
-    """Of a usual climb: a dozen steps, each with a Hessian by differences and a line search."""
-    size = posterior.dimensions
-    return 12.0 * (size * (size + 3) / 2 + 6) * posterior.cost
+    return usual_evaluations(posterior.dimensions) * posterior.cost
 
 
 def _affordable_climbs(posterior: Posterior, work: float) -> int:

@@ -81,6 +81,11 @@ def find_modes(
     return peaks
 
 
+def usual_evaluations(dimensions: int) -> float:
+    """Of one climb: a dozen steps, each with a Hessian by differences and a line search."""
+    return 12.0 * (1 + dimensions * (dimensions + 3) / 2 + len(STRIDES))
+
+
 @cache
 def _stencil(dimensions: int) -> Array:
     """The centre, a step each way along each axis, and one along each pair of axes."""

@@ -20,7 +20,7 @@ from infoyield.arrays import BLOCK, Array, blocks, log, log_sum, normalised
 from infoyield.inference import Stratum
 from infoyield.inference.densities import SPARE, PriorDensity, log_student, stretch
 from infoyield.inference.posterior import Sample, ruled_out
-from infoyield.model.newton import LaplaceModes, find_modes
+from infoyield.model.newton import LaplaceModes, find_modes, usual_evaluations
 from infoyield.model.pairwise_likelihood import PairwiseLikelihood
 from infoyield.model.predictive import Predictive
 from infoyield.model.priors.prior import Draws
@@ -31,6 +31,7 @@ from infoyield.streams import SETS, Key, normal_scores
 
 ALL, EVEN, ODD, WITH_OWN = range(4)
 STEPS = 25
+MOST_POOL = 1 << 16
 POINTS = 1 << 15
 """Cut into sets that the data sets take in turn, so that their errors average out."""
 
@@ -136,6 +137,11 @@ def marginal_likelihoods(
         not question.quantities and simulated.weights[refined].sum() < sizes.spared
     ):
         return MarginalLikelihoods(logs, fits, pool, pairs, refined[:0], None)
+    if predictive.is_slow and not question.quantities and 4 * size <= MOST_POOL:
+        # Where the pool serves most data sets already, a larger one may take fewer solutions.
+        each = sizes.local + (sizes.climbs + 1) * usual_evaluations(stratum.posterior.dimensions)
+        if simulated.weights[refined].sum() < 0.5 and 16 * size < len(refined) * each:
+            return marginal_likelihoods(question, index, simulated, 4 * size, sizes, earlier, lost)
     mine = (refined >= own.start) & (refined < own.stop)
     parts, fresh = [], np.ones(len(refined), dtype=bool)
     if earlier and earlier.local and (again := np.isin(refined, earlier.refined)).any():

@@ -22,6 +22,7 @@ from infoyield.planning.estimators.base import SIMULATION, Problem
 from infoyield.planning.estimators.marginal_likelihood import (
     ALL,
     EVEN,
+    MOST_POOL,
     ODD,
     WITH_OWN,
     MarginalLikelihoods,
@@ -41,7 +42,6 @@ from infoyield.planning.question import Question
 PAIRS = 1e8
 """Rows times data sets times draws in a first sample, at the default accuracy."""
 MOST_PRICE = 5e8
-MOST_POOL = 1 << 16
 MOST_SPARED = 0.1
 LEAST_ERROR = 0.003
 """Bits of error that the samples it can afford seldom get under."""

@@ -6,6 +6,8 @@ start from the point farthest from the centre.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import count as naturals
+from itertools import islice
 
 import numpy as np
 
@@ -66,10 +68,9 @@ class SpaceFilling:
                 return pattern[:, taken]
 
     def _hammersley(self, count: int) -> Array:
-        from scipy.stats import qmc
-
-        points = qmc.Halton(self._places.shape[1], scramble=False).random(count)
-        points = np.column_stack([np.arange(count), points[:, :-1]])
+        primes = (n for n in naturals(2) if all(n % k for k in range(2, n)))
+        bases = islice(primes, max(self._places.shape[1] - 1, 0))
+        points = np.column_stack([np.arange(count), *(_van_der_corput(count, b) for b in bases)])
         points = points.argsort(axis=0).argsort(axis=0) / max(count - 1, 1)
         nearest = [((self._places - point) ** 2).sum(axis=1).argmin() for point in points]
         return self.allowed[:, nearest]
@@ -80,3 +81,9 @@ class SpaceFilling:
             chosen.append(int(gaps.argmax()))
             gaps = np.minimum(gaps, ((self._places - self._places[chosen[-1]]) ** 2).sum(axis=1))
         return self.allowed[:, chosen or [0]]
+
+
+def _van_der_corput(count: int, base: int) -> Array:
+    """Each of 0, 1, ... with its digits mirrored in the point."""
+    places = float(base) ** np.arange(count.bit_length())
+    return np.asarray((np.arange(count)[:, None] // places % base) @ (1 / places / base))
