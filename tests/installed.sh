@@ -59,7 +59,7 @@ solve_when_read_only() {
     chmod -R a-w venv
     for run in first second; do
         HOME=$PWD/home XDG_CACHE_HOME=$PWD/home NUMBA_DEBUG_CACHE=1 \
-            venv/bin/infoyield status flu >"$run.txt"
+            venv/bin/infoyield status flu >"$run.txt" 2>&1
     done
     grep -q "data saved to '$PWD/home" first.txt
     grep -q "data loaded from '$PWD/home" second.txt
