@@ -164,7 +164,7 @@ def coarse_grids(belief: Belief, index: int) -> list[str]:
         if parameter.levels is None or parameter.law or parameter.levels.dtype.kind == "U":
             continue
         levels = np.sort(parameter.levels)
-        is_whole = np.array_equal(levels, round(levels[0]) + np.arange(len(levels)))
+        is_whole = np.array_equal(levels, np.round(levels[0]) + np.arange(len(levels)))
         if len(levels) < (6 if is_whole else 3):
             continue
         masses = np.zeros(len(levels))
