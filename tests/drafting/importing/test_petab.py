@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sbml_models import decay, imported, log_evidence, problem, reaction, rule, sbml, species
+from sbml_models import decay, event, imported, log_evidence, problem, reaction, rule, sbml, species
 from scipy import integrate, stats
 
 import infoyield
@@ -86,6 +86,17 @@ def test_version_2_periods_use_the_values_before_them(tmp_path):
         measurement=table(V2_ROWS, rows),
     )
     check(path, len(rows))
+
+
+def test_an_event_at_one_instant_is_missed_by_an_experiment_that_starts_later(tmp_path):
+    path = problem(
+        tmp_path,
+        sbml(**TURNOVER, events=[event("time == 1", {"A": 9}, was_true=False)]),
+        experiment=[PERIODS, "early|0|", "late|2|"],
+        observable=SEEN,
+        measurement=table(V2_ROWS, {"early|3": course(9, 2), "late|3": 2}),
+    )
+    check(path, 2)
 
 
 def test_the_models_own_time_survives_a_negative_start(tmp_path):

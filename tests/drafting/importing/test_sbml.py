@@ -78,6 +78,14 @@ MODELS = {
         5,
     ),
     "an event that recurs": (sbml(**RISE, events=[event("x > 0.75", {"x": 0})]), "x", 0.5),
+    "an event at one instant": (sbml(**RISE, events=[event("1.5 == time", {"x": 7})]), "x", 7.5),
+    "faulty notes": (
+        decay().replace(
+            "<listOfComp", "<notes>bare</notes><annotation><a/></annotation><listOfComp"
+        ),
+        "A",
+        2 * math.exp(-1),
+    ),
     "a trigger that was true": (sbml(**RISE, events=[event("x >= 0", {"y": 7})]), "x + y", 2),
     "a trigger that was false": (
         sbml(**RISE, events=[event("x >= 0", {"y": 7}, was_true=False)]),

@@ -38,6 +38,7 @@ class _Dynamics:
             for name, periods in self.problem.experiments.items()
         }
         self.settled = [name for name, own in self.periods.items() if own[0].time == -math.inf]
+        self.is_late = any(own[0].time > 0 for own in self.periods.values())
         self.events = [(event, self._assignments(event)) for event in self.network.events]
         self.initial = dict(self.network.initial)
         self.states = dict.fromkeys([*self.network.rates, *(n for _, e in self.events for n in e)])
@@ -62,11 +63,12 @@ class _Dynamics:
         for name in self.states:
             study.start[name] = study.by_experiment(study.fresh(f"{name}_start"), self._first(name))
             study.rates[name] = self._running(self.network.rates.get(name, tree(0)))
+        triggers = [self._trigger(event.trigger) for event, _ in self.events]
         self._starting_values()
         for position in range(1, max(map(len, self.periods.values()))):
             self._period(position)
-        for event, assignments in self.events:
-            keys: dict[str, ast.expr | bool] = {"when": self._running(event.trigger)}
+        for (event, assignments), trigger in zip(self.events, triggers, strict=True):
+            keys: dict[str, ast.expr | bool] = {"when": self._running(trigger)}
             sets = {name: self._running(node) for name, node in assignments.items()}
             if sets:
                 keys["at_start"] = event.at_start
@@ -95,6 +97,17 @@ class _Dynamics:
                     )
                 found[species] = fill("c*V/new", c=species, V=size, new=event.assignments[size])
         return found
+
+    def _trigger(self, node: ast.expr) -> ast.expr:
+        """`time == T` turns true when `time >= T` does, unless the experiment begins after T."""
+        match node:
+            case ast.Compare(left, [ast.Eq()], [right]):
+                for clock, moment in ((left, right), (right, left)):
+                    if text(clock) == TIME and self.moving.isdisjoint(names_in(moment)):
+                        test = "t >= T and T >= begin" if self.is_late else "t >= T"
+                        begin = self._initially(clock) if self.is_late else 0
+                        return fill(test, t=clock, T=moment, begin=begin)
+        return node
 
     def _parameters(self) -> None:
         """A parameter of something that changes is its value at the start."""

@@ -33,12 +33,15 @@ from infoyield.spec.wording import show
 DISCRETE_FRAMEWORKS = (63, 294, 295)
 """Terms of the Systems Biology Ontology that mark a model as one of counted molecules."""
 
+ON_NOTES = (104, 108, 994)
+"""The hundreds of libSBML's errors in notes and annotations, which are not read."""
+
 
 def read_sbml(path: Path) -> Network:
     document = libsbml.readSBMLFromString(screened(path))
     mistakes = Mistakes()
     for error in map(document.getError, range(document.getNumErrors())):
-        if error.isError() or error.isFatal():
+        if (error.isError() or error.isFatal()) and error.getErrorId() // 100 not in ON_NOTES:
             detail = " ".join(error.getMessage().strip().rpartition("\n")[2].split())
             mistakes.add(
                 f"this is not valid SBML: {error.getShortMessage()} ({detail[:300]!r})",
