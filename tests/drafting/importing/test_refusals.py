@@ -63,6 +63,9 @@ MODELS = {
     "XML, but not SBML": "<html/>",
     "nest over 200 deep": decay().replace("</model>", "<a>" * 100_000),
     "reaction 'loss': .* over 20,000 operations": with_rate("f39(A)", functions=DOUBLING),
+    "one holds over 10,000": with_rate("k").replace(
+        "<ci> k </ci>", "<apply><times/>" * 9 + ("<ci>k</ci>" * 2000 + "</apply>") * 9
+    ),
     "nests too deeply": with_rate("f(A)", functions={"f": "lambda(x, f(x))"}),
     "the study from .*let": decay(rules=[rule("assignment", "k", "loss")]),
     "nothing in the model changes": sbml(),

@@ -65,7 +65,8 @@ class MathReader:
             return self._name(node.getName(), local)
         if kind in _CONSTANTS:
             return _CONSTANTS[kind]
-        if kind == libsbml.AST_REAL_E:  # libSBML's own product of the two is not rounded well
+        if kind == libsbml.AST_REAL_E and math.isfinite(node.getMantissa()):
+            # libSBML's own product of the two is not rounded well
             mantissa, _, power = f"{node.getMantissa()!r}".partition("e")
             return number(float(f"{mantissa}e{int(power or 0) + node.getExponent()}"))
         if node.isNumber():

@@ -19,12 +19,13 @@ from infoyield.drafting.importing.priors import read_parameter
 from infoyield.drafting.importing.problem import (
     UNCHANGED,
     EstimationProblem,
+    FirstMistakes,
     Measurement,
     Observable,
     Period,
     study_name,
 )
-from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.errors import refuse, suggest
 from infoyield.spec.wording import show
 
 Changes = dict[str, ast.expr]
@@ -58,7 +59,7 @@ class _ProblemReader:
     def __init__(self, files: ProblemFiles) -> None:
         self.files, self.is_first = files, files.version == 1
         self.network = files.network()
-        self.mistakes = Mistakes()
+        self.mistakes = FirstMistakes()
         self.known = set(self.network.places)
         self.aliases: dict[str, str] = {}
         self.parameters: dict[str, float | str] = {}

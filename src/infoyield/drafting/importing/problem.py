@@ -4,8 +4,11 @@ Formulas are syntax trees in the grammar of a study file, and use the names that
 """
 
 import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from infoyield.errors import MOST_SHOWN, Mistakes
 from infoyield.model.design_space.factors import EXPERIMENT
 from infoyield.model.expressions import WORDS
 from infoyield.model.expressions.evaluation import CONSTANTS
@@ -21,6 +24,17 @@ UNCHANGED = "unchanged"
 def study_name(identifier: str) -> str:
     """With one more _ if a study has its own meaning for the word. Distinct ids stay distinct."""
     return f"{identifier}_" if identifier.rstrip("_") in TAKEN else identifier
+
+
+class FirstMistakes(Mistakes):
+    """Stops at as many as are shown, so that a large file full of them is refused quickly."""
+
+    @contextmanager
+    def at(self, place: str = "") -> Iterator[None]:
+        with super().at(place):
+            yield
+        if len(self) >= MOST_SHOWN:
+            self.raise_any()
 
 
 @dataclass(frozen=True)

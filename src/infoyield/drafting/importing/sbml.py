@@ -9,7 +9,6 @@ move amounts, so a concentration c in a compartment of size V follows
 import ast
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +24,16 @@ from infoyield.drafting.importing.formulas import (
     total,
 )
 from infoyield.drafting.importing.mathml import MathReader
-from infoyield.drafting.importing.problem import TIME, ModelEvent, Network, study_name
+from infoyield.drafting.importing.problem import (
+    TIME,
+    FirstMistakes,
+    ModelEvent,
+    Network,
+    study_name,
+)
 from infoyield.drafting.importing.screening import STOCHASTIC, screened
-from infoyield.errors import Mistakes, refuse, suggest
+from infoyield.errors import refuse, suggest
+from infoyield.spec.schema import MOST_SCHEDULED
 from infoyield.spec.wording import show
 
 DISCRETE_FRAMEWORKS = (63, 294, 295)
@@ -39,7 +45,7 @@ ON_NOTES = (104, 108, 994)
 
 def read_sbml(path: Path) -> Network:
     document = libsbml.readSBMLFromString(screened(path))
-    mistakes = Mistakes()
+    mistakes = FirstMistakes()
     for error in map(document.getError, range(document.getNumErrors())):
         if (error.isError() or error.isFatal()) and error.getErrorId() // 100 not in ON_NOTES:
             detail = " ".join(error.getMessage().strip().rpartition("\n")[2].split())
@@ -59,7 +65,7 @@ class _ModelReader:
     def __init__(self, model: Any, path: Path) -> None:
         self.model, self.path = model, path
         self.found = Network(model.getName() or model.getId())
-        self.mistakes = Mistakes()
+        self.mistakes = FirstMistakes()
         self.ids: dict[str, Any] = {}
         definitions = {own.getId(): own for own in model.getListOfFunctionDefinitions()}
         self.math = MathReader(definitions, self.ids)
@@ -218,6 +224,9 @@ class _ModelReader:
 
     def _events(self) -> None:
         """In the order in which those of one instant happen."""
+        if self.model.getNumEvents() > MOST_SCHEDULED:
+            problem = f"it has more than the limit of {MOST_SCHEDULED:,} events"
+            raise refuse(problem, "Use a smaller model.", self._place(self.model))
         read = []
         for position, event in enumerate(self.model.getListOfEvents(), 1):
             with self._at(event):
@@ -251,19 +260,19 @@ class _ModelReader:
             "Events of one instant happen one after another, each with the values that the last "
             "one left."
         )
-        alike: dict[str, list[tuple[Any, ModelEvent]]] = {}
+        changed: dict[str, set[str]] = {}
         for event, own in events:
-            alike.setdefault(text(own.trigger), []).append((event, own))
-        for (_, first), (event, own) in (p for g in alike.values() for p in combinations(g, 2)):
+            earlier = changed.setdefault(text(own.trigger), set())
             used = [*own.assignments.values()] if event.getUseValuesFromTriggerTime() else []
             used += [] if event.getTrigger().getPersistent() else [own.trigger]
             names = [name for node in used for name in names_in(node)]
-            if reached(names, self.found.rules.items()).intersection(first.assignments):
+            if earlier and (clashes := earlier & reached(names, self.found.rules.items())):
                 raise refuse(
-                    f"it depends on what the event {show(first.name)} changes at the same instant",
+                    f"it uses {show(min(clashes))}, which an event changes at the same instant",
                     "Join the two into one event.",
                     self._place(event),
                 )
+            earlier.update(own.assignments)
 
     def _species(self, terms: dict[str, list[tuple[int, ast.expr]]]) -> None:
         found = self.found

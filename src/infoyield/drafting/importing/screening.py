@@ -14,7 +14,8 @@ from infoyield.tables.disk.files import read_text
 MOST_BYTES = 20_000_000
 DEEPEST = 200
 MOST_CHILDREN = 10_000
-"""Of one element. libSBML may nest the terms of a sum, and overflow its stack."""
+"""Of one element. All that a formula holds count as its own, since libSBML nests the terms of sums
+and products in pairs, and would overflow its stack."""
 
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _PACKAGE = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/version\d+")
@@ -30,6 +31,7 @@ def screened(path: Path) -> str:
     text = _DECLARATION.sub(lambda old: "\n" * old[0].count("\n"), read_text(path, MOST_BYTES).text)
     text = f'<?xml version="1.0" encoding="UTF-8"?>{text}'
     parser = expat.ParserCreate(namespace_separator=" ")
+    tags: list[str] = []
     children = [0]
 
     def refusal(problem: str, remedy: str) -> InputError:
@@ -45,13 +47,15 @@ def screened(path: Path) -> str:
         space, _space, tag = name.rpartition(" ")
         if len(children) == 1 and tag != "sbml":
             raise refusal("this is XML, but not SBML", "Export the model as SBML.")
-        children[-1] += 1
-        if len(children) > DEEPEST or children[-1] > MOST_CHILDREN:
+        holder = tags.index("math") + 1 if "math" in tags else -1
+        children[holder] += 1
+        if len(children) > DEEPEST or children[holder] > MOST_CHILDREN:
             raise refusal(
                 f"elements nest over {DEEPEST} deep, or one holds over {MOST_CHILDREN:,} others",
                 "Use a smaller model, or split its longest formulas into assignment rules.",
             )
         children.append(0)
+        tags.append(tag)
         if space == _RANDOM:
             raise refusal(*STOCHASTIC)
         if (package := _PACKAGE.fullmatch(space)) and package[1] not in _DRAWINGS:
@@ -64,7 +68,7 @@ def screened(path: Path) -> str:
 
     parser.StartDoctypeDeclHandler = doctype
     parser.StartElementHandler = opened
-    parser.EndElementHandler = lambda _: children.pop()
+    parser.EndElementHandler = lambda _: (children.pop(), tags.pop())
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:
