@@ -83,6 +83,7 @@ def test_equations_take_differences_and_agree_with_their_closed_form():
     "priors",
     [
         PRIORS,
+        {"a": "normal(1, 3)", "b": "weibull(2, 3)", "c": "truncated(normal(0, 2), 1, 4)"},
         {"a": "beta(2, 0.7)", "b": "between(1, 5)", "c": "loguniform(1e-5, 1e5)"},
         {"a": "halfnormal(2)", "b": "student_t(0, 1, 3)", "c": "normal(a, 1)"},
     ],

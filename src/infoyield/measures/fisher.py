@@ -50,12 +50,14 @@ def fisher_matrix(scores: Array, weights: Array | None = None) -> Array:
     return np.asarray(scores @ scores.swapaxes(-1, -2))
 
 
-def gaussian_scores(mean_slopes: Array, sd_slopes: Array, sds: Array) -> Array:
+def gaussian_scores(mean_slopes: Array, sd_slopes: Array | None, sds: Array) -> Array:
     """Two columns for each independent normal reading, whose `fisher_matrix` is exact.
 
     The slopes are [..., parameter, reading], and `sds` [..., reading]. The result has the columns
-    d mean / sd of all the readings, and then sqrt(2) d sd / sd.
+    d mean / sd of all the readings, and then sqrt(2) d sd / sd unless the sds are fixed.
     """
+    if sd_slopes is None:
+        return np.divide(mean_slopes, sds[..., None, :], order="C")
     count = sds.shape[-1]
     scores = np.empty((*mean_slopes.shape[:-1], 2 * count))
     np.divide(mean_slopes, sds[..., None, :], out=scores[..., :count])

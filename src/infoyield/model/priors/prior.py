@@ -19,7 +19,7 @@ from scipy import special
 
 from infoyield.arrays import Array, grid_positions
 from infoyield.measures.differences import Stencil, Tangents
-from infoyield.model.distributions import Dirichlet, Distribution
+from infoyield.model.distributions import Dirichlet, Distribution, LogNormal, Normal
 from infoyield.model.distributions.continuous import LOG_ROOT_2PI
 from infoyield.model.expressions import Formula, Function, Law, Scope, reach
 
@@ -151,12 +151,11 @@ class Prior:
         priors these are phi(z) / f(theta); otherwise they take differences."""
         if len(laws := self._continuous) == len(points):
             values, size = self.draws(points[:, None], positions)[0], len(points)
+            diagonal = np.zeros((size, *points.shape))
             with np.errstate(all="ignore"):
-                logs = [law.log_density(values[name]) for name, law in laws.items()]
-                rises = np.exp(-(points**2) / 2 - LOG_ROOT_2PI - np.reshape(logs, points.shape))
-            if np.isfinite(rises).all():
-                diagonal = np.zeros((size, *points.shape))
-                diagonal[range(size), range(size)] = rises
+                for at, (name, law) in enumerate(laws.items()):
+                    diagonal[at, at] = _quantile_slope(law, points[at], values[name][0])
+            if np.isfinite(diagonal).all():
                 slopes = dict(zip(self.coordinates, diagonal, strict=True))
                 spans = {name: slice(at, at + 1) for at, name in enumerate(slopes)}
                 return Tangents(values, slopes, size, points.ndim - 1, stencil, spans)
@@ -171,6 +170,12 @@ class Prior:
                 scope.values[parameter.name], _ = _sampled(parameter, law, scores[first:])
                 first += max(1, parameter.shares)
         return {p.name: scope.values[p.name] for p in self.parameters}
+
+
+def _quantile_slope(law: Distribution, scores: Array, values: Array) -> Array:
+    if isinstance(law, Normal | LogNormal):
+        return law.sd if isinstance(law, Normal) else law.sd_log * values
+    return np.exp(-(scores**2) / 2 - LOG_ROOT_2PI - law.log_density(values))
 
 
 def _listed(

@@ -30,9 +30,9 @@ LONGEST_STEP = 2.0
 class Linearisation:
     """Every array has the points on its first axis. `means` and `sds` are [point, reading].
 
-    `slopes`, [point, coordinate, 2 x reading], are those of the means in sds and then those of
-    sqrt(2) log(sd), so that their squares sum to Fisher's information. `covariances` are those of
-    a posterior whose mode is at the point.
+    `slopes`, [point, coordinate, column], are those of the means in sds and then, if any sd moves,
+    those of sqrt(2) log(sd), so that their squares sum to Fisher's information. `covariances` are
+    those of a posterior whose mode is at the point.
     """
 
     points: Array
@@ -47,8 +47,9 @@ class Linearisation:
     def stepped(self, values: Array) -> tuple[Array, Array]:
         """Each point moved towards the mode after its own row of `values`, [point, reading]; and
         the whole step's squared length, in that posterior's sds."""
-        misses = (values - self.means) / self.sds
-        scores = np.concatenate([misses, (misses * misses - 1) * 0.5**0.5], axis=1)
+        scores = (values - self.means) / self.sds
+        if self.slopes.shape[2] > scores.shape[1]:
+            scores = np.concatenate([scores, (scores * scores - 1) * 0.5**0.5], axis=1)
         slope = np.einsum("ndr,nr->nd", self.slopes, scores) - self.points
         step = np.einsum("nde,ne->nd", self.covariances, slope)
         moved = self.points + step.clip(-LONGEST_STEP, LONGEST_STEP)
@@ -123,13 +124,15 @@ class NormalReadings:
         laws = predictive.linearised(draws or self.tangents(points), self._runs)
         shape = (len(self._runs.outcomes), len(self._runs), points.shape[1], len(points))
         values, moves = np.empty((2, *shape[:2], 1, len(points))), np.empty((2, *shape))
+        moving = 2 if any("1" in laws[name].arguments.slopes for name in self._runs.outcomes) else 1
         for index, name in enumerate(self._runs.outcomes):
             arguments = laws[name].arguments
-            for at, (key, value) in enumerate(arguments.values.items()):
-                values[at, index], moves[at, index] = value, arguments.slopes.get(key, 0)
+            values[0, index], values[1, index] = arguments.values.values()
+            for at in range(moving):
+                moves[at, index] = arguments.slopes.get(str(at), 0)
         means, sds = values.reshape(2, -1, len(points))[:, self._measured]
-        mean_slopes, sd_slopes = moves.reshape(2, -1, *shape[2:])[:, self._measured]
-        slopes = gaussian_scores(mean_slopes.T, sd_slopes.T, sds.T)
+        moved = moves[:moving].reshape(moving, -1, *shape[2:])[:, self._measured]
+        slopes = gaussian_scores(moved[0].T, moved[1].T if moving == 2 else None, sds.T)
         precisions = fisher_matrix(slopes) + np.eye(points.shape[1])
         return Linearisation(points, means.T, sds.T, slopes, np.linalg.inv(precisions))
 
