@@ -314,3 +314,15 @@ def test_a_state_that_starts_empty_and_runs_out_stays_above_zero():
 )
 def test_which_rates_are_linear(rate, expected):
     assert is_linear([parse(rate).tree], {}, "t", ["x"]) == expected
+
+
+@pytest.mark.parametrize(("lag", "error"), [(0, PRECISE), (1, 2e-3)])
+def test_a_hazard_that_starts_infinite(lag, error):
+    """Weibull's. After a lag, the digits of the time limit how near its start can be reached."""
+    hazard, shape = f"k*(t - {lag})^(k - 1) if t > {lag} else 0", np.linspace(0.2, 1.5, 14)
+    rates = {"alive": "-alive*h", "dead": "alive*h", "total": "h"}
+    start = {"alive": 1, "dead": 0, "total": 0}
+    found = solved(start, rates, [lag + 2], lets={"h": hazard}, k=shape)[:, 0]
+    np.testing.assert_allclose(
+        found, [np.exp(-(2**shape)), -np.expm1(-(2**shape)), 2**shape], error
+    )

@@ -17,7 +17,7 @@ import numpy as np
 
 from infoyield.model.expressions.graph import Node, maximum, minimum, where
 from infoyield.model.ode.pulses import STEEP_IN_STEP
-from infoyield.model.ode.rates import SLACK, SMALLEST, Rates
+from infoyield.model.ode.rates import INSIDE, SLACK, SMALLEST, Rates
 from infoyield.model.ode.rosenbrock import RosenbrockStep, rodas
 from infoyield.model.ode.tape import Loop
 from infoyield.model.ode.traced_rates import Point, TracedRates
@@ -25,6 +25,8 @@ from infoyield.model.ode.traced_rates import Point, TracedRates
 SHORTEST = 1e-10
 """A share of the time. Only so short a step may cross a threshold. It is held only to the peaks of
 the states, since no step is precise relative to a state that a jump takes away from 0."""
+SINGULAR = 1e-25
+"""A share of the course. A first step is shorter only if the rates begin all but infinite."""
 CROSSING = 100
 """The tries that crossing a threshold counts for, so that endless switching ends soon."""
 CAUTION = 0.01
@@ -100,7 +102,9 @@ class _Stepping:
         point = Point(self.time + 1e-30 * rates.end, self.states, self.here.held)
         pairs = list(zip(self.states, rates.slopes(point, peaks), strict=True))
         speeds = [where(state.equals(0), 0, abs(slope / state)) for state, slope in pairs]
-        speeds += [abs(row[at]) for at, row in enumerate(rates.jacobian(point)) if at in row]
+        for at, (row, (_, slope)) in enumerate(zip(rates.jacobian(point), pairs, strict=True)):
+            speeds += [abs(row[at])] if at in row else []
+            speeds += [-row[len(pairs)] / slope] if len(pairs) in row else []  # as 1/sqrt(t) falls
         speeds.append(rates.steepness(point, Point(rates.end, self.states, point.held)) / rates.end)
         pace = 1 / maximum(1 / rates.end, *(where(a.is_finite(), a, 0) for a in speeds))
         pace = maximum(pace, 1e-60 * rates.end)
@@ -123,7 +127,7 @@ class _Stepping:
         arrives = self.time + 1.01 * wanted >= stop
         until = where(arrives, stop, self.time + wanted)
         length, tries = until - self.time, self["tries"] + 1
-        step = rodas(self.rates, self.here, length, self.peaks)
+        step = self._rodas(length)
         after, excess = self._judged(step, length)
         kept, growth, last = (
             excess <= 1,
@@ -152,13 +156,23 @@ class _Stepping:
 
     def reading(self) -> dict[Node, Node]:
         """A state that has decayed to nothing stays above 0, and so has a logarithm."""
-        step, found = rodas(self.rates, self.here, self["until"] - self.time, self.peaks), {}
+        step, found = self._rodas(self["until"] - self.time), {}
         for before, after, peak in zip(self.states, step.last.states, self.peaks, strict=True):
             is_gone = (
                 ((before >= 0) | after.equals(before)) & (after <= 0) & (after > -SLACK * peak)
             )
             found[before] = where(is_gone, SMALLEST, after)
         return found
+
+    def _rodas(self, length: Node) -> RosenbrockStep:
+        """A step that is among the shortest keeps well clear of its ends, since a rate may be
+        infinite at one, and its slope there would swamp the step."""
+        is_shortest = (length <= SHORTEST * self.time) | self.time.equals(0) & (
+            length <= SINGULAR * self.rates.end
+        )
+        margin = minimum(INSIDE * (self.time + length), 0.5 * length)
+        margin = where(is_shortest, maximum(margin, 0.2 * length), margin)
+        return rodas(self.rates, self.here, length, margin, self.peaks)
 
     def _advanced(
         self, time: Node, states: Sequence[Node], length: Node, tries: Node
@@ -169,6 +183,10 @@ class _Stepping:
         if self.rates.rates.switches.turns:
             switch = self["switch"]
             new[switch] = where(time >= switch, self.rates.next_switch(time), switch)
+            if self.rates.rates.switches.is_curved:
+                # A rate may begin infinite here. Its Jacobian would hide a long step's error.
+                cautious = minimum(length, 10 * SHORTEST * time)
+                new[self["length"]] = where(time >= switch, cautious, length)
         is_over = time >= self["horizon"]
         for at, trigger in enumerate(self.rates.triggers(time, states)):
             fired = trigger & self[f"armed {at}"]

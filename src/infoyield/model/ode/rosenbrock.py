@@ -14,8 +14,7 @@ Steinebach (2023), BIT Numerical Mathematics 63, 27. W is factorised in the orde
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from infoyield.model.expressions.graph import Node, minimum
-from infoyield.model.ode.rates import INSIDE
+from infoyield.model.expressions.graph import Node
 from infoyield.model.ode.traced_rates import Point, TracedRates
 
 GAMMA = 0.21193756319429014
@@ -70,8 +69,10 @@ class RosenbrockStep:
     diagonal: list[Node]
 
 
-def rodas(rates: TracedRates, start: Point, length: Node, peaks: Sequence[Node]) -> RosenbrockStep:
-    margin = minimum(INSIDE * (start.time + length), 0.5 * length)
+def rodas(
+    rates: TracedRates, start: Point, length: Node, margin: Node, peaks: Sequence[Node]
+) -> RosenbrockStep:
+    """The rates are taken no nearer than the `margin` to either end."""
     begin, span, inverse = start.time + margin, length - 2 * margin, 1 / length
     first, count = Point(begin, start.states, start.held), len(start.states)
     rows = rates.jacobian(first)
