@@ -1,6 +1,6 @@
 """Drafts on simulated tables, and on the real ones among the examples."""
 
-from itertools import cycle
+from itertools import combinations, cycle
 
 import numpy as np
 import pytest
@@ -146,3 +146,16 @@ def test_puromycin_raises_the_highest_rate(draft):
     name, status = leader(draft((SHIPPED / "puromycin/data/results.csv").read_bytes(), "enzyme"))
     assert name == "changes_Vmax"
     assert 1 < status.parameters["Vmax_ratio"].low < status.parameters["Vmax_ratio"].high < 1.5
+
+
+def test_any_two_conditions_differ_alike_under_the_priors(draft):
+    rows = [
+        f"{drug},{dose},{100 / (1 + dose):.1f}" for drug in "abcd" for dose in (0, 0.3, 1, 3, 9)
+    ]
+    study = draft("\n".join(["drug_name,dose,response", *rows]), "dose-response").study
+    prior = study.model.hypotheses[-1].prior
+    scores = np.random.default_rng(0).normal(size=(len(prior.coordinates), 40_000))
+    draws = prior.draws(scores, np.zeros(0))[0]
+    logs = [np.zeros(40_000), *(np.log(draws[f"EC50_ratio_{drug}"]) for drug in "bcd")]
+    spreads = [np.std(one - other) for one, other in combinations(logs, 2)]
+    assert spreads == pytest.approx([2] * 6, rel=0.02)

@@ -151,7 +151,7 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
         for level, suffix in zip(others, _suffixes(others), strict=True):
             own = f"{name}_{kind}{suffix}"
             comment = f"what {condition} = {as_text(level)} {does} {name} by"
-            rivals.parameters[own] = Commented(prior, comment)
+            rivals.parameters[own] = Commented(_exchangeable(prior, [*unchanged[name]]), comment)
             terms.append(f"{own} if {condition} == {_literal(level)} else ")
             unchanged[name][own] = same
         rivals.let[f"{name}_here"] = Commented(
@@ -162,6 +162,11 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
         formula = re.sub(rf"\b{name}\b", f"{name}_here", formula)
     rivals.let["curve"] = Commented(formula)
     comment = _COMPARED.format(next(iter(unchanged[names[0]])))
+    if len(others) > 1:
+        rivals.remarks.append(
+            "The priors of the ratios and shifts lean on one another, so that it does not matter "
+            f"that {as_text(first)} is the level that the others are compared with."
+        )
     for size in range(len(names) + 1):
         for some in combinations(names, size):
             lets = {k: v for name in names if name not in some for k, v in unchanged[name].items()}
@@ -171,6 +176,21 @@ def _compare(family: Family, curve: str, formula: str, observed: Observed, rival
         f"Hypotheses: no_difference, changes_{names[0]} and so on, one for each set of what may "
         f"differ: {', '.join(names)}."
     )
+
+
+def _exchangeable(prior: str, earlier: list[str]) -> str:
+    """The prior of the k-th change from the first level, given the `earlier` ones.
+
+    Each keeps the template's sd s. They share the first level's own departure, so any two have a
+    correlation of 1/2, and it does not matter which level comes first. That makes the k-th normal,
+    on its own scale, around the sum of the others over k, with an sd of s sqrt((k + 1) / 2k).
+    """
+    if not earlier:
+        return prior
+    family, sd = prior.removesuffix(")").split("(0, ", 1)
+    total = f"log({'*'.join(earlier)})" if family == "lognormal" else f"({' + '.join(earlier)})"
+    k = len(earlier) + 1
+    return f"{family}({total}/{k}, {np.sqrt((k + 1) / (2 * k)):.3g}*{sd})"
 
 
 def _suffixes(levels: list[Setting]) -> list[str]:

@@ -188,4 +188,4 @@ def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "libsbml", None)
     for name in ("petab", "files", "sbml"):
         monkeypatch.delitem(sys.modules, f"infoyield.drafting.importing.{name}", raising=False)
-    assert 'pip install "infoyield[sbml]"' in refusal(path)
+    assert 'pip install ".[sbml]"' in refusal(path)

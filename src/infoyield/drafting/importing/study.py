@@ -59,7 +59,7 @@ def _read(path: Path, nominal: bool) -> EstimationProblem:
             raise
         raise refuse(
             "reading SBML and PEtab needs python-libsbml and PyYAML, which are not both installed",
-            'Install them with: pip install "infoyield[sbml]"',
+            'In the folder that infoyield was installed from, run: pip install ".[sbml]"',
             "--from",
         ) from None
     if path.suffix.lower() in PETAB_SUFFIXES:
