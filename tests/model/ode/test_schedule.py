@@ -260,3 +260,41 @@ def test_endless_events_are_given_up_and_spoil_neither_earlier_times_nor_other_d
     ode, k = {**RAMP, "events": [{"when": "x > 1", "set": {"x": 0}}]}, [0.05, 1.0]
     assert_close(solved(ode, [2.5, 9], k=k)[0], [[0.125, 0.5], [0.45, np.nan]])
     assert_close(given_up(scope(ode, [2.5, 9], k=k)), [[np.nan, np.nan], [np.nan, 6]])
+
+
+@pytest.mark.parametrize("end", [1, 50])
+@pytest.mark.parametrize(
+    ("rate", "events", "truth"),
+    [
+        ("(0.5 if t < 240 else 0) - 5*x", [], 0),
+        ("(2 if t > 2400*k else 1) - x", [], 2),
+        ("1 + expit(t - 900) - x", [], 2),
+        ("1 if abs(t - 700) < 1 else 0", [], 3),
+        ("0", [{"when": "t >= 2400", "set": {"x": 5}}], 5),
+    ],
+)
+def test_a_steady_state_comes_after_the_last_switch_in_time(rate, events, truth, end):
+    ode = {"start": {"x": 1}, "rates": {"x": rate}} | ({"events": events} if events else {})
+    assert_close(solved(ode, [INF], k=[1.0, 3.0], end=end), truth)
+
+
+def test_a_threshold_that_is_passed_only_briefly_counts():
+    rates = {"v": "-k", "h": "v", "n": "1 if h > 30 else 0"}
+    thrown = {"start": {"v": 10, "h": 0, "n": 0}, "rates": rates}
+    assert_close(solved(thrown, [20], end=20)[2], 2 * np.sqrt(40))
+    events = [{"when": "x > 0.999", "set": {"n": "n + 1"}}]
+    wave = {"start": {"x": 0, "n": 0}, "rates": {"x": "k*cos(t)", "n": "0"}, "events": events}
+    assert_close(solved(wave, [100], end=100)[1], 16)
+
+
+@pytest.mark.parametrize("rate", ["-10*x/(k + x)", "-10*x^2/(k^2 + x^2)"])
+def test_saturated_elimination_stops_at_zero(rate):
+    ode = {"start": {"x": 100}, "rates": {"x": rate}}
+    found = solved(ode, [9, 11, 100], k=[1e-6, 1e-8, 1e-12], end=100)[0]
+    assert_close(found, [[10], [0], [0]])
+
+
+def test_a_dose_whose_time_is_a_sum_comes_before_a_reading_at_that_time():
+    assert_close(
+        solved({**DECAY, "doses": [{"to": "x", "amount": 1, "at": "0.1 + 0.2"}]}, [0.3]), 1
+    )

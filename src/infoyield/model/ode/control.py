@@ -43,6 +43,8 @@ FAINT = 3
 chain would otherwise follow each state that starts empty up from the smallest of numbers."""
 MANY, TIGHTEST = 300, 20
 """Errors add up, so after many steps the tolerance shrinks in step, by at most this factor."""
+OVERSHOT = 100
+"""The error that a step counts as having, if it takes a state below a 0 that it cannot pass."""
 VERY_STIFF = 1e3
 """It does not shrink for a step of so many lifetimes, whose rounding might never meet it."""
 ROUNDING = 1e-14
@@ -139,6 +141,9 @@ class _Stepping:
             near = maximum(where(share > 0.9, 0.5, 0.99 * share), self.shortest / 2 / length)
             is_too_long = (share <= 1) & (length > self.shortest)
             kept, growth = kept & ~is_too_long, where(is_too_long, minimum(growth, near), growth)
+            is_near = self.rates.may_recross(step.first, last, self.peaks) & ~(share <= 1)
+            is_near &= length > self.shortest
+            kept, growth = kept & ~is_near, where(is_near, minimum(growth, 0.5), growth)
             tries += CROSSING * (kept & (share <= 1))
         following = maximum(growth * length, where(kept & arrives, wanted, 0))
         new: dict[Node, Node] = {}
@@ -219,6 +224,11 @@ class _Stepping:
             excesses.append(error / allowed + (after - after))  # undefined if the state is infinite
             is_gone = (before >= 0) & (after < SMALLEST) & (after + negligible > 0)
             states.append(where(is_gone, 0, after))
+        at_first, at_last = map(self.rates.cannot_run_out, (step.first, step.last))
+        for at in at_first:
+            overshoots = at_first[at] & at_last[at] & (self.states[at] > 0) & (states[at] < 0)
+            excesses.append(where(overshoots & ~is_shortest, OVERSHOT, 0))
+            states[at] = where(overshoots, 0, states[at])
         worst = maximum(*excesses)
         return states, where(worst.equals(worst), worst, np.inf)
 

@@ -17,6 +17,7 @@ from infoyield.model.expressions.evaluation import OdeState, state_formulas
 from infoyield.model.ode import equations as unscheduled
 from infoyield.model.ode.equations import Equations
 from infoyield.model.ode.hybrid import HybridSimulation, HybridSystem
+from infoyield.model.ode.last_switch import after_last_switch
 from infoyield.model.ode.schedule import SUBJECT
 from infoyield.model.ode.steady_state import Reader, steady_states, why_unsteady
 from infoyield.model.ode.stretches import Builder, Lets
@@ -148,7 +149,11 @@ class _PlainCourse(_Course):
         return self._solver.given_up(arguments)
 
     def quiet_from(self, columns: list[Array], count: int) -> Array:
-        return np.full(count, self.equations.end)
+        rates, first = self._solver.rates, np.full(count, self.equations.end)
+        start = dict(zip(rates.states, columns, strict=False))
+        constants = dict(zip(self._solver.constants, columns[len(start) :], strict=True))
+        scope = Scope(constants, rates.lets, rates.functions)
+        return after_last_switch(rates.trees, scope, rates.along, start, first)
 
 
 class _ScheduledCourse(_Course):

@@ -13,6 +13,7 @@ import numpy as np
 from infoyield.arrays import Array
 from infoyield.model.expressions import Function, Scope
 from infoyield.model.ode.equations import Equations
+from infoyield.model.ode.last_switch import after_last_switch
 from infoyield.model.ode.schedule import Event, Schedule
 from infoyield.model.ode.steady_state import Reader, steady_states, why_unsteady
 from infoyield.model.ode.stretches import Builder, Lets, Outset, Stretches
@@ -58,8 +59,11 @@ class HybridSystem:
 
     def quiet_from(self, values: Values, count: int) -> Array:
         """[case]: a time, of the size of the course, after which nothing more is done."""
-        last = Timetable(self.schedule, self.scope(values), count).last
-        return np.fmax(2 * last, self.equations.end)
+        equations, timetable = self.equations, Timetable(self.schedule, self.scope(values), count)
+        first = np.fmax(2 * timetable.last, equations.end)
+        start = {state: timetable.value(formula, 0) for state, formula in equations.start.items()}
+        trees = (formula.tree for formula in (*equations.rates.values(), *self.tests))
+        return after_last_switch(trees, self.scope(values), equations.along, start, first)
 
     def reader(self, values: Values) -> Reader:
         def read(cases: Array, times: Array) -> Array:
@@ -94,8 +98,8 @@ class HybridSimulation:
     def fault(self) -> str:
         """Why the only case failed, or ""."""
         if (before := self._system.before) and self._unsteady is not None:
-            read, end = before.reader(self._unsteady), before.equations.end
-            why = why_unsteady(read, end, self._along, before.states)
+            read, first = before.reader(self._unsteady), before.quiet_from(self._unsteady, 1)
+            why = why_unsteady(read, first[0], self._along, before.states)
             return f"its differential equations reach no steady state before the start: {why}"
         return self._fault
 
@@ -138,7 +142,7 @@ class HybridSimulation:
             for name, formula in equilibration.replacements.items()
         }
         values = _of({**self._values, **replaced}, cases)
-        first = np.full(len(cases), before.equations.end)
+        first = before.quiet_from(values, len(cases))
         self._states[:, cases] = steady_states(before.reader(values), first, len(before.states))
         states = dict(zip(before.states, self._states[:, cases], strict=True))
         settled = before.scope({**values, **states, self._along: np.asarray(np.inf)})

@@ -14,6 +14,8 @@ from infoyield.model.ode.schedule import SUBJECT, DoseRow, Event, RecordedDoses,
 
 DIGITS = 12
 """Of a repeat's time, so that the fourth of doses 0.1 apart comes at 0.3 and no later."""
+ROUNDING = 1e-14
+"""A first time that is only this share beyond so many digits, as 0.1 + 0.2 is, is rounded too."""
 BRIEFEST = 1e-9
 """The share of its own time under which an infusion is given at once."""
 
@@ -98,7 +100,10 @@ class Timetable:
     def _moments(self, done: Array, cases: Array | slice) -> Array:
         """The moment that follows so many in each series."""
         done, first, times = done[:, cases], self._at[:, cases], self._times[:, cases]
-        moments = np.where(done > 0, _rounded(first + done * self._every[:, cases]), first)
+        exact = np.where(done > 0, first + done * self._every[:, cases], first)
+        rounded = _rounded(exact)
+        is_just_past = (rounded < exact) & (exact < rounded * (1 + ROUNDING))
+        moments = np.where((done > 0) | is_just_past, rounded, exact)
         moments = np.where(self._is_late[:, cases], np.nextafter(moments + 1e-100, np.inf), moments)
         return np.where(done < times, moments, np.inf)
 

@@ -97,6 +97,42 @@ class TracedRates:
         crossed = (where((share >= 0) & (share <= 1), share, np.inf) for share in shares)
         return minimum(self.graph.constant(np.inf), *crossed)
 
+    def may_recross(self, first: Point, last: Point, peaks: Sequence[Node]) -> Node:
+        """Whether a threshold may be crossed and crossed back between two points: the tangent to
+        its gap at one end reaches 0, and the other end shows that the gap does not just level off.
+        """
+        own, found = self._own, self.graph.constant(0)
+        thresholds, speeds = self.rates.switches.thresholds, [*self._mended, found + 1]
+        lines = [self._tracer(own).trace(threshold.line) for threshold in thresholds]
+        rows = jacobian(lines, [*own.states, own.time])
+        for threshold, line, row in zip(thresholds, lines, rows, strict=True):
+            slope = sum((a * speeds[at] for at, a in row.items()), self.graph.constant(0))
+            (a, early), (b, late) = (self._moved([line, slope], p, peaks) for p in (first, last))
+            below = self.graph.apply("floor", a)
+            for level in (below, below + 1) if threshold.wraps else (0.0,):
+                side = where(a < level, -1, 1)
+                before, after = side * (a - level), side * (b - level)
+                leaving, arriving = (side * (last.time - first.time) * s for s in (early, late))
+                chord = after - before
+                found |= (before + leaving < 0) & ((arriving > 0) | (arriving < chord))
+                found |= (after < arriving) & ((leaving < 0) | (leaving > chord))
+        return found
+
+    def cannot_run_out(self, point: Point) -> dict[int, Node]:
+        """For each state that is in a divisor or a power in its own rate, whether that rate stops
+        falling at 0. It may do so too late for any stage of a step to see, as x/(Km + x) does."""
+        found = {}
+        for at, (state, rate) in enumerate(zip(self._own.states, self._plain, strict=True)):
+            inner = [
+                node.operands[-1 if node.operation == "divide" else 0]
+                for node in needed([rate])
+                if node.operation in ("divide", "power")
+            ]
+            if any(node is state for node in needed(inner)):
+                emptied = substituted([rate], {state: self.graph.constant(0)})
+                found[at] = self._moved(emptied, point)[0] >= 0
+        return found
+
     def steepness(self, first: Point, last: Point) -> Node:
         """The most that an exponent, or the log of a power, moves between two points."""
         exponents = [
