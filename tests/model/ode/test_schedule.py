@@ -298,3 +298,8 @@ def test_a_dose_whose_time_is_a_sum_comes_before_a_reading_at_that_time():
     assert_close(
         solved({**DECAY, "doses": [{"to": "x", "amount": 1, "at": "0.1 + 0.2"}]}, [0.3]), 1
     )
+
+
+def test_a_population_that_is_all_but_killed_grows_back():
+    ode = {"start": {"x": 1e9}, "rates": {"x": "(-k if t < 10 else k)*x*(1 - x/1e12)"}}
+    assert_close(solved(ode, [20], k=[3.0, 8.0, 12.0], end=20), 1e9)

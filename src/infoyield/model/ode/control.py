@@ -43,6 +43,8 @@ FAINT = 3
 chain would otherwise follow each state that starts empty up from the smallest of numbers."""
 MANY, TIGHTEST = 300, 20
 """Errors add up, so after many steps the tolerance shrinks in step, by at most this factor."""
+REMNANT = 1e-60
+"""The share of its peak down to which a state that may grow back keeps its relative precision."""
 OVERSHOT = 100
 """The error that a step counts as having, if it takes a state below a 0 that it cannot pass."""
 VERY_STIFF = 1e3
@@ -213,12 +215,14 @@ class _Stepping:
         is_shortest, states, excesses = length <= self.shortest, [], []
         for at, (before, after) in enumerate(zip(self.states, step.last.states, strict=True)):
             peak, depth = self.peaks[at], float(self.rates.rates.depths[at, 0])
+            may_regrow = self.rates.may_regrow(at)
+            depth = min(depth, REMNANT) if may_regrow else depth
             negligible = self["tolerance"] * depth * peak + SMALLEST
             noise = minimum(ROUNDING * abs(step.leverage[at]), MOST_NOISE * peak)
             noise += SLACK * is_shortest * peak
             size = maximum(abs(before), abs(after))
             size = maximum(size, minimum(LENIENCE * size, FALLEN * peak))
-            allowed = tolerance * size + negligible + noise + faint
+            allowed = tolerance * size + negligible + noise + (0 if may_regrow else faint)
             error = maximum(abs(step.errors[at]), CAUTION * abs(step.coarse_errors[at]))
             error = where(is_shortest & peak.equals(0), 0, error)
             excesses.append(error / allowed + (after - after))  # undefined if the state is infinite

@@ -133,6 +133,23 @@ class TracedRates:
                 found[at] = self._moved(emptied, point)[0] >= 0
         return found
 
+    def may_regrow(self, at: int) -> bool:
+        """Whether a state's rate is a multiple of it, by a factor that the time or another state
+        may turn from a loss to a gain. The least remnant of such a state matters."""
+        own, nodes = self._own, needed([self._plain[at]])
+        multiples = {own.states[at], self.graph.constant(0)}
+        for node in nodes:
+            has = [operand in multiples for operand in node.operands]
+            if (
+                (node.operation in ("multiply", "negative") and any(has))
+                or (node.operation in ("add", "subtract") and all(has))
+                or (node.operation == "divide" and has[0])
+                or (node.operation == "where" and all(has[1:]))
+            ):
+                multiples.add(node)
+        others = {own.time, *own.held, *own.states} - {own.states[at]}
+        return self._plain[at] in multiples and not others.isdisjoint(nodes)
+
     def steepness(self, first: Point, last: Point) -> Node:
         """The most that an exponent, or the log of a power, moves between two points."""
         exponents = [
