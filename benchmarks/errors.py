@@ -6,7 +6,7 @@ error should be at most three times the root mean square error. An interrupted r
 
 import argparse
 import sys
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from resume import Progress
@@ -24,7 +24,7 @@ def polynomial(rng, terms, noise, **keys):
     mean = " + ".join(f"{form.replace('a', f'a{k}')}*x^{k}" for k, form in enumerate(forms))
     parameters = {f"a{k}": spelt[form] for k, form in enumerate(forms)}
     law = f"normal({mean}{' + offset' * ('nuisance' in keys)}, {noise})"
-    return Study(factors={"x": [0]}, parameters=parameters, predict={"y": law}, **keys)
+    return partial(Study, factors={"x": [0]}, parameters=parameters, predict={"y": law}, **keys)
 
 
 def shrinkage(before, after):
@@ -69,7 +69,7 @@ def unknown_noise(rng):
         10 ** rng.uniform(-0.5, 1.5),
     )
     parameters = {"t": f"gamma({shape}, {shape})", "m": f"normal(0, {width}/sqrt(t))"}
-    study = Study(parameters=parameters, predict={"y": "normal(m, 1/sqrt(t))"})
+    study = partial(Study, parameters=parameters, predict={"y": "normal(m, 1/sqrt(t))"})
     mixed = stats.multivariate_t(shape=np.eye(count) + width**2, df=2 * shape).entropy()
     own = count / 2 * (np.log(2 * np.pi * np.e) - special.digamma(shape) + np.log(shape))
     return study, [{"replicates": count}], "everything", (mixed - own) / LN2
@@ -80,7 +80,8 @@ def rivals(rng):
     noise, xs = 10 ** rng.uniform(-1.5, 0.7), rng.uniform(0, 2, rng.integers(1, 7))
     xs = np.hstack([xs, -xs])
     laws = {"flat": f"normal(a, {noise})", "sloped": f"normal(a + b*x, {noise})"}
-    study = Study(
+    study = partial(
+        Study,
         factors={"x": [0]},
         parameters=dict.fromkeys("ab", "normal(0, 1)"),
         hypotheses={name: {"predict": {"y": law}} for name, law in laws.items()},
@@ -95,8 +96,11 @@ def rivals(rng):
 def counts(rng):
     """Poisson counts at several exposures, of which only the total matters."""
     shape, exposures = rng.uniform(1, 8), 10 ** rng.uniform(-1, 2, rng.integers(2, 7))
-    study = Study(
-        factors={"x": [1]}, parameters={"m": f"gamma({shape}, 1)"}, predict={"k": "poisson(m*x)"}
+    study = partial(
+        Study,
+        factors={"x": [1]},
+        parameters={"m": f"gamma({shape}, 1)"},
+        predict={"k": "poisson(m*x)"},
     )
     totals, rate = np.arange(60_000), 1 + exposures.sum()
     chances = stats.nbinom(shape, 1 / rate).pmf(totals)
@@ -116,8 +120,7 @@ KINDS = [linear, named, plates, unknown_noise, rivals, counts]
 
 def measure(kind, index):
     study, plan, goal, truth = kind(np.random.default_rng([KINDS.index(kind), index]))
-    study.model = replace(study.model, seed=index)
-    found = study.score(plan, goal=goal).plans[0]
+    found = study(seed=index).score(plan, goal=goal).plans[0]
     return [float(truth), found.bits, found.error]
 
 

@@ -24,6 +24,11 @@ class Accuracy:
         """The error that is aimed for, in bits, with the shape of `bits`."""
         return self.relative * np.clip(bits, 0.025, 0.75)
 
+    def is_met(self, bits: Array, errors: Array) -> Array:
+        """Whether figures need no further work. A loose accuracy only sorts candidates, on shared
+        draws whose errors mostly cancel, so there a small yield may have the error of a large."""
+        return errors <= self.tolerance(bits if self.looseness <= 1 else np.inf)
+
     @property
     def looseness(self) -> float:
         """The tolerance, as a multiple of the default's."""

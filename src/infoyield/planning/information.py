@@ -68,7 +68,7 @@ def _estimates(problem: Problem, accuracy: Accuracy) -> list[Estimate]:
         for plan, found in zip(waiting.tolist(), estimator.estimate(left, accuracy), strict=True):
             if found and (plan not in best or _is_better(found, best[plan], problem)):
                 best[plan], bits[plan], errors[plan] = found, found.value, found.error
-        if not len(waiting := np.flatnonzero(~(errors <= accuracy.tolerance(bits)))):
+        if not len(waiting := np.flatnonzero(~accuracy.is_met(bits, errors))):
             break
         left = problem.only(waiting, errors[waiting])
     return [best[plan] for plan in range(len(problem))]

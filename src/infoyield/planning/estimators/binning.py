@@ -84,7 +84,7 @@ def over_draws(
             break
         good = np.isfinite(yields.bits + yields.errors) & ((yields.bits < 4) | (not gridded))
         found |= yields.estimates(rows, good, "binned reading")
-        rough = good & (yields.errors > accuracy.tolerance(yields.bits))
+        rough = good & ~accuracy.is_met(yields.bits, yields.errors)
         rows = rows[rough & (not particles.is_exact)]
     return [found.get(row) for row in range(len(problem))]
 
